@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(rlserve VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RLSERVE_WERROR "Treat warnings as errors" OFF)
+set(RLSERVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+                    -fno-math-errno $<$<BOOL:${RLSERVE_WERROR}>:-Werror>)
+add_link_options(-Wl,--as-needed)
+if(RLSERVE_SANITIZE)
+  add_compile_options(-fsanitize=${RLSERVE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${RLSERVE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# A static library of every source file under the current folder. Each folder links only those that
+# it may include.
+function(rlserve_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(core)
+add_subdirectory(agents)
+
+enable_testing()
+option(RLSERVE_TESTS "Build the tests, examples and benchmarks" OFF)
+if(RLSERVE_TESTS)
+  add_subdirectory(tests)
+endif()

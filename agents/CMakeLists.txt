@@ -1,0 +1,2 @@
+rlserve_library(rlserve_agents)
+target_link_libraries(rlserve_agents PUBLIC rlserve_core)

@@ -1,0 +1,74 @@
+// Greedy and epsilon-greedy choice among action values. `legal` has a flag per action, at least one
+// of them set, or is empty if all are legal.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "core/random.h"
+
+namespace rlserve {
+
+inline bool IsLegal(std::span<const uint8_t> legal, size_t action) {
+  return legal.empty() || legal[action] != 0;
+}
+
+// The epsilon-greedy distribution over one row of action values: epsilon is shared among the legal
+// actions, and the rest among the best of them. It views its arguments.
+template <class Value>
+class EpsilonGreedy {
+ public:
+  EpsilonGreedy(std::span<const Value> values, std::span<const uint8_t> legal, double epsilon = 0)
+      : values_(values), legal_(legal), epsilon_(epsilon) {
+    for (size_t action = 0; action < values.size(); ++action) {
+      const Value value = IsLegal(legal, action) ? values[action] : kLowest;
+      best_value_ = value > best_value_ ? value : best_value_;
+    }
+    for (size_t action = values.size(); action-- > 0;) {
+      legal_count_ += IsLegal(legal, action);
+      best_count_ += IsBest(action);
+      first_best_ = IsBest(action) ? static_cast<int>(action) : first_best_;
+    }
+  }
+
+  Value best_value() const { return best_value_; }
+  int first_best() const { return first_best_; }
+
+  double Probability(int action) const {
+    if (!IsLegal(legal_, action)) return 0;
+    return epsilon_ / legal_count_ + (IsBest(action) ? (1 - epsilon_) / best_count_ : 0);
+  }
+
+  int Sample(Random& random) const {
+    const bool explore = epsilon_ > 0 && random.Uniform() < epsilon_;
+    if (!explore && best_count_ == 1) return first_best_;
+    uint32_t skip = random.Below(explore ? legal_count_ : best_count_);
+    for (int action = 0;; ++action) {
+      if ((explore ? IsLegal(legal_, action) : IsBest(action)) && skip-- == 0) return action;
+    }
+  }
+
+ private:
+  static constexpr Value kLowest = -std::numeric_limits<Value>::infinity();
+
+  // Phrased so that some legal action is best even among NaNs.
+  bool IsBest(size_t action) const {
+    return IsLegal(legal_, action) & !(values_[action] < best_value_);
+  }
+
+  std::span<const Value> values_;
+  std::span<const uint8_t> legal_;
+  double epsilon_;
+  Value best_value_ = kLowest;
+  int first_best_ = 0;
+  int legal_count_ = 0;
+  int best_count_ = 0;
+};
+
+// The value that a one-step method moves toward. A time limit is not an end: it still bootstraps.
+constexpr double OneStepTarget(double reward, double discount, bool terminated, double next_value) {
+  return terminated ? reward : reward + discount * next_value;
+}
+
+}  // namespace rlserve

@@ -1,0 +1,10 @@
+#include "agents/registry.h"
+
+namespace rlserve {
+
+AlgorithmRegistry BuiltinAlgorithms() {
+  AlgorithmRegistry registry;
+  return registry;
+}
+
+}  // namespace rlserve

@@ -1,0 +1,51 @@
+// A finite Markov decision process as a sparse table.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/batch.h"
+
+namespace rlserve {
+
+// p(s', r | s, a) in two levels of compressed rows: a state has choices, one for each action
+// available there, and a choice has outcomes. Its size is linear in the outcomes.
+struct Mdp {
+  int state_count() const { return static_cast<int>(first_choice.size()) - 1; }
+  int choice_count() const { return static_cast<int>(actions.size()); }
+
+  int action_count = 0;
+
+  // The choices of state s are [first_choice[s], first_choice[s + 1]). A state with none is
+  // terminal, and every outcome that leads to it is flagged.
+  std::vector<int32_t> first_choice = {0};
+
+  // Per choice, with actions ascending within a state. The outcomes of choice c are
+  // [first_outcome[c], first_outcome[c + 1]), and their probabilities sum to 1.
+  std::vector<int32_t> actions;
+  std::vector<int32_t> first_outcome = {0};
+
+  // Per outcome. A next state may repeat within a choice.
+  std::vector<int32_t> next_states;
+  std::vector<double> probabilities;
+  std::vector<double> rewards;
+  Flags terminated;  // Nothing is earned afterwards, even if the next state has choices.
+
+  // Per state: the probability that an episode starts there.
+  std::vector<double> start;
+
+  // Empty if they go by their numbers.
+  std::vector<std::string> state_names;
+  std::vector<std::string> action_names;
+};
+
+// A finite environment's table, and how each state looks to an agent. Action a of the table is the
+// a-th element of the environment's action space.
+struct FiniteModel {
+  Mdp mdp;
+  Batch observations;  // A row per state. Different states may look alike.
+  Masks masks;         // A row per state, if the environment is masked.
+};
+
+}  // namespace rlserve

@@ -1,0 +1,44 @@
+// The environments that can be asked for by id.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/registry.h"
+#include "envs/env.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace rlserve {
+namespace v1 {
+class EnvConfig;
+}
+
+struct EnvType {
+  static constexpr char kKind[] = "environment";
+
+  std::string name;
+  std::string summary;
+  int max_episode_steps = 0;
+  std::optional<double> pass_mark;
+  // Its options message, holding the defaults.
+  std::shared_ptr<const google::protobuf::Message> defaults;
+  // `spec` comes with the id, the time limit and the pass mark; this adds the rest.
+  std::function<absl::StatusOr<std::shared_ptr<const Env>>(const google::protobuf::Message& options,
+                                                           EnvSpec spec)>
+      make;
+};
+
+using EnvRegistry = Registry<EnvType>;
+
+EnvRegistry BuiltinEnvs();
+
+// The environment that a client asks for: a registered one, or an MDP of its own.
+absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
+                                                   const v1::EnvConfig& config);
+
+}  // namespace rlserve

@@ -1,0 +1,24 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# One program for each folder under `top` that has C++ files: tests/agents/deep gives
+# agents_deep_test. The remaining arguments are the libraries to link.
+function(rlserve_tests top)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${top}/*_test.cc)
+  list(TRANSFORM files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    string(REPLACE "/" "_" name ${folder}_test)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main)
+    target_compile_options(${name} PRIVATE -O0)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()
+
+rlserve_tests(core rlserve_core)
+rlserve_tests(envs rlserve_envs)
+rlserve_tests(agents rlserve_agents)
+rlserve_tests(server rlserve_server rlserve_client)
+rlserve_tests(client rlserve_server rlserve_cli)
