@@ -1,0 +1,56 @@
+// Observations as the inputs of a network.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agents/nn/robust_moments.h"
+#include "core/batch.h"
+
+namespace rlserve {
+
+// Turns an element of any space into `width()` floats of about unit size. A discrete number becomes
+// a one-hot vector and a binary one stays 0 or 1. A number in a Box is standardised by the mean and
+// deviation of those observed so far, and clipped. Its output is always finite.
+//
+// A plain value: a policy keeps a copy, and assigning to a copy reuses its memory.
+class ObservationEncoder {
+ public:
+  static constexpr int kMaxWidth = 1 << 18;
+  // In deviations from the mean.
+  static constexpr double kClip = 10;
+
+  // RESOURCE_EXHAUSTED if it would be wider than kMaxWidth, and INVALID_ARGUMENT if the space holds
+  // no numbers. Without `normalize`, the numbers of a Box pass as they are.
+  static absl::StatusOr<ObservationEncoder> Make(const Space& space, bool normalize = true);
+
+  int width() const { return width_; }
+
+  // Adds a row to the statistics.
+  void Observe(const Batch& observations, int row);
+
+  // Writes the rows from `first_row` on, as many as fit: `inputs` holds a whole number of rows.
+  void Encode(const Batch& observations, std::span<float> inputs, int first_row = 0) const;
+
+  void Serialize(Archive& archive);
+
+ private:
+  // How one number of a Box is standardised.
+  struct Scaling {
+    double center = 0;
+    double factor = 1;
+  };
+
+  ObservationEncoder() = default;
+  void Rescale(int box_number, int space_number);
+
+  Space space_;
+  int width_ = 0;
+  bool normalize_ = true;
+  std::vector<RobustMoments> moments_;
+  std::vector<Scaling> scalings_;
+};
+
+}  // namespace rlserve

@@ -1,0 +1,94 @@
+// Dense networks.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/random.h"
+
+namespace rlserve {
+
+enum class Activation : uint8_t { kRelu, kTanh };
+
+// One batch on its way through a network: views of a workspace, with the rows back to back.
+struct Pass {
+  int rows = 0;
+  std::span<float> inputs;           // The caller fills these before Forward,
+  std::span<float> outputs;          // which fills these.
+  std::span<float> output_gradient;  // The caller fills these before Backward.
+  float* internal = nullptr;
+};
+
+// The shape of a multilayer perceptron with a linear last layer. It never changes and holds no
+// numbers: its parameters are one flat array of the caller's, so a target network or a published
+// policy is a copy of that array, and any number of threads may share a Network.
+//
+//   Pass pass = network.Prepare(rows, workspace);
+//   encoder.Encode(observations, pass.inputs);
+//   network.Forward(parameters, pass);
+//   ... read pass.outputs, and write the loss's derivatives to pass.output_gradient ...
+//   network.Backward(parameters, pass, gradient);
+//   optimizer.Step(parameters, gradient, learning_rate);
+class Network {
+ public:
+  static constexpr int kMaxHiddenLayers = 16;
+  static constexpr int64_t kMaxParameters = 1 << 24;
+
+  struct Shape {
+    int inputs = 1;
+    std::vector<int> hidden;  // With none, the network is linear.
+    int outputs = 1;
+    Activation activation = Activation::kRelu;
+  };
+
+  // Where a layer's numbers lie among the parameters.
+  struct Layer {
+    int inputs;
+    int outputs;
+    int weights;
+    int biases;
+    // Weights are stored [inputs, outputs], but [outputs, inputs] in a layer with few outputs.
+    bool transposed;
+
+    int Weight(int input, int output) const {
+      return weights + (transposed ? output * inputs + input : input * outputs + output);
+    }
+  };
+
+  // INVALID_ARGUMENT for a width below 1, and RESOURCE_EXHAUSTED past the limits above.
+  static absl::StatusOr<Network> Make(const Shape& shape);
+
+  int inputs() const { return layers_.front().inputs; }
+  int outputs() const { return layers_.back().outputs; }
+  int parameter_count() const { return layers_.back().biases + outputs(); }
+  std::span<const Layer> layers() const { return layers_; }
+
+  // Draws weights and biases uniformly within gain / sqrt(inputs), which at a gain of 1 is
+  // PyTorch's default. The last layer has its own gain; with 0, every output starts at 0.
+  void Initialize(std::span<float> parameters, Random& random, double output_gain = 1,
+                  double hidden_gain = 1) const;
+
+  // Lays out a pass in `workspace`, which grows if it must and holds one pass at a time. Nothing
+  // else here allocates. A workspace takes about `floats_per_row()` for each row.
+  Pass Prepare(int rows, std::vector<float>& workspace) const;
+  int64_t floats_per_row() const;
+
+  void Forward(std::span<const float> parameters, const Pass& pass) const;
+
+  // After Forward with the same parameters: overwrites `gradient` with that of the sum of
+  // outputs * output_gradient over all rows. It may be repeated with another output gradient.
+  void Backward(std::span<const float> parameters, const Pass& pass,
+                std::span<float> gradient) const;
+
+ private:
+  Network() = default;
+
+  std::vector<Layer> layers_;
+  Activation activation_ = Activation::kRelu;
+  int64_t hidden_units_ = 0;
+  int widest_hidden_ = 0;
+};
+
+}  // namespace rlserve
