@@ -101,4 +101,18 @@ struct Masks {
   void Serialize(Archive& archive);
 };
 
+// Calls `visit(number, flags)` for each number of an action that has choices, with its part of
+// `mask`.
+template <class Visit>
+void ForEachChoice(const Space& action_space, std::span<const uint8_t> mask, Visit visit) {
+  for (const Space::Leaf& leaf : action_space.leaves()) {
+    if (leaf.kind == Space::Kind::kBox) continue;
+    for (int i = leaf.offset; i < leaf.offset + leaf.size; ++i) {
+      const auto count = static_cast<size_t>(action_space.high()[i] - action_space.low()[i]) + 1;
+      visit(i, mask.first(count));
+      mask = mask.subspan(count);
+    }
+  }
+}
+
 }  // namespace rlserve

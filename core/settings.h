@@ -12,16 +12,17 @@
 
 namespace rlserve {
 
-// Lays `overrides` over `settings`. Objects merge, lists replace and null clears. An unknown key, a
-// wrong type or a number outside the field's `range` is INVALID_ARGUMENT, and leaves `settings`
-// partly changed. A field of type google.protobuf.Value takes anything.
+// Lays `overrides` over `settings`. Objects merge, lists and maps replace, and null clears a field
+// that is `optional` or in a oneof. An unknown key, a wrong type or a number outside the field's
+// `range` is INVALID_ARGUMENT, and leaves `settings` partly changed. A field of type
+// google.protobuf.Value takes anything. An enum that is still zero is written "auto".
 absl::Status Overlay(const google::protobuf::Struct& overrides,
                      google::protobuf::Message& settings);
 
 // The same for a JSON object.
 absl::Status OverlayJson(absl::string_view json, google::protobuf::Message& settings);
 
-// Every field, such that laying it over any message of the same type gives `settings`.
+// Every field, in the spelling that Overlay reads.
 google::protobuf::Struct ToStruct(const google::protobuf::Message& settings);
 
 // Every field of `defaults`, described by its comment in the .proto file.

@@ -1,0 +1,24 @@
+// How one field of a settings message looks to users. Shared by the files behind settings.h.
+#pragma once
+
+#include <string>
+
+#include "google/protobuf/descriptor.h"
+
+namespace rlserve {
+
+// "huber" for LOSS_HUBER, "first_visit" for VISITS_FIRST_VISIT, and "auto" for zero.
+std::string EnumSpelling(const google::protobuf::EnumValueDescriptor& value);
+
+// What one element of the field accepts, such as "a number from 0 to 1".
+std::string Accepts(const google::protobuf::FieldDescriptor& field);
+
+// Whether the field's `range` allows the number.
+bool InRange(const google::protobuf::FieldDescriptor& field, double number);
+
+bool IsSchedule(const google::protobuf::FieldDescriptor& field);
+
+// Whether it can be unset, which is written as null.
+bool IsNullable(const google::protobuf::FieldDescriptor& field);
+
+}  // namespace rlserve
