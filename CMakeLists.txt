@@ -39,6 +39,7 @@ endfunction()
 add_subdirectory(proto)
 add_subdirectory(core)
 add_subdirectory(agents)
+add_subdirectory(client/cpp)
 
 enable_testing()
 option(RLSERVE_TESTS "Build the tests, examples and benchmarks" OFF)

@@ -1,0 +1,203 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/clock.h"
+#include "core/status.h"
+#include "core/suggest.h"
+
+namespace rlserve {
+namespace {
+
+using Message = OpenCall::Message;
+using Stub = grpc::TemplatedGenericStub<Message, Message>;
+
+// The farthest time point is gRPC's "never", and an infinite duration saturates to it.
+std::chrono::system_clock::time_point After(absl::Duration timeout) {
+  return absl::ToChronoTime(absl::Now() + timeout);
+}
+
+bool IsLoopback(absl::string_view host) {
+  return host == "localhost" || host == "[::1]" || absl::StartsWith(host, "127.");
+}
+
+absl::Status TimedOut(absl::string_view address, absl::Duration timeout) {
+  return absl::DeadlineExceededError(absl::StrCat(
+      "the server at ", address, " did not answer within ", absl::FormatDuration(timeout)));
+}
+
+absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
+  const absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
+                            status.error_message());
+  if (absl::IsUnavailable(result)) {
+    return Annotate(result, absl::StrCat("lost the server at ", address));
+  }
+  if (absl::IsUnimplemented(result) && result.message().empty()) {
+    return absl::UnimplementedError(absl::StrCat(
+        "the server at ", address, " does not know this call; is it an rlserve of this version?"));
+  }
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<Connection> Connection::Open(const std::string& address, absl::Duration timeout) {
+  const size_t colon = address.rfind(':');
+  int port = 0;
+  if (colon == 0 || colon == std::string::npos || absl::StrContains(address, '/') ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > 65535) {
+    return Invalid("the address ", Quote(address), " must be HOST:PORT, such as 127.0.0.1:50051");
+  }
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, !IsLoopback(address.substr(0, colon)));
+  // Neither is used, and both would do work for every message.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  // In the shared pool, a new client would inherit the back-off of one that failed.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // The scheme keeps a host called "unix" or "xds" from being taken for one.
+  auto channel =
+      grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(), arguments);
+
+  const auto deadline = After(timeout);
+  for (;;) {
+    const grpc_connectivity_state state = channel->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) return Connection{address, std::move(channel)};
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || !channel->WaitForStateChange(state, deadline)) {
+      return absl::UnavailableError(absl::StrCat("no rlserve server answers at ", address,
+                                                 "; start one with `rlserve serve`"));
+    }
+  }
+}
+
+// The asynchronous API, driven by the calling thread: unlike the blocking one, it can limit each
+// wait, and can ask for a reply before the request has gone.
+class OpenCall::State {
+ public:
+  State(const Connection& connection, const char* path, absl::Duration timeout)
+      : address_(connection.address), timeout_(timeout) {
+    // The headers go with the first request, so starting has nothing to wait for.
+    context_.set_initial_metadata_corked(true);
+    stream_ = Stub(connection.channel).PrepareCall(&context_, path, &queue_);
+    stream_->StartCall(nullptr);
+  }
+
+  ~State() {
+    if (!end_) {
+      context_.TryCancel();
+      Finish().IgnoreError();
+    }
+    queue_.Shutdown();
+  }
+
+  // Runs `start`, which begins `count` operations on the stream, and waits for them. False if the
+  // stream has ended.
+  template <class Start>
+  bool Perform(int count, Start start) {
+    if (end_) return false;
+    start(*stream_, this);
+    return Await(count);
+  }
+
+  // How the call ended. Only after Perform has returned false.
+  absl::Status Finish() {
+    if (!end_) {
+      grpc::Status status;
+      stream_->Finish(&status, this);
+      Await(1);
+      end_ = timed_out_ ? TimedOut(address_, timeout_) : FromGrpc(status, address_);
+    }
+    return *end_;
+  }
+
+  // The same, when a message was due.
+  absl::Status FinishEarly() {
+    RETURN_IF_ERROR(Finish());
+    return NotNow("the stream is closed");
+  }
+
+ private:
+  bool Await(int count) {
+    bool all_ok = true;
+    while (count > 0) {
+      void* tag = nullptr;
+      bool ok = false;
+      const auto deadline = After(timed_out_ ? absl::InfiniteDuration() : timeout_);
+      if (queue_.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::TIMEOUT) {
+        timed_out_ = true;
+        context_.TryCancel();
+      } else {
+        all_ok &= ok;
+        --count;
+      }
+    }
+    return all_ok && !timed_out_;
+  }
+
+  std::string address_;
+  absl::Duration timeout_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> stream_;
+  bool timed_out_ = false;
+  std::optional<absl::Status> end_;
+};
+
+OpenCall::OpenCall(const Connection& connection, const char* path, absl::Duration timeout)
+    : state_(std::make_unique<State>(connection, path, timeout)) {}
+OpenCall::OpenCall(OpenCall&&) noexcept = default;
+OpenCall& OpenCall::operator=(OpenCall&&) noexcept = default;
+OpenCall::~OpenCall() = default;
+
+absl::Status OpenCall::SendLast(const Message& request) {
+  const auto write = [&](auto& stream, void* tag) { stream.WriteLast(request, {}, tag); };
+  return state_->Perform(1, write) ? absl::OkStatus() : state_->FinishEarly();
+}
+
+absl::StatusOr<bool> OpenCall::Receive(Message& response) {
+  if (state_->Perform(1, [&](auto& stream, void* tag) { stream.Read(&response, tag); }))
+    return true;
+  RETURN_IF_ERROR(state_->Finish());
+  return false;
+}
+
+absl::Status OpenCall::Exchange(const Message& request, Message& response) {
+  const auto write_and_read = [&](auto& stream, void* tag) {
+    stream.Write(request, tag);
+    stream.Read(&response, tag);
+  };
+  return state_->Perform(2, write_and_read) ? absl::OkStatus() : state_->FinishEarly();
+}
+
+absl::Status OpenCall::Close() {
+  state_->Perform(1, [](auto& stream, void* tag) { stream.WritesDone(tag); });
+  return state_->Finish();
+}
+
+absl::Status OpenCall::Unary(const Connection& connection, const char* path, absl::Duration timeout,
+                             const Message& request, Message& response) {
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  context.set_deadline(After(timeout));
+  const auto call = Stub(connection.channel).PrepareUnaryCall(&context, path, request, &queue);
+  call->StartCall();
+  grpc::Status status;
+  void* tag = &status;
+  call->Finish(&response, &status, tag);
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  queue.Shutdown();
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) return TimedOut(connection.address, timeout);
+  return FromGrpc(status, connection.address);
+}
+
+}  // namespace rlserve

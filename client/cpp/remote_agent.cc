@@ -1,0 +1,221 @@
+#include "client/cpp/remote_agent.h"
+
+#include <numeric>
+#include <random>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "core/wire.h"
+#include "google/protobuf/util/json_util.h"
+
+namespace rlserve {
+namespace {
+
+constexpr v1::TensorForm kForm = v1::TENSOR_FORM_DATA;
+
+// An empty array leaves the tensor absent. The server checks the length, so no shape is sent.
+template <class T>
+void Put(const std::vector<T>& array, v1::Tensor& tensor) {
+  tensor.Clear();
+  tensor.mutable_data()->assign(reinterpret_cast<const char*>(array.data()),
+                                array.size() * sizeof(T));
+}
+
+void Put(const Batch& batch, Tensors& tensors) {
+  if (batch.empty()) {
+    tensors.Clear();
+  } else {
+    WriteBatch(batch, kForm, tensors);
+  }
+}
+
+// The inverse of Put. Unlike a request, a reply may hold infinities: an illegal action's value,
+// say.
+std::vector<double> Doubles(const v1::Tensor& tensor) {
+  std::vector<double> array(tensor.data().size() / sizeof(double));
+  tensor.data().copy(reinterpret_cast<char*>(array.data()), array.size() * sizeof(double));
+  return array;
+}
+
+std::string NewWriterId() {
+  std::random_device entropy;
+  std::string id;
+  for (int i = 0; i < 4; ++i) absl::StrAppend(&id, absl::Hex(entropy(), absl::kZeroPad8));
+  return id;
+}
+
+}  // namespace
+
+absl::Status RemoteInteraction::Start(const Batch& observations, const Masks& masks) {
+  return Send(
+      {.observations = observations, .masks = masks, .starts = Flags(observations.rows(), true)});
+}
+
+absl::Status RemoteInteraction::Send(const Rows& rows) {
+  request_.mutable_lanes()->Assign(rows.lanes.begin(), rows.lanes.end());
+  Put(rows.starts, *request_.mutable_starts());
+  Put(rows.observations, *request_.mutable_observations());
+  Put(rows.masks.legal, *request_.mutable_masks());
+  Put(rows.rewards, *request_.mutable_rewards());
+  Put(rows.terminated, *request_.mutable_terminated());
+  Put(rows.truncated, *request_.mutable_truncated());
+  return Exchange();
+}
+
+void RemoteInteraction::AddReward(int lane, double reward) {
+  v1::InteractRequest::Reward& extra = *request_.add_extra_rewards();
+  extra.set_lane(lane);
+  extra.set_reward(reward);
+}
+
+absl::Status RemoteInteraction::Close() {
+  if (!request_.extra_rewards().empty()) RETURN_IF_ERROR(Send({}));
+  return stream_.Close();
+}
+
+absl::Status RemoteInteraction::Exchange() {
+  const absl::Status status = stream_.Exchange(request_, response_);
+  request_.clear_open();
+  request_.clear_extra_rewards();
+  RETURN_IF_ERROR(status);
+  if (response_.has_error()) return StatusFromProto(response_.error());
+  policy_version_ = response_.policy_version();
+  lanes_.assign(response_.lanes().begin(), response_.lanes().end());
+  if (lanes_.empty()) {
+    actions_.Resize(0);
+    return absl::OkStatus();
+  }
+  return ReadBatch(response_.actions(), "actions", "the simulator", response_.lanes_size(),
+                   actions_);
+}
+
+absl::StatusOr<RemoteAgent> RemoteAgent::Create(const Client& client, const std::string& name,
+                                                const std::string& algorithm, const Spaces& spaces,
+                                                const std::string& settings) {
+  v1::CreateAgentRequest request;
+  request.set_name(name);
+  request.set_algorithm(algorithm);
+  *request.mutable_observation_space() = SpaceToProto(spaces.observation);
+  *request.mutable_action_space() = SpaceToProto(spaces.action);
+  const auto parsed =
+      google::protobuf::util::JsonStringToMessage(settings, request.mutable_settings());
+  if (!parsed.ok()) {
+    return Invalid("the settings must be a JSON object: ", std::string(parsed.message()));
+  }
+  return Create(client, request);
+}
+
+absl::StatusOr<RemoteAgent> RemoteAgent::Create(const Client& client,
+                                                const v1::CreateAgentRequest& request) {
+  ASSIGN_OR_RETURN(const v1::CreateAgentResponse response, client.Call(request));
+  return For(client, response.agent());
+}
+
+absl::StatusOr<RemoteAgent> RemoteAgent::Open(const Client& client, const std::string& name) {
+  ASSIGN_OR_RETURN(const auto response, client.Call(About<v1::GetAgentRequest>(name)));
+  return For(client, response.agent());
+}
+
+absl::StatusOr<RemoteAgent> RemoteAgent::For(const Client& client, const v1::AgentInfo& info) {
+  RemoteAgent agent(client);
+  agent.name_ = info.name();
+  ASSIGN_OR_RETURN(agent.spaces_.observation,
+                   SpaceFromProto(info.observation_space(), "observation_space"));
+  ASSIGN_OR_RETURN(agent.spaces_.action, SpaceFromProto(info.action_space(), "action_space"));
+  agent.writer_id_ = NewWriterId();
+  return agent;
+}
+
+absl::StatusOr<v1::AgentInfo> RemoteAgent::Info() const {
+  ASSIGN_OR_RETURN(v1::GetAgentResponse response, client_.Call(About<v1::GetAgentRequest>(name_)));
+  return std::move(*response.mutable_agent());
+}
+
+template <class Request>
+Request RemoteAgent::Asking(const Batch& observations, const ActOptions& options) const {
+  auto request = About<Request>(name_);
+  Put(observations, *request.mutable_observations());
+  Put(options.masks.legal, *request.mutable_masks());
+  request.set_greedy(options.greedy);
+  request.set_form(kForm);
+  return request;
+}
+
+absl::StatusOr<RemoteAgent::Choices> RemoteAgent::Act(const Batch& observations,
+                                                      const ActOptions& options) const {
+  ASSIGN_OR_RETURN(const v1::ActResponse response,
+                   client_.Call(Asking<v1::ActRequest>(observations, options)));
+  Choices choices{.actions = Batch(spaces_.action),
+                  .probabilities = Doubles(response.probabilities()),
+                  .decision_ids = std::vector<uint64_t>(observations.rows()),
+                  .policy_version = response.policy_version()};
+  std::iota(choices.decision_ids.begin(), choices.decision_ids.end(), response.first_decision_id());
+  RETURN_IF_ERROR(
+      ReadBatch(response.actions(), "actions", name_, observations.rows(), choices.actions));
+  return choices;
+}
+
+absl::StatusOr<Estimates> RemoteAgent::Values(const Batch& observations,
+                                              const ActOptions& options) const {
+  ASSIGN_OR_RETURN(const v1::GetValuesResponse response,
+                   client_.Call(Asking<v1::GetValuesRequest>(observations, options)));
+  return Estimates{.action_values = Doubles(response.values().action_values()),
+                   .state_values = Doubles(response.values().state_values()),
+                   .probabilities = Doubles(response.values().probabilities())};
+}
+
+absl::Status RemoteAgent::SetValues(const Batch& observations, const Estimates& values) const {
+  auto request = About<v1::SetValuesRequest>(name_);
+  Put(observations, *request.mutable_observations());
+  Put(values.action_values, *request.mutable_values()->mutable_action_values());
+  Put(values.state_values, *request.mutable_values()->mutable_state_values());
+  Put(values.probabilities, *request.mutable_values()->mutable_probabilities());
+  return client_.Call(request).status();
+}
+
+absl::StatusOr<v1::UpdateResponse> RemoteAgent::Update(const Experience& experience) {
+  auto request = About<v1::UpdateRequest>(name_);
+  Put(experience.observations, *request.mutable_observations());
+  Put(experience.actions, *request.mutable_actions());
+  Put(experience.rewards, *request.mutable_rewards());
+  Put(experience.next_observations, *request.mutable_next_observations());
+  Put(experience.terminated, *request.mutable_terminated());
+  Put(experience.truncated, *request.mutable_truncated());
+  Put(experience.masks.legal, *request.mutable_masks());
+  Put(experience.next_masks.legal, *request.mutable_next_masks());
+  Put(experience.next_actions, *request.mutable_next_actions());
+  Put(experience.behavior_probabilities, *request.mutable_behavior_probabilities());
+  request.mutable_decision_ids()->Assign(experience.decision_ids.begin(),
+                                         experience.decision_ids.end());
+  request.mutable_lanes()->Assign(experience.lanes.begin(), experience.lanes.end());
+  request.set_writer_id(writer_id_);
+  request.set_sequence(++sequence_);
+
+  for (absl::Duration pause = absl::Milliseconds(100);; pause *= 2) {
+    absl::StatusOr<v1::UpdateResponse> response = client_.Call(request);
+    if (!absl::IsUnavailable(response.status()) || pause > absl::Seconds(4)) return response;
+    absl::SleepFor(pause);
+  }
+}
+
+absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool real_time) const {
+  RemoteInteraction interaction(client_, spaces_.action);
+  v1::InteractRequest::Open& open = *interaction.request_.mutable_open();
+  open.set_agent(name_);
+  open.set_lane_count(lane_count);
+  open.set_real_time(real_time);
+  open.set_form(kForm);
+  open.set_max_reply_bytes(Client::kMaxReplyBytes);
+  RETURN_IF_ERROR(interaction.Exchange());
+  return interaction;
+}
+
+absl::Status RemoteAgent::Save() const {
+  return client_.Call(About<v1::SaveAgentRequest>(name_)).status();
+}
+
+absl::Status RemoteAgent::Delete() const {
+  return client_.Call(About<v1::DeleteAgentRequest>(name_)).status();
+}
+
+}  // namespace rlserve

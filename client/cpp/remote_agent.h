@@ -1,0 +1,137 @@
+// Hosted agents: asking one for actions, and teaching it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/cpp/client.h"
+#include "core/batch.h"
+#include "core/policy.h"
+#include "rlserve/v1/agent_service.pb.h"
+
+namespace rlserve {
+
+// An `Interact` stream, for a simulator that owns its loop. For one thread at a time. A refused
+// request changes nothing, and the stream stays open.
+class RemoteInteraction {
+ public:
+  // What happened, a row per observation. InteractRequest says what each field means, and what an
+  // empty one stands for.
+  struct Rows {
+    Batch observations;
+    Masks masks;
+    std::vector<double> rewards;
+    Flags terminated;
+    Flags truncated;
+    Flags starts;
+    std::vector<int32_t> lanes;
+  };
+
+  // Begins an episode in lanes 0, 1, 2 and so on.
+  absl::Status Start(const Batch& observations, const Masks& masks = {});
+  absl::Status Send(const Rows& rows);
+  // Adds to the reward for a lane's last action. It goes with the next request.
+  void AddReward(int lane, double reward);
+  // Returns when the agent has taken everything. Episodes under way count as truncated.
+  absl::Status Close();
+
+  // The last answer: the lanes that must now act, and a row for each.
+  const std::vector<int32_t>& lanes() const { return lanes_; }
+  const Batch& actions() const { return actions_; }
+  int64_t policy_version() const { return policy_version_; }
+
+ private:
+  friend class RemoteAgent;
+
+  RemoteInteraction(const Client& client, const Space& action_space)
+      : stream_(client.OpenStream<v1::InteractRequest>()), actions_(action_space) {}
+
+  absl::Status Exchange();
+
+  ClientStream<v1::InteractRequest> stream_;
+  v1::InteractRequest request_;
+  v1::InteractResponse response_;
+  std::vector<int32_t> lanes_;
+  Batch actions_;
+  int64_t policy_version_ = 0;
+};
+
+// A handle to an agent, which lives on when the handle is gone. The const methods are thread-safe.
+class RemoteAgent {
+ public:
+  struct ActOptions {
+    Masks masks;
+    bool greedy = false;
+  };
+
+  struct Choices {
+    Batch actions;
+    std::vector<double> probabilities;
+    std::vector<uint64_t> decision_ids;
+    int64_t policy_version = 0;
+  };
+
+  // A row per transition. UpdateRequest says what each field means; those from `terminated` on may
+  // be left empty.
+  struct Experience {
+    Batch observations;
+    Batch actions;
+    std::vector<double> rewards;
+    Batch next_observations;
+    Flags terminated;
+    Flags truncated;
+    Masks masks;
+    Masks next_masks;
+    Batch next_actions;
+    std::vector<double> behavior_probabilities;
+    std::vector<uint64_t> decision_ids;
+    std::vector<int64_t> lanes;
+  };
+
+  // `settings` is a JSON object, such as R"({"discount": 0.9})".
+  static absl::StatusOr<RemoteAgent> Create(const Client& client, const std::string& name,
+                                            const std::string& algorithm, const Spaces& spaces,
+                                            const std::string& settings = "{}");
+  static absl::StatusOr<RemoteAgent> Create(const Client& client,
+                                            const v1::CreateAgentRequest& request);
+  static absl::StatusOr<RemoteAgent> Open(const Client& client, const std::string& name);
+
+  // A copy would repeat this handle's sequence numbers. Open another instead.
+  RemoteAgent(RemoteAgent&&) = default;
+  RemoteAgent& operator=(RemoteAgent&&) = default;
+
+  const std::string& name() const { return name_; }
+  const Spaces& spaces() const { return spaces_; }
+
+  absl::StatusOr<v1::AgentInfo> Info() const;
+  absl::StatusOr<Choices> Act(const Batch& observations) const { return Act(observations, {}); }
+  absl::StatusOr<Choices> Act(const Batch& observations, const ActOptions& options) const;
+  absl::StatusOr<Estimates> Values(const Batch& observations) const {
+    return Values(observations, {});
+  }
+  absl::StatusOr<Estimates> Values(const Batch& observations, const ActOptions& options) const;
+  // For a tabular agent. Overwrites the parts of `values` that are not empty.
+  absl::Status SetValues(const Batch& observations, const Estimates& values) const;
+  // If the connection drops it tries again for a few seconds, and the rows still count once. Lanes
+  // belong to this handle.
+  absl::StatusOr<v1::UpdateResponse> Update(const Experience& experience);
+  absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false) const;
+  absl::Status Save() const;
+  absl::Status Delete() const;
+
+ private:
+  explicit RemoteAgent(const Client& client) : client_(client) {}
+  static absl::StatusOr<RemoteAgent> For(const Client& client, const v1::AgentInfo& info);
+
+  template <class Request>
+  Request Asking(const Batch& observations, const ActOptions& options) const;
+
+  Client client_;
+  std::string name_;
+  Spaces spaces_;
+  std::string writer_id_;
+  uint64_t sequence_ = 0;
+};
+
+}  // namespace rlserve

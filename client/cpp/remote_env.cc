@@ -1,0 +1,100 @@
+#include "client/cpp/remote_env.h"
+
+#include <utility>
+
+#include "core/wire.h"
+
+namespace rlserve {
+
+absl::StatusOr<RemoteEnv> RemoteEnv::Create(const Client& client, const std::string& id, int size) {
+  v1::CreateEnvRequest request;
+  request.mutable_env()->set_id(id);
+  request.set_num_envs(size);
+  return Create(client, std::move(request));
+}
+
+absl::StatusOr<RemoteEnv> RemoteEnv::Create(const Client& client, v1::CreateEnvRequest request) {
+  request.set_form(v1::TENSOR_FORM_DATA);
+  request.set_max_reply_bytes(Client::kMaxReplyBytes);
+  RemoteEnv env(client);
+  *env.request_.mutable_create() = std::move(request);
+  RETURN_IF_ERROR(env.Exchange());
+  env.created_ = env.response_.create();
+  ASSIGN_OR_RETURN(env.spaces_.observation,
+                   SpaceFromProto(env.spec().observation_space(), "observation_space"));
+  ASSIGN_OR_RETURN(env.spaces_.action, SpaceFromProto(env.spec().action_space(), "action_space"));
+  env.view_.observations = env.final_view_.observations = Batch(env.spaces_.observation);
+  return env;
+}
+
+absl::Status RemoteEnv::Reset(std::optional<uint64_t> seed) {
+  v1::ResetRequest request;
+  if (seed) request.set_seed(*seed);
+  return Reset(request);
+}
+
+absl::Status RemoteEnv::Reset(const v1::ResetRequest& request) {
+  *request_.mutable_reset() = request;
+  RETURN_IF_ERROR(Exchange());
+  return Show(response_.reset().observations());
+}
+
+absl::Status RemoteEnv::Step(const Batch& actions) {
+  WriteBatch(actions, v1::TENSOR_FORM_DATA, *request_.mutable_step()->mutable_actions());
+  RETURN_IF_ERROR(Exchange());
+  const v1::StepResponse& step = response_.step();
+  RETURN_IF_ERROR(Read(step.observations(), view_));
+  RETURN_IF_ERROR(Read(step.final_observations(), final_view_));
+  RETURN_IF_ERROR(ReadArray(step.rewards(), "rewards", size(), rewards_));
+  RETURN_IF_ERROR(ReadFlags(step.terminated(), "terminated", size(), terminated_));
+  return ReadFlags(step.truncated(), "truncated", size(), truncated_);
+}
+
+absl::StatusOr<std::string> RemoteEnv::Snapshot() const {
+  v1::SnapshotRequest request;
+  request.set_handle(handle());
+  ASSIGN_OR_RETURN(v1::SnapshotResponse response, client_.Call(request));
+  return std::move(*response.mutable_snapshot());
+}
+
+absl::Status RemoteEnv::Restore(const std::string& snapshot) {
+  v1::RestoreRequest request;
+  request.set_handle(handle());
+  request.set_snapshot(snapshot);
+  ASSIGN_OR_RETURN(const v1::RestoreResponse response, client_.Call(request));
+  return Show(response.observations());
+}
+
+absl::Status RemoteEnv::Exchange() {
+  RETURN_IF_ERROR(stream_.Exchange(request_, response_));
+  return response_.has_error() ? StatusFromProto(response_.error()) : absl::OkStatus();
+}
+
+absl::Status RemoteEnv::Read(const v1::Observations& message, View& view) const {
+  view.masks.legal.clear();
+  view.infos.clear();
+  if (message.leaves().empty() || IsAbsent(message.leaves(0))) {
+    view.observations.Resize(0);
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(
+      ReadBatch(message.leaves(), "observations", spec().id(), kAnyRows, view.observations));
+  const int rows = view.observations.rows();
+  if (!IsAbsent(message.masks())) {
+    // Not ReadMasks, since a final state may have no legal action.
+    view.masks.width = static_cast<int>(spaces_.action.mask_width());
+    RETURN_IF_ERROR(ReadArray(message.masks(), "masks", rows, view.masks.legal, view.masks.width));
+  }
+  if (IsAbsent(message.infos())) return absl::OkStatus();
+  return ReadArray(message.infos(), "infos", rows, view.infos, spec().info_keys_size());
+}
+
+absl::Status RemoteEnv::Show(const v1::Observations& message) {
+  rewards_.assign(size(), 0);
+  terminated_.assign(size(), 0);
+  truncated_.assign(size(), 0);
+  RETURN_IF_ERROR(Read(v1::Observations::default_instance(), final_view_));
+  return Read(message, view_);
+}
+
+}  // namespace rlserve

@@ -1,0 +1,56 @@
+// Which call a request belongs to, and what answers it.
+#pragma once
+
+namespace rlserve {
+
+enum class RpcKind { kUnary, kServerStream, kTwoWayStream };
+
+template <class Request>
+struct Rpc;
+
+template <class Request>
+using ResponseTo = typename Rpc<Request>::Response;
+
+#define RLSERVE_RPC(service, method, kind)                               \
+  namespace v1 {                                                         \
+  class method##Request;                                                 \
+  class method##Response;                                                \
+  }                                                                      \
+  template <>                                                            \
+  struct Rpc<v1::method##Request> {                                      \
+    using Response = v1::method##Response;                               \
+    static constexpr char kPath[] = "/rlserve.v1." #service "/" #method; \
+    static constexpr RpcKind kKind = RpcKind::kind;                      \
+  }
+
+RLSERVE_RPC(EnvService, ListEnvs, kUnary);
+RLSERVE_RPC(EnvService, CreateEnv, kUnary);
+RLSERVE_RPC(EnvService, Reset, kUnary);
+RLSERVE_RPC(EnvService, Step, kUnary);
+RLSERVE_RPC(EnvService, StreamEnv, kTwoWayStream);
+RLSERVE_RPC(EnvService, Snapshot, kUnary);
+RLSERVE_RPC(EnvService, Restore, kUnary);
+RLSERVE_RPC(EnvService, CloseEnv, kUnary);
+
+RLSERVE_RPC(AgentService, ListAlgorithms, kUnary);
+RLSERVE_RPC(AgentService, ListAgents, kUnary);
+RLSERVE_RPC(AgentService, CreateAgent, kUnary);
+RLSERVE_RPC(AgentService, GetAgent, kUnary);
+RLSERVE_RPC(AgentService, DeleteAgent, kUnary);
+RLSERVE_RPC(AgentService, SaveAgent, kUnary);
+RLSERVE_RPC(AgentService, Act, kUnary);
+RLSERVE_RPC(AgentService, Update, kUnary);
+RLSERVE_RPC(AgentService, Interact, kTwoWayStream);
+RLSERVE_RPC(AgentService, GetValues, kUnary);
+RLSERVE_RPC(AgentService, SetValues, kUnary);
+
+RLSERVE_RPC(TrainingService, StartRun, kUnary);
+RLSERVE_RPC(TrainingService, WatchRun, kServerStream);
+RLSERVE_RPC(TrainingService, StopRun, kUnary);
+RLSERVE_RPC(TrainingService, ListRuns, kUnary);
+RLSERVE_RPC(TrainingService, Evaluate, kUnary);
+RLSERVE_RPC(TrainingService, GetHistory, kServerStream);
+
+#undef RLSERVE_RPC
+
+}  // namespace rlserve
