@@ -39,7 +39,7 @@ void Archive::Transfer(bool& value) {
   uint8_t byte = value;
   Transfer(byte);
   Require(byte <= 1, "a flag");
-  value = byte != 0;
+  if (reading_) value = byte != 0;
 }
 
 }  // namespace rlserve
