@@ -1,0 +1,143 @@
+#include "agents/planning/problem.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace rlserve::planning {
+namespace {
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+
+// Adds a choice that mixes the MDP's `choices`, each in proportion to `share(choice)`. Dividing by
+// the total makes thirds of probabilities written as 0.333333.
+template <class Share>
+void AddMixture(const Mdp& mdp, double discount, Indices choices, Share share, Problem& problem) {
+  const auto each_outcome = [&](auto visit) {
+    for (int choice : choices) {
+      const double factor = share(choice);
+      if (factor == 0) continue;
+      for (int outcome : Indices{mdp.first_outcome[choice], mdp.first_outcome[choice + 1]}) {
+        visit(outcome, factor * mdp.probabilities[outcome]);
+      }
+    }
+  };
+  double total = 0;
+  double reward = 0;
+  double gross_reward = 0;
+  int terms = 0;
+  each_outcome([&](int outcome, double probability) {
+    total += probability;
+    reward += probability * mdp.rewards[outcome];
+    gross_reward += probability * std::abs(mdp.rewards[outcome]);
+    ++terms;
+  });
+
+  const double scale = total > 0 ? 1 / total : 0;
+  bool ends = discount < 1 || total == 0;
+  double total_weight = 0;
+  each_outcome([&](int outcome, double probability) {
+    const double weight = probability * scale * discount;
+    if (weight == 0) return;
+    if (mdp.terminated[outcome]) {
+      ends = true;
+    } else {
+      problem.AddOutcome(mdp.next_states[outcome], weight);
+      total_weight += weight;
+    }
+  });
+
+  // A sum of n products, each of a weight that is itself a sum of n terms, errs by under this.
+  const double error = (terms + 3) * kEpsilon;
+  // A fair bet must come out as exactly fair, or repeating it would pay for ever.
+  if (std::abs(reward) <= error * gross_reward) reward = 0;
+  problem.EndChoice(reward * scale, ends);
+
+  Problem::Precision& precision = problem.precision;
+  precision.least_weight = std::min(precision.least_weight, total_weight * (1 - error));
+  precision.most_weight = std::max(precision.most_weight, total_weight * (1 + error));
+  // A reward is at most twice the magnitude, but for what cancelled in its own sum.
+  precision.relative = std::max(precision.relative, 3 * error);
+  precision.absolute = std::max(precision.absolute, 2 * error * (gross_reward - std::abs(reward)));
+}
+
+Indices ChoicesOf(const Mdp& mdp, int state) {
+  return {mdp.first_choice[state], mdp.first_choice[state + 1]};
+}
+
+}  // namespace
+
+Problem MakeProblem(const Mdp& mdp, double discount) {
+  Problem problem;
+  problem.first_outcome.reserve(mdp.first_outcome.size());
+  problem.rewards.reserve(mdp.actions.size());
+  problem.next_states.reserve(mdp.next_states.size());
+  problem.weights.reserve(mdp.next_states.size());
+  const auto whole = [](int /*choice*/) { return 1.0; };
+  for (int state = 0; state < mdp.state_count(); ++state) {
+    const Indices choices = ChoicesOf(mdp, state);
+    if (choices.first == choices.last) AddMixture(mdp, discount, choices, whole, problem);
+    for (int choice : choices) AddMixture(mdp, discount, {choice, choice + 1}, whole, problem);
+    problem.EndState();
+  }
+  return problem;
+}
+
+Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> policy) {
+  Problem chain;
+  const auto share = [policy](int choice) { return policy[choice]; };
+  for (int state = 0; state < mdp.state_count(); ++state) {
+    AddMixture(mdp, discount, ChoicesOf(mdp, state), share, chain);
+    chain.EndState();
+  }
+  return chain;
+}
+
+void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain) {
+  chain.precision = problem.precision;
+  chain.first_choice.resize(policy.size() + 1);
+  std::iota(chain.first_choice.begin(), chain.first_choice.end(), 0);
+  chain.first_outcome.resize(policy.size() + 1);
+  chain.rewards.resize(policy.size());
+  chain.ends.resize(policy.size());
+  int count = 0;
+  for (int state : problem.states()) {
+    const Indices outcomes = problem.outcomes(policy[state]);
+    count += outcomes.last - outcomes.first;
+    chain.first_outcome[state + 1] = count;
+    chain.rewards[state] = problem.rewards[policy[state]];
+    chain.ends[state] = problem.ends[policy[state]];
+  }
+  chain.next_states.resize(count);
+  chain.weights.resize(count);
+  int filled = 0;
+  for (int choice : policy) {
+    for (int outcome : problem.outcomes(choice)) {
+      chain.next_states[filled] = problem.next_states[outcome];
+      chain.weights[filled++] = problem.weights[outcome];
+    }
+  }
+}
+
+Arrivals::Arrivals(const Problem& problem)
+    : first(problem.first_choice.size()),
+      choices(problem.weights.size()),
+      weights(problem.weights.size()),
+      owners(problem.choice_count()) {
+  for (int next_state : problem.next_states) ++first[next_state + 1];
+  std::partial_sum(first.begin(), first.end(), first.begin());
+  std::vector<int32_t> filled = first;
+  for (int state : problem.states()) {
+    for (int choice : problem.choices(state)) {
+      owners[choice] = state;
+      for (int outcome : problem.outcomes(choice)) {
+        const int slot = filled[problem.next_states[outcome]]++;
+        choices[slot] = choice;
+        weights[slot] = problem.weights[outcome];
+      }
+    }
+  }
+}
+
+}  // namespace rlserve::planning

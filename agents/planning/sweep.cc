@@ -1,0 +1,113 @@
+#include "agents/planning/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/team.h"
+
+namespace rlserve::planning {
+namespace {
+
+constexpr int64_t kShardWork = 1 << 16;
+
+int ShardCount(const Problem& problem) { return static_cast<int>(problem.size() / kShardWork) + 1; }
+
+Indices Shard(int shard, int shards, int64_t count) {
+  return {static_cast<int>(count * shard / shards), static_cast<int>(count * (shard + 1) / shards)};
+}
+
+// Updates the state's choice, and returns its backup.
+inline double Choose(const Problem& problem, int state, std::span<const double> values,
+                     Choosing choosing) {
+  const int kept = choosing.policy[state];
+  double kept_value = -std::numeric_limits<double>::infinity();
+  double best_value = kept_value;
+  int best = kept;
+  for (int choice : problem.choices(state)) {
+    const double value = problem.Backup(choice, values);
+    // Arithmetic instead of a branch, whose mispredictions would stop loads from overlapping.
+    best += (choice - best) * (value > best_value);
+    best_value = std::max(best_value, value);
+    if (choosing.margin > 0 && choice == kept) kept_value = value;
+  }
+  if (best_value - kept_value < choosing.margin) return kept_value;
+  choosing.policy[state] = best;
+  return best_value;
+}
+
+template <class Backup>
+Change SweepWith(const Problem& problem, std::span<const double> values, Team* team,
+                 std::span<double> next, Backup backup) {
+  const int shards = ShardCount(problem);
+  std::vector<Change> changes(shards);
+  RunShards(team, shards, [&](int shard) {
+    Change change;
+    for (int state : Shard(shard, shards, problem.state_count())) {
+      const double old_value = values[state];
+      const double value = next[state] = backup(state, change.switched);
+      change.least = std::min(change.least, value - old_value);
+      change.most = std::max(change.most, value - old_value);
+      change.magnitude = std::max(change.magnitude, std::max(std::abs(value), std::abs(old_value)));
+    }
+    changes[shard] = change;
+  });
+  Change total;
+  for (const Change& change : changes) {
+    total = {std::min(total.least, change.least), std::max(total.most, change.most),
+             std::max(total.magnitude, change.magnitude), total.switched + change.switched};
+  }
+  return total;
+}
+
+template <class Backup>
+void UpAndDown(std::span<double> values, Backup backup) {
+  const int count = static_cast<int>(values.size());
+  for (int state = 0; state < count; ++state) values[state] = backup(state);
+  for (int state = count - 1; state >= 0; --state) values[state] = backup(state);
+}
+
+}  // namespace
+
+Change Sweep(const Problem& problem, std::span<const double> values, Choosing choosing, Team* team,
+             std::span<double> next) {
+  return SweepWith(problem, values, team, next, [&](int state, int& switched) {
+    const int before = choosing.policy[state];
+    const double value = Choose(problem, state, values, choosing);
+    switched += choosing.policy[state] != before;
+    return value;
+  });
+}
+
+Change SweepChain(const Problem& chain, std::span<const double> values, Team* team,
+                  std::span<double> next) {
+  return SweepWith(chain, values, team, next,
+                   [&](int state, int& /*switched*/) { return chain.Backup(state, values); });
+}
+
+void SweepInPlace(const Problem& problem, Choosing choosing, std::span<double> values) {
+  UpAndDown(values, [&](int state) { return Choose(problem, state, values, choosing); });
+}
+
+void SweepChainInPlace(const Problem& chain, std::span<double> values) {
+  UpAndDown(values, [&](int state) { return chain.Backup(state, values); });
+}
+
+std::vector<double> Backups(const Problem& problem, std::span<const double> values, Team* team) {
+  std::vector<double> backups(problem.choice_count());
+  const int shards = ShardCount(problem);
+  RunShards(team, shards, [&](int shard) {
+    for (int choice : Shard(shard, shards, problem.choice_count())) {
+      backups[choice] = problem.Backup(choice, values);
+    }
+  });
+  return backups;
+}
+
+double Magnitude(std::span<const double> values) {
+  double magnitude = 0;
+  for (double value : values) magnitude = std::max(magnitude, std::abs(value));
+  return magnitude;
+}
+
+}  // namespace rlserve::planning
