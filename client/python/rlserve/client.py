@@ -1,0 +1,154 @@
+"""The way in: a connection to a server."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+from rlserve import arguments
+from rlserve.agent import Agent
+from rlserve.arguments import EnvSource
+from rlserve.connection import Connection
+from rlserve.env import Env
+from rlserve.errors import invalid_argument
+from rlserve.local_server import LocalServer
+from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
+from rlserve.spaces import Space, space_from_proto, space_to_proto
+from rlserve.v1 import agent_pb2
+from rlserve.v1 import agent_service_pb2 as agent_pb
+from rlserve.v1 import env_service_pb2 as env_pb
+from rlserve.v1 import training_service_pb2 as training_pb
+from rlserve.vector_env import VectorEnv
+from rlserve.writer import Writer
+
+
+def connect(
+    address: str = "127.0.0.1:50051", *, timeout: float = 5, wait: bool = False
+) -> "Client":
+    """Connects to a running server within `timeout` seconds.
+
+    A refused connection fails at once, unless told to `wait` for a server that is starting.
+    """
+    connection = Connection(arguments.text(address, "address"))
+    try:
+        connection.check_health(timeout, wait)
+    except BaseException:
+        connection.close()
+        raise
+    return Client(connection)
+
+
+def local(
+    state_dir: str | os.PathLike[str] | None = None, *, threads: int | None = None
+) -> "Client":
+    """Starts a private server, which ends with the client or with this process.
+
+    The program is the one named by RLSERVE_BINARY, or else `rlserve` on PATH. Its agents are kept
+    only if it is given a `state_dir`.
+    """
+    server = LocalServer(state_dir, arguments.optional_integer(threads, "threads", low=1))
+    return Client(Connection(server.address, on_close=server.close), server.http_address)
+
+
+class Client:
+    """Made by `connect` or `local`. Thread-safe, but of no use in a forked process."""
+
+    def __init__(self, connection: Connection, http_address: str | None = None) -> None:
+        self.address = connection.address
+        self.http_address = http_address  # Where a private server has its /metrics.
+        self._connection = connection
+        self._writers: dict[str, Writer] = {}
+
+    def __repr__(self) -> str:
+        return f"<rlserve.Client of {self.address}>"
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees the client's environments and streams, and ends a private server."""
+        self._connection.close()
+
+    def make(self, env: EnvSource, /, **options: Any) -> Env:
+        """A hosted environment, with the options that `gymnasium.make` would take."""
+        return Env(self._connection, env, options)
+
+    def make_vec(
+        self,
+        env: EnvSource,
+        /,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> VectorEnv:
+        """Copies of a hosted environment that all move in one round trip."""
+        return VectorEnv(self._connection, env, options, num_envs, autoreset_mode)
+
+    def create_agent(
+        self,
+        name: str | None,
+        algorithm: str,
+        observation_space: Space | EnvSource | None = None,
+        action_space: Space | None = None,
+        *,
+        env: EnvSource | None = None,
+        env_options: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> Agent:
+        """Makes an agent for two spaces, or for a hosted `env`, whose id may stand in their place.
+
+        With no name, the server picks one. A setting named by a Python keyword takes a trailing
+        underscore, as in `lambda_=0.9`, and a nested one a dict, as in `epsilon={"end": 0.01}`.
+        """
+        if env is None and isinstance(observation_space, EnvSource):
+            env, observation_space = observation_space, None
+        if {observation_space is None, action_space is None} != {env is not None}:
+            raise invalid_argument("give either observation_space and action_space, or env")
+        request = agent_pb.CreateAgentRequest(
+            name=None if name is None else arguments.text(name, "name"),
+            algorithm=arguments.text(algorithm, "algorithm"),
+            env=arguments.optional_env_config(env, env_options),
+            settings=arguments.to_struct(settings),
+        )
+        if env is not None:
+            return self._agent(self._connection.call(request, agent_pb.CreateAgentResponse).agent)
+        spaces: Any = observation_space, action_space
+        request.observation_space.CopyFrom(space_to_proto(spaces[0], "observation_space"))
+        request.action_space.CopyFrom(space_to_proto(spaces[1], "action_space"))
+        created = self._connection.call(request, agent_pb.CreateAgentResponse).agent
+        return self._agent(created, spaces)
+
+    def agent(self, name: str) -> Agent:
+        """An agent that exists already."""
+        request = agent_pb.GetAgentRequest(agent=arguments.text(name, "name"))
+        return self._agent(self._connection.call(request, agent_pb.GetAgentResponse).agent)
+
+    def list_envs(self) -> list[EnvInfo]:
+        response = self._connection.call(env_pb.ListEnvsRequest(), env_pb.ListEnvsResponse)
+        return list(map(EnvInfo.from_proto, response.envs))
+
+    def list_algorithms(self) -> list[AlgorithmInfo]:
+        request = agent_pb.ListAlgorithmsRequest()
+        response = self._connection.call(request, agent_pb.ListAlgorithmsResponse)
+        return list(map(AlgorithmInfo.from_proto, response.algorithms))
+
+    def list_agents(self) -> list[AgentInfo]:
+        response = self._connection.call(agent_pb.ListAgentsRequest(), agent_pb.ListAgentsResponse)
+        return list(map(AgentInfo.from_proto, response.agents))
+
+    def list_runs(self) -> list[Run]:
+        """The latest hosted run of each agent."""
+        request = training_pb.ListRunsRequest()
+        response = self._connection.call(request, training_pb.ListRunsResponse)
+        return list(map(Run.from_proto, response.runs))
+
+    def _agent(self, info: agent_pb2.AgentInfo, spaces: tuple[Space, Space] | None = None) -> Agent:
+        if spaces is None:
+            spaces = space_from_proto(info.observation_space), space_from_proto(info.action_space)
+        writer = self._writers.setdefault(info.name, Writer(self._connection))
+        return Agent(self._connection, writer, info.name, spaces)

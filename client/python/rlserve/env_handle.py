@@ -1,0 +1,92 @@
+"""A batch of hosted environments: what `Env` and `VectorEnv` share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rlserve.arguments import real, text
+from rlserve.codec import Codec
+from rlserve.connection import MAX_REPLY_BYTES, Connection
+from rlserve.errors import error_from_proto, failed_precondition, invalid_argument
+from rlserve.spaces import space_from_proto
+from rlserve.v1 import env_pb2, tensor_pb2
+from rlserve.v1 import env_service_pb2 as pb
+
+
+class EnvHandle:
+    """Lives on a stream of its own, so the server frees it when this object or process goes.
+
+    If the stream breaks, as at a Ctrl-C in mid-step, a full reset or a restore starts a new one.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        config: env_pb2.EnvConfig,
+        num_envs: int,
+        autoreset: pb.AutoresetMode,
+    ) -> None:
+        self._connection = connection
+        self._closed = False
+        self._create = pb.CreateEnvRequest(
+            env=config,
+            num_envs=num_envs,
+            autoreset=autoreset,
+            form=tensor_pb2.TENSOR_FORM_DATA,
+            max_reply_bytes=MAX_REPLY_BYTES,
+        )
+        self.spec = self._open()
+        self.info_keys = list(self.spec.info_keys)
+        self.masked = self.spec.masked
+        self.observation_space = space_from_proto(self.spec.observation_space)
+        self.action_space = space_from_proto(self.spec.action_space)
+        self.observations = Codec.of(self.observation_space)
+        self.actions = Codec.of(self.action_space)
+
+    def reset(self, request: pb.ResetRequest, options: Mapping[str, Any]) -> pb.Observations:
+        for key, value in options.items():
+            request.options[text(key, "an option's key")] = real(value, f"options[{key!r}]")
+        if not request.HasField("only"):
+            self._reopen_if_broken()
+        return self.exchange(pb.StreamEnvRequest(reset=request)).reset.observations
+
+    def exchange(self, request: pb.StreamEnvRequest) -> pb.StreamEnvResponse:
+        if not self._stream.usable:
+            raise failed_precondition(
+                "the environment is closed"
+                if self._closed
+                else "the environment was lost when a call was cut short: reset or restore it"
+            )
+        response = self._stream.exchange(request)
+        if response.HasField("error"):
+            raise error_from_proto(response.error)
+        return response
+
+    def snapshot(self) -> bytes:
+        request = pb.SnapshotRequest(handle=self._handle)
+        return self._connection.call(request, pb.SnapshotResponse).snapshot
+
+    def restore(self, snapshot: bytes) -> pb.Observations:
+        if not isinstance(snapshot, bytes | bytearray | memoryview):
+            raise invalid_argument(f"snapshot is a {type(snapshot).__name__}, but must be bytes")
+        self._reopen_if_broken()
+        request = pb.RestoreRequest(handle=self._handle, snapshot=bytes(snapshot))
+        return self._connection.call(request, pb.RestoreResponse).observations
+
+    def close(self) -> None:
+        self._closed = True
+        self._stream.close()
+
+    def _open(self) -> pb.EnvSpec:
+        self._stream = self._connection.open(pb.StreamEnvRequest, pb.StreamEnvResponse)
+        try:
+            created = self.exchange(pb.StreamEnvRequest(create=self._create)).create
+        except BaseException:
+            self._stream.close()
+            raise
+        self._handle = created.handle
+        return created.spec
+
+    def _reopen_if_broken(self) -> None:
+        if not self._stream.usable and not self._closed:
+            self._stream.close()
+            self._open()

@@ -1,0 +1,150 @@
+"""A stream on which a simulator says what happened and gets its next actions."""
+
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlserve.arguments import integer, integers, real
+from rlserve.codec import Codec
+from rlserve.connection import MAX_REPLY_BYTES, Connection
+from rlserve.errors import error_from_proto
+from rlserve.masks import MaskCodec
+from rlserve.spaces import Space
+from rlserve.tensors import Array, to_rows, write_tensor
+from rlserve.v1 import agent_service_pb2 as pb
+from rlserve.v1 import tensor_pb2
+
+_FLOAT64 = struct.Struct("<d")
+
+
+class Rows(NamedTuple):
+    """An `InteractRequest` as arrays: the observations' leaves, and other fields by name."""
+
+    leaves: list[Array]
+    columns: dict[str, Array]
+
+
+class Interaction:
+    """Made by `Agent.interact`. Each lane is one simulator's sequence of episodes.
+
+    A refused call changes nothing and leaves the stream open. For one thread at a time.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        agent: str,
+        spaces: tuple[Space, Space],
+        lanes: int,
+        real_time: bool,
+    ) -> None:
+        self.observations, self.actions = map(Codec.of, spaces)
+        self.masks = MaskCodec(spaces[1])
+        opening = pb.InteractRequest.Open(
+            agent=agent,
+            lane_count=integer(lanes, "lanes", low=1),
+            form=tensor_pb2.TENSOR_FORM_DATA,
+            real_time=real_time,
+            max_reply_bytes=MAX_REPLY_BYTES,
+        )
+        self._stream = connection.open(pb.InteractRequest, pb.InteractResponse)
+        try:
+            self._exchange(pb.InteractRequest(open=opening))
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self, observation: Any, mask: Any = None, *, lane: int = 0) -> Any:
+        """Begins an episode and returns its first action."""
+        request = self._one_row(observation, mask, lane)
+        request.starts.data = b"\1"
+        return self.actions.read_one(self._exchange(request).actions)
+
+    def step(
+        self,
+        observation: Any,
+        reward: float,
+        terminated: bool = False,
+        truncated: bool = False,
+        mask: Any = None,
+        *,
+        lane: int = 0,
+    ) -> Any:
+        """Reports what the last action led to. Returns the next, or None if the episode is over."""
+        request = self._one_row(observation, mask, lane)
+        request.rewards.data = _FLOAT64.pack(real(reward, "reward"))
+        if terminated or truncated:
+            request.terminated.data = bytes([bool(terminated)])
+            request.truncated.data = bytes([bool(truncated)])
+            self._exchange(request)
+            return None
+        return self.actions.read_one(self._exchange(request).actions)
+
+    def add_reward(self, reward: float, *, lane: int = 0) -> None:
+        """Adds to the reward for the lane's last action, before the `step` that follows it."""
+        request = pb.InteractRequest()
+        request.extra_rewards.add(lane=integer(lane, "lane"), reward=real(reward, "reward"))
+        self._exchange(request)
+
+    def send(
+        self,
+        observations: Any,
+        rewards: Any = None,
+        terminated: Any = None,
+        truncated: Any = None,
+        *,
+        starts: Any = None,
+        masks: Any = None,
+        lanes: Any = None,
+    ) -> tuple[Array, Any]:
+        """`start` and `step` for many rows, which apply in order; lanes default to 0, 1, 2...
+
+        Returns the lanes that must now act, and a batch of their actions or None if there are none.
+        """
+        leaves = self.observations.split(observations, "observations", batched=True)
+        given = dict(rewards=rewards, terminated=terminated, truncated=truncated, starts=starts)
+        columns = {k: to_rows(v, k, batched=True) for k, v in given.items() if v is not None}
+        if masks is not None:
+            columns["masks"] = self.masks.flatten(masks, "masks", len(leaves[0]))
+        if lanes is not None:
+            columns["lanes"] = np.array(integers(lanes, "lanes", np.int32))
+        response = self.send_rows(Rows(leaves, columns))
+        acting = np.array(response.lanes[:], np.int64)
+        return acting, self.actions.read(response.actions) if len(acting) else None
+
+    def send_rows(self, rows: Rows) -> pb.InteractResponse:
+        request = pb.InteractRequest()
+        for leaf in rows.leaves:
+            write_tensor(leaf, request.observations.add())
+        for name, column in rows.columns.items():
+            if name == "lanes":
+                request.lanes.extend(column.tolist())
+            else:
+                write_tensor(column, getattr(request, name))
+        return self._exchange(request)
+
+    def close(self) -> None:
+        """Episodes that are under way count as truncated."""
+        self._stream.close()
+
+    def __enter__(self) -> "Interaction":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _one_row(self, observation: Any, mask: Any, lane: int) -> pb.InteractRequest:
+        request = pb.InteractRequest()
+        self.observations.write_one(observation, "observation", request.observations)
+        if mask is not None:
+            write_tensor(self.masks.flatten(mask, "mask"), request.masks)
+        if lane != 0:
+            request.lanes.append(integer(lane, "lane"))
+        return request
+
+    def _exchange(self, request: pb.InteractRequest) -> pb.InteractResponse:
+        response = self._stream.exchange(request)
+        if response.HasField("error"):
+            raise error_from_proto(response.error)
+        return response

@@ -1,0 +1,82 @@
+"""A private server, run as a child process."""
+
+import json
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import weakref
+
+import grpc
+
+from rlserve.connection import is_forked, refuse_fork
+from rlserve.errors import Error
+
+_START_SECONDS = 60
+
+
+class LocalServer:
+    """Runs until `close`, or until it is collected or this process ends, however that happens."""
+
+    def __init__(self, state_dir: str | os.PathLike[str] | None, threads: int | None) -> None:
+        refuse_fork()
+        command = [_find_binary(), "serve", "--json", "--exit-with-stdin"]
+        command += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        if threads is not None:
+            command += ["--threads", str(threads)]
+        scratch = tempfile.mkdtemp(prefix="rlserve-")
+        command += ["--state-dir", os.fspath(state_dir or os.path.join(scratch, "state"))]
+        log_path = os.path.join(scratch, "log")
+        try:
+            with open(log_path, "wb") as log:
+                # In a session of its own, it outlives a Ctrl-C that this process survives.
+                process = subprocess.Popen(
+                    command,
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            shutil.rmtree(scratch)
+            raise Error(grpc.StatusCode.UNAVAILABLE, f"cannot run {command[0]}: {error}") from None
+        assert process.stdin and process.stdout
+        self._stop = weakref.finalize(self, _stop, process, scratch, save=bool(state_dir))
+        # A fork's copy of the pipe would keep the server alive after this process.
+        os.register_at_fork(after_in_child=process.stdin.close)
+
+        ready, _, _ = select.select([process.stdout], [], [], _START_SECONDS)
+        try:
+            addresses = json.loads(process.stdout.readline() if ready else b"")
+            self.address: str = addresses["grpc"]
+            self.http_address: str = addresses["http"]
+        except (ValueError, KeyError, TypeError):
+            with open(log_path, errors="replace") as output:
+                message = f"{command[0]} did not start a server: {output.read().strip()}"
+            process.kill()
+            self.close()
+            raise Error(grpc.StatusCode.UNAVAILABLE, message) from None
+
+    def close(self) -> None:
+        self._stop()
+
+
+def _find_binary() -> str:
+    binary = os.environ.get("RLSERVE_BINARY") or shutil.which("rlserve")
+    if binary is None:
+        raise Error(
+            grpc.StatusCode.UNAVAILABLE,
+            "cannot find the rlserve program: put it on PATH, or set RLSERVE_BINARY to its path",
+        )
+    return binary
+
+
+def _stop(process: subprocess.Popen[bytes], scratch: str, save: bool) -> None:
+    if is_forked():
+        return
+    with process:  # Closes its input, at which it saves its agents and exits, and waits.
+        if not save:
+            process.kill()
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,56 @@
+from google.protobuf import struct_pb2 as _struct_pb2
+from rlserve.v1 import error_pb2 as _error_pb2
+from rlserve.v1 import space_pb2 as _space_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class AgentInfo(_message.Message):
+    __slots__ = ("name", "algorithm", "env_id", "observation_space", "action_space", "settings", "transitions", "episodes", "updates", "parameters", "policy_version", "episode_return", "statistics", "best_policy_transitions", "failure", "env_options", "state_names", "action_names")
+    class StatisticsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    ENV_ID_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_SPACE_FIELD_NUMBER: _ClassVar[int]
+    ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    TRANSITIONS_FIELD_NUMBER: _ClassVar[int]
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    UPDATES_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_VERSION_FIELD_NUMBER: _ClassVar[int]
+    EPISODE_RETURN_FIELD_NUMBER: _ClassVar[int]
+    STATISTICS_FIELD_NUMBER: _ClassVar[int]
+    BEST_POLICY_TRANSITIONS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    ENV_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    STATE_NAMES_FIELD_NUMBER: _ClassVar[int]
+    ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    algorithm: str
+    env_id: str
+    observation_space: _space_pb2.Space
+    action_space: _space_pb2.Space
+    settings: _struct_pb2.Struct
+    transitions: int
+    episodes: int
+    updates: int
+    parameters: int
+    policy_version: int
+    episode_return: float
+    statistics: _containers.ScalarMap[str, float]
+    best_policy_transitions: int
+    failure: _error_pb2.Error
+    env_options: _struct_pb2.Struct
+    state_names: _containers.RepeatedScalarFieldContainer[str]
+    action_names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -1,0 +1,84 @@
+"""Real rlserve processes, for the fixtures in conftest.py."""
+
+import json
+import re
+import signal
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import rlserve
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def eventually(condition, seconds=60):
+    """Returns the first true result of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def http_get(url):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url, timeout=60) as response:
+        return response.read().decode()
+
+
+class Server:
+    """`rlserve serve` on free loopback ports. Its log goes to the test's captured stderr."""
+
+    def __init__(self, binary, state_dir, *flags, listen="127.0.0.1:0", http="127.0.0.1:0"):
+        self.state_dir = state_dir
+        command = [binary, "serve", "--json", "--exit-with-stdin", "--state-dir", state_dir]
+        command += ["--listen", listen, "--http", http, *map(str, flags)]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        line = self.process.stdout.readline()
+        assert line, f"the server exited with {self.process.wait()}"
+        addresses = json.loads(line)
+        self.address, self.http_address = addresses["grpc"], addresses["http"]
+
+    def connect(self):
+        return rlserve.connect(self.address, timeout=60)
+
+    def scrape(self):
+        return http_get(f"http://{self.http_address}/metrics")
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels, or None if there are none."""
+        series = re.findall(rf"^{name}(?:\{{(.*)\}})? (\S+)", self.scrape(), re.MULTILINE)
+        wanted = {f'{key}="{value}"' for key, value in labels.items()}
+        values = [float(value) for found, value in series if wanted <= set(found.split(","))]
+        return sum(values) if values else None
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(signal_number)
+        status = self.process.wait(60)
+        self.process.stdin.close()
+        self.process.stdout.close()
+        return status
+
+
+class Cli:
+    """Runs `rlserve ARGUMENTS...` on one state directory."""
+
+    def __init__(self, binary, state_dir):
+        self.binary = binary
+        self.state_dir = state_dir
+
+    def command(self, *arguments):
+        """The command line, for a test that starts the process itself."""
+        return [str(part) for part in (self.binary, *arguments, "--state-dir", self.state_dir)]
+
+    def __call__(self, *arguments, check=True, **options):
+        """Returns the CompletedProcess, with text output. `options` go to `subprocess.run`."""
+        result = subprocess.run(self.command(*arguments), capture_output=True, text=True, **options)
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
