@@ -44,7 +44,7 @@ class ObservationEncoder {
   };
 
   ObservationEncoder() = default;
-  void Rescale(int box_number, int space_number);
+  void Rescale(int box_number);
 
   Space space_;
   int width_ = 0;

@@ -32,13 +32,12 @@ class RobustMoments {
     double squared_deviations = 0;
   };
 
-  void Sort(double value);
   void Restart();
 
   Moments usual_;
   Moments wild_;
   // The first values, among which a wild one can be told only in hindsight.
-  std::array<float, 16> first_ = {};
+  std::array<double, 16> first_ = {};
 };
 
 }  // namespace rlserve

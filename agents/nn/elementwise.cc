@@ -1,0 +1,138 @@
+#include "agents/nn/elementwise.h"
+
+#include "agents/nn/floats.h"
+
+#define HWY_DISABLED_TARGETS HWY_SSSE3
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "agents/nn/elementwise.cc"
+#include <hwy/foreach_target.h>  // Must come first.
+#include <hwy/highway.h>
+// Needs both of the above.
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace rlserve::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Wide = hn::ScalableTag<float>;
+
+// Calls body(tag, index) for each whole vector, and then for each number left over.
+template <class Body>
+HWY_INLINE void ForEachVector(size_t count, const Body body) {
+  const size_t lanes = hn::Lanes(Wide());
+  size_t index = 0;
+  for (; index + lanes <= count; index += lanes) body(Wide(), index);
+  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> Mix(D d, float keep, hn::Vec<D> old, float add, hn::Vec<D> other) {
+  const auto mixed = hn::MulAdd(hn::Set(d, add), other, hn::Mul(hn::Set(d, keep), old));
+  return hn::IfThenZeroElse(hn::Lt(hn::Abs(mixed), hn::Set(d, 1e-30F)), mixed);
+}
+
+}  // namespace
+
+void BlendVectors(float keep, std::span<float> values, float add, std::span<const float> other) {
+  ForEachVector(values.size(), [=](auto d, size_t i) HWY_ATTR {
+    hn::StoreU(Mix(d, keep, hn::LoadU(d, &values[i]), add, hn::LoadU(d, &other[i])), d, &values[i]);
+  });
+}
+
+float DotVectors(std::span<const float> first, std::span<const float> second) {
+  const Wide d;
+  const size_t lanes = hn::Lanes(d);
+  const auto add = [=](size_t i, auto sum) HWY_ATTR {
+    return hn::MulAdd(hn::LoadU(d, &first[i]), hn::LoadU(d, &second[i]), sum);
+  };
+  // Four sums hide the latency of each.
+  auto a = hn::Zero(d), b = a, c = a, e = a;
+  size_t i = 0;
+  for (; i + 4 * lanes <= first.size(); i += 4 * lanes) {
+    a = add(i, a), b = add(i + lanes, b), c = add(i + 2 * lanes, c), e = add(i + 3 * lanes, e);
+  }
+  for (; i + lanes <= first.size(); i += lanes) a = add(i, a);
+  float sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(a, b), hn::Add(c, e))));
+  for (; i < first.size(); ++i) sum += first[i] * second[i];
+  return sum;
+}
+
+bool AllFiniteVectors(std::span<const float> values) {
+  bool finite = true;
+  ForEachVector(values.size(), [&](auto d, size_t i) HWY_ATTR {
+    finite &= hn::AllTrue(d, hn::IsFinite(hn::LoadU(d, &values[i])));
+  });
+  return finite;
+}
+
+void TanhVectors(std::span<float> values) {
+  ForEachVector(values.size(), [=](auto d, size_t i) HWY_ATTR {
+    hn::StoreU(hn::Tanh(d, hn::LoadU(d, &values[i])), d, &values[i]);
+  });
+}
+
+void BackThroughTanhVectors(std::span<const float> outputs, std::span<float> gradient) {
+  ForEachVector(outputs.size(), [=](auto d, size_t i) HWY_ATTR {
+    const auto output = hn::LoadU(d, &outputs[i]);
+    const auto slope = hn::NegMulAdd(output, output, hn::Set(d, 1));
+    hn::StoreU(hn::Mul(slope, hn::LoadU(d, &gradient[i])), d, &gradient[i]);
+  });
+}
+
+void DescendVectors(const AdaptiveStep& step, std::span<float> parameters,
+                    std::span<const float> gradient) {
+  ForEachVector(parameters.size(), [=](auto d, size_t i) HWY_ATTR {
+    auto direction = hn::Mul(hn::LoadU(d, &gradient[i]), hn::Set(d, step.gradient_scale));
+    const auto square = Mix(d, step.square_decay, hn::LoadU(d, &step.squares[i]),
+                            1 - step.square_decay, hn::Mul(direction, direction));
+    hn::StoreU(square, d, &step.squares[i]);
+    if (!step.means.empty()) {
+      direction =
+          Mix(d, step.mean_decay, hn::LoadU(d, &step.means[i]), 1 - step.mean_decay, direction);
+      hn::StoreU(direction, d, &step.means[i]);
+    }
+    direction = hn::Div(direction, hn::Add(hn::Sqrt(square), hn::Set(d, step.epsilon)));
+    hn::StoreU(hn::NegMulAdd(hn::Set(d, step.rate), direction, hn::LoadU(d, &parameters[i])), d,
+               &parameters[i]);
+  });
+}
+
+}  // namespace rlserve::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rlserve {
+
+HWY_EXPORT(BlendVectors);
+HWY_EXPORT(DotVectors);
+HWY_EXPORT(AllFiniteVectors);
+HWY_EXPORT(TanhVectors);
+HWY_EXPORT(BackThroughTanhVectors);
+HWY_EXPORT(DescendVectors);
+
+void Blend(float keep, std::span<float> values, float add, std::span<const float> other) {
+  HWY_DYNAMIC_DISPATCH(BlendVectors)(keep, values, add, other);
+}
+
+float Dot(std::span<const float> first, std::span<const float> second) {
+  return HWY_DYNAMIC_DISPATCH(DotVectors)(first, second);
+}
+
+bool AllFinite(std::span<const float> values) {
+  return HWY_DYNAMIC_DISPATCH(AllFiniteVectors)(values);
+}
+
+void ApplyTanh(std::span<float> values) { HWY_DYNAMIC_DISPATCH(TanhVectors)(values); }
+
+void BackThroughTanh(std::span<const float> outputs, std::span<float> gradient) {
+  HWY_DYNAMIC_DISPATCH(BackThroughTanhVectors)(outputs, gradient);
+}
+
+void Descend(const AdaptiveStep& step, std::span<float> parameters,
+             std::span<const float> gradient) {
+  HWY_DYNAMIC_DISPATCH(DescendVectors)(step, parameters, gradient);
+}
+
+}  // namespace rlserve
+#endif

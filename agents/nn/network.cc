@@ -1,0 +1,169 @@
+#include "agents/nn/network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "agents/nn/elementwise.h"
+#include "agents/nn/floats.h"
+#include "agents/nn/matrix.h"
+#include "core/status.h"
+
+namespace rlserve {
+namespace {
+
+constexpr size_t kLineFloats = kCacheLineBytes / sizeof(float);
+// With fewer rows, transposing the weights costs more than it saves.
+constexpr int kMinPanelRows = 4;
+
+// The room for a matrix, in whole cache lines so that the next one is aligned too.
+size_t Room(size_t rows, size_t width) {
+  return (rows * width + kLineFloats - 1) / kLineFloats * kLineFloats;
+}
+
+}  // namespace
+
+absl::StatusOr<Network> Network::Make(const Shape& shape) {
+  if (shape.hidden.size() > kMaxHiddenLayers) {
+    return TooLarge("a network has at most ", kMaxHiddenLayers, " hidden layers, not ",
+                    shape.hidden.size());
+  }
+  Network network;
+  network.activation_ = shape.activation;
+  int64_t count = 0;
+  for (size_t i = 0; i <= shape.hidden.size(); ++i) {
+    const bool hidden = i < shape.hidden.size();
+    const int inputs = i == 0 ? shape.inputs : shape.hidden[i - 1];
+    const int outputs = hidden ? shape.hidden[i] : shape.outputs;
+    if (inputs < 1 || outputs < 1) return Invalid("every layer of a network needs a unit");
+    const int64_t biases = count + int64_t{inputs} * outputs;
+    if (biases + outputs > kMaxParameters) {
+      return TooLarge("a network with ", shape.inputs, " inputs, ", shape.outputs,
+                      " outputs and these hidden layers has more than ", kMaxParameters,
+                      " parameters");
+    }
+    // Products are vectorised along the axis that is stored last.
+    const bool transposed = outputs < kLineFloats && outputs < inputs;
+    network.layers_.push_back(
+        {inputs, outputs, static_cast<int>(count), static_cast<int>(biases), transposed});
+    count = biases + outputs;
+    if (hidden) {
+      network.hidden_units_ += outputs;
+      network.widest_hidden_ = std::max(network.widest_hidden_, outputs);
+    }
+  }
+  return network;
+}
+
+void Network::Initialize(std::span<float> parameters, Random& random, double output_gain,
+                         double hidden_gain) const {
+  for (const Layer& layer : layers_) {
+    const double gain = &layer == &layers_.back() ? output_gain : hidden_gain;
+    const double bound = gain / std::sqrt(layer.inputs);
+    for (int i = layer.weights; i < layer.biases + layer.outputs; ++i) {
+      parameters[i] = static_cast<float>(random.Uniform(-bound, bound));
+    }
+  }
+}
+
+int64_t Network::floats_per_row() const {
+  return inputs() + 2 * int64_t{outputs()} + hidden_units_ + 2 * int64_t{widest_hidden_};
+}
+
+// After the three public matrices come each hidden layer's outputs, two matrices for the gradient
+// that Backward passes from layer to layer, and a panel.
+Pass Network::Prepare(int rows, std::vector<float>& workspace) const {
+  const size_t padding = (layers_.size() + 5) * kLineFloats;
+  const size_t panel =
+      rows < kMinPanelRows ? 0 : Room(std::max(widest_hidden_, outputs()), Product::kPanelColumns);
+  const size_t size = rows * floats_per_row() + padding + panel;
+  if (workspace.size() < size) workspace.resize(size);
+
+  void* start = workspace.data();
+  size_t bytes = size * sizeof(float);
+  auto* next = static_cast<float*>(std::align(kCacheLineBytes, 0, start, bytes));
+  const auto take = [&](size_t width) {
+    return std::span(std::exchange(next, next + Room(rows, width)), rows * width);
+  };
+  return {rows, take(inputs()), take(outputs()), take(outputs()), next};
+}
+
+void Network::Forward(std::span<const float> parameters, const Pass& pass) const {
+  const float* inputs = pass.inputs.data();
+  float* next = pass.internal;
+  for (const Layer& layer : layers_) {
+    const bool hidden = &layer != &layers_.back();
+    Multiply({.rows = pass.rows,
+              .columns = layer.outputs,
+              .depth = layer.inputs,
+              .left = inputs,
+              .left_row_stride = layer.inputs,
+              .left_depth_stride = 1,
+              .right = &parameters[layer.weights],
+              .right_transposed = layer.transposed,
+              .result = hidden ? next : pass.outputs.data(),
+              .biases = &parameters[layer.biases],
+              .rectify = hidden && activation_ == Activation::kRelu});
+    if (!hidden) break;
+    if (activation_ == Activation::kTanh) ApplyTanh({next, size_t(pass.rows) * layer.outputs});
+    inputs = std::exchange(next, next + Room(pass.rows, layer.outputs));
+  }
+}
+
+void Network::Backward(std::span<const float> parameters, const Pass& pass,
+                       std::span<float> gradient) const {
+  if (pass.rows == 0) return std::fill(gradient.begin(), gradient.end(), 0.F);
+  float* activations = pass.internal;
+  for (const Layer& layer : layers().subspan(1)) activations += Room(pass.rows, layer.inputs);
+  const size_t room = Room(pass.rows, widest_hidden_);
+  float* const spare[] = {activations, activations + room};
+  float* const panel = pass.rows < kMinPanelRows ? nullptr : activations + 2 * room;
+
+  // result[i][j] = the sum over rows of first[row][i] * second[row][j].
+  const auto sum_over_rows = [&](const float* first, int first_width, int first_stride,
+                                 const float* second, int second_width, int result) {
+    Multiply({.rows = first_width,
+              .columns = second_width,
+              .depth = pass.rows,
+              .left = first,
+              .left_row_stride = 1,
+              .left_depth_stride = first_stride,
+              .right = second,
+              .result = &gradient[result]});
+  };
+  const float* errors = pass.output_gradient.data();
+  for (size_t i = layers_.size(); i-- > 0;) {
+    const Layer& layer = layers_[i];
+    if (i > 0) activations -= Room(pass.rows, layer.inputs);
+    const float* inputs = i > 0 ? activations : pass.inputs.data();
+    if (layer.transposed) {
+      sum_over_rows(errors, layer.outputs, layer.outputs, inputs, layer.inputs, layer.weights);
+    } else {
+      sum_over_rows(inputs, layer.inputs, layer.inputs, errors, layer.outputs, layer.weights);
+    }
+    static constexpr float kOne = 1;  // A bias is the weight of an input that is always 1.
+    sum_over_rows(&kOne, 1, 0, errors, layer.outputs, layer.biases);
+    if (i == 0) break;
+
+    float* const earlier_errors = spare[i % 2];
+    Multiply({.rows = pass.rows,
+              .columns = layer.inputs,
+              .depth = layer.outputs,
+              .left = errors,
+              .left_row_stride = layer.outputs,
+              .left_depth_stride = 1,
+              .right = &parameters[layer.weights],
+              .right_transposed = !layer.transposed,
+              .panel = panel,
+              .result = earlier_errors,
+              .gate = activation_ == Activation::kRelu ? inputs : nullptr});
+    if (activation_ == Activation::kTanh) {
+      const size_t size = size_t(pass.rows) * layer.inputs;
+      BackThroughTanh({inputs, size}, {earlier_errors, size});
+    }
+    errors = earlier_errors;
+  }
+}
+
+}  // namespace rlserve

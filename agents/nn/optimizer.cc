@@ -1,0 +1,48 @@
+#include "agents/nn/optimizer.h"
+
+#include <cmath>
+
+#include "agents/nn/elementwise.h"
+#include "core/archive.h"
+
+namespace rlserve {
+
+Optimizer::Optimizer(const Options& options, int parameter_count)
+    : options_(options),
+      means_(options.kind == Kind::kAdam ? parameter_count : 0),
+      squares_(options.kind == Kind::kSgd ? 0 : parameter_count) {}
+
+bool Optimizer::Step(std::span<float> parameters, std::span<const float> gradient,
+                     double learning_rate) {
+  const double norm = std::sqrt(Dot(gradient, gradient));
+  if (!std::isfinite(norm)) return false;
+  const double limit = options_.max_gradient_norm;
+  const double scale = limit > 0 && norm > limit ? limit / norm : 1;
+  ++steps_;
+  if (options_.kind == Kind::kSgd) {
+    Blend(1, parameters, static_cast<float>(-learning_rate * scale), gradient);
+    return true;
+  }
+
+  // Adam's moments start at 0, so they are too small by these factors.
+  const auto filled = [&](double decay) {
+    return options_.kind == Kind::kAdam ? 1 - std::pow(decay, static_cast<double>(steps_)) : 1;
+  };
+  const double root_filled = std::sqrt(filled(options_.square_decay));
+  Descend({.gradient_scale = static_cast<float>(scale),
+           .mean_decay = static_cast<float>(options_.mean_decay),
+           .square_decay = static_cast<float>(options_.square_decay),
+           .rate = static_cast<float>(learning_rate * root_filled / filled(options_.mean_decay)),
+           .epsilon = static_cast<float>(options_.epsilon * root_filled),
+           .means = means_,
+           .squares = squares_},
+          parameters, gradient);
+  return true;
+}
+
+void Optimizer::Serialize(Archive& archive) {
+  archive(steps_, std::span(means_), std::span(squares_));
+  archive.Require(steps_ >= 0, "the optimiser's count of steps");
+}
+
+}  // namespace rlserve
