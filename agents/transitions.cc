@@ -33,6 +33,10 @@ Transitions Transitions::Slice(int begin, int end) const {
   return slice;
 }
 
+void Transitions::Clear() {
+  ForEachColumn([&](auto column) { (this->*column).clear(); });
+}
+
 void Transitions::Serialize(Archive& archive) {
   ForEachColumn([&](auto column) { archive(this->*column); });
 }

@@ -22,6 +22,8 @@ struct Transitions {
 
   // A copy of the rows [begin, end).
   Transitions Slice(int begin, int end) const;
+  // Removes every row, and keeps the memory.
+  void Clear();
   void Serialize(Archive& archive);
 
   Batch observations;

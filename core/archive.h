@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,8 +25,8 @@ static_assert(std::endian::native == std::endian::little,
 //
 //   void Serialize(Archive& archive) { archive(count_, std::span(weights_), random_); }
 //
-// It takes numbers, enums, strings, types with such a method, and pairs, arrays, optionals, vectors
-// and deques of these. A vector takes the stored length, whereas a span insists on its own.
+// It takes numbers, enums, strings, types with such a method, and pairs, arrays, optionals, maps,
+// vectors and deques of these. A vector takes the stored length, whereas a span insists on its own.
 //
 // Reading never passes the end of the bytes, nor makes more elements than there are bytes left.
 // After a failure it leaves values as they are, and the object being read must be discarded.
@@ -98,6 +99,13 @@ class Archive {
     Transfer(present);
     if (!present) return value.reset();
     Transfer(value ? *value : value.emplace());
+  }
+
+  template <class Key, class T>
+  void Transfer(std::map<Key, T>& map) {
+    std::vector<std::pair<Key, T>> entries(map.begin(), map.end());
+    Transfer(entries);
+    if (reading_) map = {entries.begin(), entries.end()};
   }
 
   template <class Range>

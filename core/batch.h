@@ -27,6 +27,7 @@ class Batch {
   const Space& space() const { return space_; }
   int rows() const { return rows_; }
   bool empty() const { return rows_ == 0; }
+  void clear() { Resize(0); }
   // Keeps the first rows.
   void Resize(int rows) {
     rows_ = rows;
@@ -88,8 +89,13 @@ struct Masks {
   Flags legal;
 
   bool empty() const { return legal.empty(); }
+  void clear() { legal.clear(); }
   // Empty if everything is legal.
   std::span<const uint8_t> row(int index) const {
+    if (empty()) return {};
+    return {legal.data() + static_cast<size_t>(index) * width, static_cast<size_t>(width)};
+  }
+  std::span<uint8_t> mutable_row(int index) {
     if (empty()) return {};
     return {legal.data() + static_cast<size_t>(index) * width, static_cast<size_t>(width)};
   }
