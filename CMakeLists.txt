@@ -38,6 +38,7 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(envs)
 add_subdirectory(agents)
 add_subdirectory(client/cpp)
 

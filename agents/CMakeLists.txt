@@ -4,5 +4,5 @@ find_package(dnnl CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 rlserve_library(rlserve_agents)
-target_link_libraries(rlserve_agents PUBLIC rlserve_core hwy::hwy)
+target_link_libraries(rlserve_agents PUBLIC rlserve_envs hwy::hwy)
 target_link_libraries(rlserve_agents PRIVATE Eigen3::Eigen DNNL::dnnl ${OpenMP_CXX_LIBRARIES})

@@ -28,6 +28,7 @@ struct EnvSpec {
   int max_episode_steps = 0;  // 0 if there is no time limit.
   std::optional<double> pass_mark;
   std::vector<std::string> info_keys;
+  uint32_t options_checksum = 0;  // Keeps a snapshot from an environment with other options.
 };
 
 // What some environments show, a row for each.
@@ -69,10 +70,12 @@ class VectorEnv {
   virtual absl::Status Reset(const ResetOptions& options, Observations& observations) = 0;
 
   // `actions` has a row for each environment, finite and with its integers in range.
-  // FAILED_PRECONDITION if an environment needs a reset.
+  // FAILED_PRECONDITION if an environment needs a reset, and INVALID_ARGUMENT if its state lacks
+  // the action.
   virtual absl::Status Step(const Batch& actions, Timestep& timestep) = 0;
 
-  // The whole state, generators included, in the same bytes on every machine.
+  // The whole state, generators included, in the same bytes on every machine. It has a version and
+  // a checksum, and says what it is of.
   virtual std::string Snapshot() = 0;
 
   // Takes a snapshot of a batch that was made the same way, and shows where it stood. The bytes may

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/registry.h"
 #include "envs/env.h"
@@ -35,9 +36,20 @@ struct EnvType {
 
 using EnvRegistry = Registry<EnvType>;
 
+// Completes `type` and adds it. `make` takes `(const Options&, EnvSpec)`.
+template <class Options, class Make>
+void AddEnv(EnvRegistry& registry, EnvType type, Options defaults, Make make) {
+  type.defaults = std::make_shared<const Options>(std::move(defaults));
+  type.make = [make](const google::protobuf::Message& options, EnvSpec spec) {
+    return make(static_cast<const Options&>(options), std::move(spec));
+  };
+  registry.Add(std::move(type));
+}
+
 EnvRegistry BuiltinEnvs();
 
-// The environment that a client asks for: a registered one, or an MDP of its own.
+// The environment that a client asks for: a registered one, or an MDP of its own. A pass mark
+// belongs to the registered problem, so changing any option drops it.
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
                                                    const v1::EnvConfig& config);
 

@@ -1,6 +1,7 @@
 // A finite Markov decision process as a sparse table.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -14,6 +15,17 @@ namespace rlserve {
 struct Mdp {
   int state_count() const { return static_cast<int>(first_choice.size()) - 1; }
   int choice_count() const { return static_cast<int>(actions.size()); }
+  bool IsTerminal(int state) const { return first_choice[state] == first_choice[state + 1]; }
+
+  // The choice that takes `action` in `state`, or -1 if there is none.
+  int FindChoice(int state, int action) const {
+    const int first = first_choice[state];
+    const int last = first_choice[state + 1];
+    if (last - first == action_count) return first + action;
+    const int32_t* found = std::lower_bound(actions.data() + first, actions.data() + last, action);
+    const auto choice = static_cast<int>(found - actions.data());
+    return choice < last && *found == action ? choice : -1;
+  }
 
   int action_count = 0;
 

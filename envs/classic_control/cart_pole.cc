@@ -1,0 +1,83 @@
+// A pole hinged on a cart, from Barto, Sutton and Anderson (1983), with Gymnasium's constants.
+#include <cmath>
+#include <numbers>
+
+#include "envs/batched.h"
+#include "envs/classic_control/physics.h"
+#include "envs/registry.h"
+#include "rlserve/v1/env_options.pb.h"
+
+namespace rlserve {
+namespace {
+
+constexpr double kGravity = 9.8;
+constexpr double kPoleMass = 0.1;
+constexpr double kTotalMass = 1.0 + kPoleMass;
+constexpr double kHalfLength = 0.5;
+constexpr double kPoleMoment = kPoleMass * kHalfLength;
+constexpr double kForce = 10;
+constexpr double kSeconds = 0.02;
+constexpr double kMaxPosition = 2.4;
+constexpr double kMaxAngle = 12 * 2 * std::numbers::pi / 360;
+
+struct CartPole : Dynamics {
+  struct State {
+    double position, velocity, angle, spin;
+
+    void Serialize(Archive& archive) { archive(position, velocity, angle, spin); }
+  };
+  struct Start : StartRange {
+    Start() : StartRange{-0.05, 0.05} {}
+  };
+
+  void Reset(State& state, const Start& start, Random& random) const {
+    state = {start.Draw(random), start.Draw(random), start.Draw(random), start.Draw(random)};
+  }
+
+  StepResult Step(State& state, Action action, Random&) const {
+    const auto [position, velocity, angle, spin] = state;
+    const double sine = std::sin(angle);
+    const double cosine = std::cos(angle);
+    const double force = static_cast<double>(2 * action - 1) * kForce;
+    const double push = (force + kPoleMoment * (spin * spin) * sine) / kTotalMass;
+    const double angular_acceleration =
+        (kGravity * sine - cosine * push) /
+        (kHalfLength * (4.0 / 3.0 - kPoleMass * (cosine * cosine) / kTotalMass));
+    const double acceleration = push - kPoleMoment * angular_acceleration * cosine / kTotalMass;
+    state = {position + kSeconds * velocity, velocity + kSeconds * acceleration,
+             angle + kSeconds * spin, spin + kSeconds * angular_acceleration};
+
+    const bool fell = std::abs(state.position) > kMaxPosition || std::abs(state.angle) > kMaxAngle;
+    return {sutton_barto_reward ? (fell ? -1.0 : 0.0) : 1.0, fell};
+  }
+
+  void Observe(const State& state, Observations& observations, int row) const {
+    Show(observations, row, state.position, state.velocity, state.angle, state.spin);
+  }
+
+  // From within this bound, the pole falls before a number can pass the range of a float.
+  bool Valid(const State& state, bool) const {
+    return AllWithin(1e9, state.position, state.velocity, state.angle, state.spin);
+  }
+
+  bool sutton_barto_reward;
+};
+
+std::shared_ptr<const Env> MakeCartPole(const v1::CartPoleOptions& options, EnvSpec spec) {
+  spec.spaces = {SymmetricBox({2 * kMaxPosition, INFINITY, 2 * kMaxAngle, INFINITY}),
+                 Space::Discrete(2)};
+  return Batched(std::move(spec), CartPole{.sutton_barto_reward = options.sutton_barto_reward()});
+}
+
+}  // namespace
+
+void RegisterCartPole(EnvRegistry& registry) {
+  AddEnv(registry,
+         {.name = "CartPole-v1",
+          .summary = "Balance a pole by pushing its cart left or right",
+          .max_episode_steps = 500,
+          .pass_mark = 475},
+         v1::CartPoleOptions(), MakeCartPole);
+}
+
+}  // namespace rlserve

@@ -1,0 +1,39 @@
+// Writing a table down, outcome by outcome.
+#pragma once
+
+#include <vector>
+
+#include "envs/finite/mdp.h"
+
+namespace rlserve {
+
+struct Outcome {
+  int next_state = 0;
+  double probability = 1;
+  double reward = 0;
+  bool terminated = false;
+};
+
+// It trusts its caller; MdpFromProto checks what comes from outside.
+class MdpBuilder {
+ public:
+  MdpBuilder(int state_count, int action_count);
+
+  // Optional: makes room for this many outcomes.
+  void Reserve(size_t outcomes);
+
+  // Calls come in order of state, and then of action. An impossible outcome is left out.
+  void Add(int state, int action, const Outcome& outcome);
+
+  // Episodes start at states in proportion to their weights: if none is given one, at any state
+  // that has outcomes.
+  void AddStart(int state, double weight = 1) { mdp_.start[state] += weight; }
+
+  // A state without outcomes is terminal, and this flags the outcomes that lead to it.
+  Mdp Build() &&;
+
+ private:
+  Mdp mdp_;
+};
+
+}  // namespace rlserve

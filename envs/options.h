@@ -1,0 +1,15 @@
+// The option that every environment takes, beside its own.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "google/protobuf/message.h"
+#include "google/protobuf/struct.pb.h"
+
+namespace rlserve {
+
+// Lays `given` over `options`, but for `max_episode_steps`, which it returns: `default_steps` if it
+// is not given, and 0 for no limit.
+absl::StatusOr<int> OverlayEnvOptions(google::protobuf::Struct given, int default_steps,
+                                      google::protobuf::Message& options);
+
+}  // namespace rlserve

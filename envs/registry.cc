@@ -1,0 +1,58 @@
+#include "envs/registry.h"
+
+#include "envs/finite/mdp_message.h"
+#include "envs/options.h"
+#include "envs/snapshot.h"
+#include "rlserve/v1/env.pb.h"
+
+namespace rlserve {
+
+EnvRegistry BuiltinEnvs() {
+  EnvRegistry registry;
+  RLSERVE_REGISTER(registry, RegisterCartPole);
+  RLSERVE_REGISTER(registry, RegisterMountainCar);
+  RLSERVE_REGISTER(registry, RegisterPendulum);
+  RLSERVE_REGISTER(registry, RegisterAcrobot);
+  RLSERVE_REGISTER(registry, RegisterFrozenLake);
+  RLSERVE_REGISTER(registry, RegisterCliffWalking);
+  RLSERVE_REGISTER(registry, RegisterTaxi);
+  RLSERVE_REGISTER(registry, RegisterBlackjack);
+  RLSERVE_REGISTER(registry, RegisterBandit);
+  RLSERVE_REGISTER(registry, RegisterGridworlds);
+  RLSERVE_REGISTER(registry, RegisterWindyGridworld);
+  RLSERVE_REGISTER(registry, RegisterGambler);
+  RLSERVE_REGISTER(registry, RegisterCarRental);
+  RLSERVE_REGISTER(registry, RegisterRandomWalk);
+  RLSERVE_REGISTER(registry, RegisterShortCorridor);
+  RLSERVE_REGISTER(registry, RegisterMaximizationBias);
+  RLSERVE_REGISTER(registry, RegisterAccessControl);
+  RLSERVE_REGISTER(registry, RegisterInventory);
+  return registry;
+}
+
+absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
+                                                   const v1::EnvConfig& config) {
+  if (config.has_mdp() != config.id().empty()) {
+    return Invalid("an environment needs either an id or an mdp, and not both");
+  }
+  if (config.has_mdp()) return MakeMdpEnv(config.mdp(), config.options());
+
+  ASSIGN_OR_RETURN(const EnvType* type, registry.Find(config.id()));
+  const std::unique_ptr<google::protobuf::Message> options(type->defaults->New());
+  options->CopyFrom(*type->defaults);
+  const absl::StatusOr<int> steps =
+      OverlayEnvOptions(config.options(), type->max_episode_steps, *options);
+  if (!steps.ok()) return Annotate(steps.status(), type->name);
+
+  const std::string bytes = options->SerializeAsString();
+  const bool as_registered =
+      *steps == type->max_episode_steps && bytes == type->defaults->SerializeAsString();
+  auto env = type->make(*options, {.id = type->name,
+                                   .max_episode_steps = *steps,
+                                   .pass_mark = as_registered ? type->pass_mark : std::nullopt,
+                                   .options_checksum = Checksum(bytes)});
+  if (!env.ok()) return Annotate(env.status(), type->name);
+  return env;
+}
+
+}  // namespace rlserve
