@@ -1,12 +1,19 @@
-"""Real rlserve processes, for the fixtures in conftest.py."""
+"""Real processes for the tests and for the fixtures in conftest.py."""
 
+import contextlib
 import json
 import re
 import signal
+import socket
 import subprocess
+import sys
+import textwrap
 import time
 import urllib.request
 from pathlib import Path
+
+import grpc
+import pytest
 
 import rlserve
 
@@ -20,6 +27,36 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+@contextlib.contextmanager
+def fails_with(code, match=None):
+    """Expects an `rlserve.Error` whose code has this name."""
+    with pytest.raises(rlserve.Error, match=match) as failure:
+        yield
+    assert failure.value.code == grpc.StatusCode[code], failure.value
+
+
+@contextlib.contextmanager
+def reserved_port(listen=False):
+    """A loopback port at which no server answers."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        if listen:
+            holder.listen()
+        yield holder.getsockname()[1]
+
+
+@contextlib.contextmanager
+def python_process(source, *arguments):
+    """Runs a program, whose output is a pipe, in a process group of its own."""
+    command = [sys.executable, "-u", "-c", textwrap.dedent(source), *map(str, arguments)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def http_get(url):

@@ -282,7 +282,7 @@ class Agent:
         return Evaluation.from_proto(self._connection.call(request, training_pb.EvaluateResponse))
 
     def history(self) -> list[HistoryPoint]:
-        """The measurements taken during hosted runs, oldest first."""
+        """The measurements taken as the agent learned, oldest first."""
         request = training_pb.GetHistoryRequest(agent=self.name)
         chunks = self._connection.watch(request, training_pb.GetHistoryResponse)
         return [HistoryPoint.from_proto(point) for chunk in chunks for point in chunk.points]

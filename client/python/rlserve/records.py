@@ -82,6 +82,7 @@ class AgentInfo:
     updates: int
     parameters: int
     policy_version: int
+    lanes: int
     episode_return: float | None
     statistics: dict[str, float]
     best_policy_transitions: int | None
@@ -102,6 +103,7 @@ class AgentInfo:
             updates=message.updates,
             parameters=message.parameters,
             policy_version=message.policy_version,
+            lanes=message.lanes,
             episode_return=_optional(message, "episode_return"),
             statistics=dict(message.statistics),
             best_policy_transitions=_optional(message, "best_policy_transitions"),
@@ -159,6 +161,7 @@ class Run:
     evaluation: Evaluation | None
     solved: bool
     grade: dict[str, float]
+    grading_seconds: float
     error: Error | None
 
     @staticmethod
@@ -177,13 +180,14 @@ class Run:
             evaluation=Evaluation.from_proto(message) if message.evaluation.episodes else None,
             solved=message.solved,
             grade=dict(message.grade),
+            grading_seconds=message.grading_seconds,
             error=error_from_proto(message.error) if message.error.code else None,
         )
 
 
 @dataclasses.dataclass(frozen=True)
 class HistoryPoint:
-    """The measurements of one moment in a hosted run."""
+    """The measurements of one moment."""
 
     transitions: int
     time: float  # Seconds since 1970.

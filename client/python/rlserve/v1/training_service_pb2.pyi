@@ -43,7 +43,7 @@ class Evaluation(_message.Message):
     def __init__(self, episodes: _Optional[int] = ..., mean_return: _Optional[float] = ..., standard_error: _Optional[float] = ..., min_return: _Optional[float] = ..., max_return: _Optional[float] = ..., mean_length: _Optional[float] = ..., truncated_episodes: _Optional[int] = ...) -> None: ...
 
 class Run(_message.Message):
-    __slots__ = ("agent", "env_id", "state", "steps", "max_steps", "seconds", "max_seconds", "pass_mark", "validation_return", "evaluation", "solved", "grade", "error")
+    __slots__ = ("agent", "env_id", "state", "steps", "max_steps", "seconds", "max_seconds", "pass_mark", "validation_return", "evaluation", "solved", "grade", "error", "grading_seconds")
     class GradeEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -64,6 +64,7 @@ class Run(_message.Message):
     SOLVED_FIELD_NUMBER: _ClassVar[int]
     GRADE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    GRADING_SECONDS_FIELD_NUMBER: _ClassVar[int]
     agent: _agent_pb2.AgentInfo
     env_id: str
     state: RunState
@@ -77,7 +78,8 @@ class Run(_message.Message):
     solved: bool
     grade: _containers.ScalarMap[str, float]
     error: _error_pb2.Error
-    def __init__(self, agent: _Optional[_Union[_agent_pb2.AgentInfo, _Mapping]] = ..., env_id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., steps: _Optional[int] = ..., max_steps: _Optional[int] = ..., seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., pass_mark: _Optional[float] = ..., validation_return: _Optional[float] = ..., evaluation: _Optional[_Union[Evaluation, _Mapping]] = ..., solved: bool = ..., grade: _Optional[_Mapping[str, float]] = ..., error: _Optional[_Union[_error_pb2.Error, _Mapping]] = ...) -> None: ...
+    grading_seconds: float
+    def __init__(self, agent: _Optional[_Union[_agent_pb2.AgentInfo, _Mapping]] = ..., env_id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., steps: _Optional[int] = ..., max_steps: _Optional[int] = ..., seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., pass_mark: _Optional[float] = ..., validation_return: _Optional[float] = ..., evaluation: _Optional[_Union[Evaluation, _Mapping]] = ..., solved: bool = ..., grade: _Optional[_Mapping[str, float]] = ..., error: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., grading_seconds: _Optional[float] = ...) -> None: ...
 
 class StartRunRequest(_message.Message):
     __slots__ = ("agent", "env", "steps", "seconds", "eval_episodes", "num_envs")

@@ -90,7 +90,7 @@ class TrainingServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetHistory(self, request, context):
-        """Sends the measurements taken during an agent's runs, oldest first, in chunks.
+        """Sends the measurements taken as an agent learned, oldest first, in chunks.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
