@@ -4,6 +4,7 @@ namespace rlserve {
 
 AlgorithmRegistry BuiltinAlgorithms() {
   AlgorithmRegistry registry;
+  RLSERVE_REGISTER(registry, RegisterDqn);
   return registry;
 }
 

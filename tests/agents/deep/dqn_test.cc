@@ -1,0 +1,251 @@
+#include <atomic>
+#include <cmath>
+#include <thread>
+
+#include "agents/registry.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "tests/agents/nn/allocation_counter.h"
+#include "tests/agents/replay/rows.h"
+#include "tests/status_matchers.h"
+
+namespace rlserve {
+namespace {
+
+using ::testing::DoubleNear;
+using ::testing::Pointwise;
+
+const Spaces kSpaces = {Space::Discrete(6), Space::Discrete(3)};
+
+absl::StatusOr<std::unique_ptr<Learner>> TryDqn(const std::string& json, const Spaces& spaces) {
+  const AlgorithmRegistry registry = BuiltinAlgorithms();
+  const Algorithm& algorithm = *Must(registry.Find("dqn"));
+  const auto settings = algorithm.defaults(spaces);
+  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
+  OverlayLiteral(json, *settings);
+  return algorithm.make(*settings, {spaces});
+}
+
+struct Dqn {
+  explicit Dqn(const std::string& json = "{}", const Spaces& spaces = kSpaces)
+      : spaces(spaces), learner(Must(TryDqn(json, spaces))) {}
+
+  // Goes through the rows until about `steps` have been seen.
+  void Learn(const std::vector<Row>& rows, int steps = 6000) {
+    ASSERT_OK(learner->Learn(FromRows(spaces, rows, steps / rows.size())));
+  }
+  Batch Observations(double state, int rows = 1) const {
+    return FromRows(spaces, {{.state = state}}, rows).observations;
+  }
+  std::vector<double> Values(double state) const {
+    return learner->policy().Estimate({Observations(state), {}}).action_values;
+  }
+  double Statistic(const std::string& name) const {
+    for (const auto& [key, value] : learner->Report().statistics) {
+      if (key == name) return value;
+    }
+    return std::nan("");
+  }
+
+  Spaces spaces;
+  std::unique_ptr<Learner> learner;
+};
+
+// Rows in which each action pays its value and ends the episode.
+std::vector<Row> Paying(double state, const std::vector<double>& values,
+                        std::vector<Row> rows = {}) {
+  for (int action = 0; action < values.size(); ++action) {
+    rows.push_back({state, static_cast<double>(action), values[action], state, true});
+  }
+  return rows;
+}
+
+std::vector<Row> InLane(int lane, std::vector<Row> rows) {
+  for (Row& row : rows) row.lane = lane;
+  return rows;
+}
+
+TEST(Dqn, BootstrapsAtTruncationOnlyAndInAnyUnits) {
+  for (const double unit : {1e-9, 1.0, 1e9}) {
+    Dqn dqn("{}", {Space::Box({0}, {INFINITY}), Space::Discrete(3)});
+    dqn.Learn(Paying(unit, {10 * unit, 0, 0},
+                     {{0, 0, unit, unit, /*terminated=*/false, /*truncated=*/true},
+                      {0, 1, unit, unit, true, false},
+                      {0, 2, unit, unit, true, true}}));
+    EXPECT_THAT(dqn.Values(0), Pointwise(DoubleNear(0.1 * unit), {6 * unit, unit, unit}));
+  }
+}
+
+TEST(Dqn, IgnoresIllegalActionsInTheTarget) {
+  for (const std::string double_q : {"true", "false"}) {
+    Dqn dqn(R"({"double_q": )" + double_q + "}");
+    std::vector<Row> rows = Paying(1, {100, 2, 4});
+    for (Row& row : rows) row.next_mask = {0, 0, 0};
+    rows.push_back({.reward = 1, .next_state = 1, .next_mask = {0, 1, 1}});
+    dqn.Learn(rows);
+    EXPECT_NEAR(dqn.Values(0)[0], 3, 0.3);
+  }
+}
+
+TEST(Dqn, ExploresOnlyLegalActions) {
+  Dqn dqn(R"({"epsilon": 0.2})");
+  dqn.Learn(Paying(0, {9, 3, 1}), 2000);
+  constexpr int kRows = 10'000;
+  const Batch observations = dqn.Observations(0, kRows);
+  Masks masks;
+  for (int row = 0; row < kRows; ++row) masks.Append({3, {0, 1, 1}}, 0);
+  const std::vector<double> expected = {0, 0.9, 0.1};
+  EXPECT_THAT(dqn.learner->policy().Estimate({dqn.Observations(0), masks}).probabilities,
+              Pointwise(DoubleNear(1e-12), expected));
+
+  Random random(0);
+  Decisions decisions(kSpaces.action);
+  dqn.learner->policy().Act({observations, masks}, random, decisions);
+  std::vector<double> shares(3);
+  for (int row = 0; row < kRows; ++row) {
+    const int64_t action = decisions.actions.leaf<int64_t>()[row];
+    ASSERT_NEAR(decisions.probabilities[row], expected[action], 1e-12);
+    shares[action] += 1.0 / kRows;
+  }
+  EXPECT_THAT(shares, Pointwise(DoubleNear(0.01), expected));
+}
+
+TEST(Dqn, KeepsItsPaceHoweverRowsAreBatched) {
+  const std::string json = R"({"update_interval": 4, "target_interval": 10, "warmup_steps": 0})";
+  const Transitions all = FromRows(kSpaces, Paying(1, {1, 2, 3}, {{.next_state = 1}}), 25);
+  std::vector<std::string> states;
+  for (const int size : {1, 4, 100}) {
+    Dqn dqn(json);
+    for (int row = 0; row < 100; row += size) {
+      ASSERT_OK(dqn.learner->Learn(all.Slice(row, row + size)));
+    }
+    EXPECT_EQ(dqn.Statistic("target_copies"), 10);
+    EXPECT_EQ(dqn.Statistic("replay_size"), 100);
+    EXPECT_EQ(dqn.learner->Report().updates, 25);
+    states.push_back(SaveToBytes(*dqn.learner));
+    EXPECT_TRUE(states.back() == states.front());
+  }
+}
+
+TEST(Dqn, SumsSeveralStepsOfOneLaneAndOneEpisode) {
+  for (const bool terminated : {false, true}) {
+    Dqn dqn(R"({"n_steps": 3})");
+    const std::vector<Row> other = InLane(1, Paying(2, {8, 8, 8}));
+    dqn.Learn({{.state = 0, .reward = 1, .next_state = 1, .lane = 0},
+               other[0],
+               {1, 0, 2, 2, terminated, !terminated, {}, 0},
+               other[1],
+               {.state = 3, .reward = 100, .terminated = true, .lane = 0},
+               other[2]});
+    EXPECT_NEAR(dqn.Values(0)[0], terminated ? 2 : 4, 0.3);
+    EXPECT_NEAR(dqn.Values(1)[0], terminated ? 2 : 6, 0.3);
+  }
+}
+
+TEST(Dqn, ValuesARareLargeRewardAtItsMeanUnlessHuberCutsItShort) {
+  std::vector<Row> rows = {{.reward = 1000, .terminated = true}};
+  for (int i = 0; i < 49; ++i) rows = Paying(0, {0, 10}, rows);
+  Dqn by_default, cut_short(R"({"huber_threshold": 0.1})");
+  for (Dqn* dqn : {&by_default, &cut_short}) dqn->Learn(rows, 20'000);
+  EXPECT_NEAR(by_default.Values(0)[0], 20, 4);
+  EXPECT_LT(cut_short.Values(0)[0], 5);
+}
+
+TEST(Dqn, LearnsCompoundActions) {
+  const Spaces spaces = {Space::Discrete(1), Space::MultiDiscrete({2, 3}, {-1, 5})};
+  Dqn dqn("{}", spaces);
+  Transitions rows =
+      FromRows({spaces.observation, Space::Discrete(1)}, {{.terminated = true}}, 3000);
+  rows.actions = Batch(spaces.action, rows.rows());
+  for (int row = 0; row < rows.rows(); ++row) {
+    rows.actions.Write(row, std::vector<double>{row % 2 - 1.0, row % 3 + 5.0});
+    rows.rewards[row] = row % 2 + row % 3;
+  }
+  ASSERT_OK(dqn.learner->Learn(rows));
+  Random random(0);
+  Decisions decisions(spaces.action);
+  dqn.learner->policy().Act({Batch(spaces.observation, 1), {5, {1, 1, 1, 1, 0}}, true}, random,
+                            decisions);
+  EXPECT_THAT(decisions.actions.leaf<int64_t>(), testing::ElementsAre(0, 6));
+}
+
+TEST(Dqn, GoesOnBitForBitAfterBeingSaved) {
+  const std::string json = R"({"n_steps": 3, "replay_capacity": 50, "warmup_steps": 10})";
+  const Spaces spaces = {Space::Box({0}, {9}), Space::Discrete(3)};
+  const auto rows = InLane(2, {{0, 0, 1, 1}, {1, 1, 5, 2}, {2, 2, -3, 0}});
+  Dqn original(json, spaces), restored(json, spaces);
+  original.Learn(rows, 135);
+  RecordLog& log = *original.learner->log();
+  Archive writer;
+  log.SerializeRecords(log.begin(), log.end(), writer);
+  const std::string records = writer.Take();
+  Archive reader(records);
+  restored.learner->log()->SerializeRecords(log.begin(), log.end(), reader);
+  ASSERT_OK(reader.Finish());
+  ASSERT_OK(LoadFromBytes(SaveToBytes(*original.learner), *restored.learner));
+  EXPECT_EQ(restored.Values(1), original.Values(1));
+
+  const auto frozen = original.learner->Freeze();
+  const std::vector<double> before = original.Values(1);
+  for (Dqn* dqn : {&original, &restored}) dqn->Learn(rows, 300);
+  EXPECT_TRUE(SaveToBytes(*restored.learner) == SaveToBytes(*original.learner));
+  EXPECT_NE(original.Values(1), before);
+  const auto thawed = restored.learner->Freeze();
+  ASSERT_OK(LoadFromBytes(SaveToBytes(*frozen), *thawed));
+  EXPECT_EQ(thawed->Estimate({original.Observations(1), {}}).action_values, before);
+}
+
+TEST(Dqn, ReportsDivergenceAndKeepsItsLastGoodPolicy) {
+  Dqn dqn;
+  dqn.Learn(Paying(0, {9, 3, 1}), 2000);
+  EXPECT_THAT(dqn.learner->Learn(FromRows(kSpaces, Paying(0, {1e308}), 1000)),
+              Fails(absl::StatusCode::kFailedPrecondition, "diverged"));
+  EXPECT_THAT(dqn.Values(0), Pointwise(DoubleNear(0.2), {9, 3, 1}));
+
+  Dqn reckless(R"({"optimizer": "sgd", "learning_rate": 1e4, "max_gradient_norm": 0,
+                   "loss": "squared"})");
+  EXPECT_THAT(reckless.learner->Learn(FromRows(kSpaces, Paying(0, {9, 3, 1}), 1000)),
+              Fails(absl::StatusCode::kFailedPrecondition, "learning_rate"));
+  for (const double value : reckless.Values(0)) EXPECT_TRUE(std::isfinite(value));
+  EXPECT_TRUE(std::isfinite(reckless.Statistic("loss")));
+}
+
+TEST(Dqn, ActsAndLearnsWithoutAllocating) {
+  Dqn dqn(R"({"n_steps": 3, "replay_capacity": 64, "warmup_steps": 0})");
+  const Transitions rows = FromRows(kSpaces, InLane(0, {{0, 0, 1, 1}, {1, 1, 2, 0}}), 100);
+  Random random(0);
+  Decisions decisions(kSpaces.action);
+  const auto step = [&] {
+    dqn.learner->policy().Act({rows.observations, {}}, random, decisions);
+    EXPECT_TRUE(dqn.learner->Learn(rows).ok());
+  };
+  EXPECT_GT(AllocationsDuring(step), 0);
+  EXPECT_EQ(AllocationsDuring(step), 0);
+}
+
+TEST(Dqn, AnswersEachQueryFromOneCopyWhileLearning) {
+  Dqn dqn(R"({"warmup_steps": 0, "update_interval": 1})");
+  std::atomic<bool> done = false;
+  std::jthread reader([&] {
+    const Batch observations = dqn.Observations(0, 1000);
+    while (!done) {
+      const auto values = dqn.learner->policy().Estimate({observations, {}}).state_values;
+      ASSERT_NEAR(values.front(), values.back(), 1e-5);
+    }
+  });
+  for (int i = 0; i < 1000; ++i) dqn.Learn(Paying(0, {1.0 * i, 0}), 2);
+  done = true;
+}
+
+TEST(Dqn, RefusesWhatItCannotHold) {
+  using enum absl::StatusCode;
+  EXPECT_THAT(TryDqn("{}", {Space::Discrete(2), Space::Box({0}, {1})}),
+              Fails(kInvalidArgument, "actions"));
+  EXPECT_THAT(TryDqn(R"({"hidden": [4096, 4096, 4096]})", kSpaces),
+              Fails(kResourceExhausted, "parameters"));
+  EXPECT_THAT(TryDqn(R"({"batch_size": 4096})", {Space::Discrete(100'000), kSpaces.action}),
+              Fails(kResourceExhausted, "batch_size"));
+}
+
+}  // namespace
+}  // namespace rlserve
