@@ -14,17 +14,24 @@ inline bool IsLegal(std::span<const uint8_t> legal, size_t action) {
   return legal.empty() || legal[action] != 0;
 }
 
+template <class Value>
+Value BestValue(std::span<const Value> values, std::span<const uint8_t> legal) {
+  constexpr Value kLowest = -std::numeric_limits<Value>::infinity();
+  Value best = kLowest;
+  for (size_t action = 0; action < values.size(); ++action) {
+    const Value value = IsLegal(legal, action) ? values[action] : kLowest;
+    best = value > best ? value : best;
+  }
+  return best;
+}
+
 // The epsilon-greedy distribution over one row of action values: epsilon is shared among the legal
 // actions, and the rest among the best of them. It views its arguments.
 template <class Value>
 class EpsilonGreedy {
  public:
   EpsilonGreedy(std::span<const Value> values, std::span<const uint8_t> legal, double epsilon = 0)
-      : values_(values), legal_(legal), epsilon_(epsilon) {
-    for (size_t action = 0; action < values.size(); ++action) {
-      const Value value = IsLegal(legal, action) ? values[action] : kLowest;
-      best_value_ = value > best_value_ ? value : best_value_;
-    }
+      : values_(values), legal_(legal), epsilon_(epsilon), best_value_(BestValue(values, legal)) {
     for (size_t action = values.size(); action-- > 0;) {
       legal_count_ += IsLegal(legal, action);
       best_count_ += IsBest(action);
@@ -40,6 +47,15 @@ class EpsilonGreedy {
     return epsilon_ / legal_count_ + (IsBest(action) ? (1 - epsilon_) / best_count_ : 0);
   }
 
+  // The expected value of an action drawn from it.
+  double MeanValue() const {
+    double sum = 0;
+    for (size_t action = 0; action < values_.size(); ++action) {
+      sum += IsLegal(legal_, action) ? values_[action] : 0;
+    }
+    return best_value_ + epsilon_ * (sum / legal_count_ - best_value_);
+  }
+
   int Sample(Random& random) const {
     const bool explore = epsilon_ > 0 && random.Uniform() < epsilon_;
     if (!explore && best_count_ == 1) return first_best_;
@@ -50,8 +66,6 @@ class EpsilonGreedy {
   }
 
  private:
-  static constexpr Value kLowest = -std::numeric_limits<Value>::infinity();
-
   // Phrased so that some legal action is best even among NaNs.
   bool IsBest(size_t action) const {
     return IsLegal(legal_, action) & !(values_[action] < best_value_);
@@ -60,7 +74,7 @@ class EpsilonGreedy {
   std::span<const Value> values_;
   std::span<const uint8_t> legal_;
   double epsilon_;
-  Value best_value_ = kLowest;
+  Value best_value_;
   int first_best_ = 0;
   int legal_count_ = 0;
   int best_count_ = 0;

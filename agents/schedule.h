@@ -26,7 +26,10 @@ struct Schedule {
     }
     if (power == 0) return start;
     const double decay = visits / (visits + visit_count);
-    return end + (start - end) * (power == 1 ? decay : std::pow(decay, power));
+    const double left = power == 1     ? decay
+                        : power == 0.5 ? std::sqrt(decay)
+                                       : std::pow(decay, power);
+    return end + (start - end) * left;
   }
   double At(int64_t transitions) const { return At(transitions, static_cast<double>(transitions)); }
 
