@@ -1,0 +1,233 @@
+#include "agents/approximators/features.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "core/random.h"
+
+namespace rlserve {
+namespace {
+
+using Kind = ApproximatorOptions::Kind;
+using Features = std::vector<Input::Feature>;
+
+int OrDefault(int given, int fallback) { return given > 0 ? given : fallback; }
+
+std::vector<int> Permutation(int count, Random& random) {
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (int i = count; i > 1; --i) std::swap(order[i - 1], order[random.Below(i)]);
+  return order;
+}
+
+// A feature for each vector of whole degrees up to the order. Where those are too many, a feature
+// couples only as many dimensions as keeps them few.
+class Basis final : public FeatureMap {
+ public:
+  Basis(const ApproximatorOptions& options, int dimensions)
+      : fourier_(options.kind == Kind::kFourier), dimensions_(dimensions) {
+    const double root = std::pow(fourier_ ? 256.5 : 81.5, 1.0 / dimensions);
+    order_ = OrDefault(options.order, std::clamp(static_cast<int>(root) - 1, 2, 7));
+    int coupled = 1;
+    double newest = dimensions * order_;
+    for (double total = 1 + newest; coupled < dimensions; ++coupled) {
+      newest *= static_cast<double>(order_) * (dimensions - coupled) / (coupled + 1);
+      if ((total += newest) > kMostCoupledTerms) break;
+    }
+    AddTerms({}, 0, coupled);
+  }
+
+  int count() const override { return static_cast<int>(terms_.size()); }
+
+  void Compute(std::span<const double> point, Features& features) const override {
+    for (int index = 0; index < count(); ++index) {
+      const Term& term = terms_[index];
+      features.push_back({index, fourier_ ? Cosine(term, point) : Monomial(term, point)});
+    }
+  }
+
+ private:
+  static constexpr int kMostCoupledTerms = 1300;
+
+  struct Term {
+    std::vector<std::pair<int, int>> degrees;  // By dimension, without the zeros.
+    double amplitude = 1;
+  };
+
+  // Konidaris et al. divide a cosine's rate by the length of its frequency vector. This amplitude
+  // has the same effect.
+  void AddTerms(Term term, int first_dimension, int coupled) {
+    double squared_length = 0;
+    for (const auto& [dimension, degree] : term.degrees) squared_length += degree * degree;
+    term.amplitude = std::pow(std::max(squared_length, 1.0), -0.25);
+    terms_.push_back(term);
+    if (coupled == 0) return;
+    term.degrees.emplace_back();
+    for (int dimension = first_dimension; dimension < dimensions_; ++dimension) {
+      for (int degree = 1; degree <= order_; ++degree) {
+        term.degrees.back() = {dimension, degree};
+        AddTerms(term, dimension + 1, coupled - 1);
+      }
+    }
+  }
+
+  static double Cosine(const Term& term, std::span<const double> point) {
+    double phase = 0;
+    for (const auto& [dimension, degree] : term.degrees) phase += degree * point[dimension];
+    return term.amplitude * std::cos(std::numbers::pi * phase);
+  }
+
+  // Powers over [-1, 1] span the same functions as over [0, 1], and are far less alike.
+  static double Monomial(const Term& term, std::span<const double> point) {
+    double product = 1;
+    for (const auto& [dimension, degree] : term.degrees) {
+      for (int i = 0; i < degree; ++i) product *= 2 * point[dimension] - 1;
+    }
+    return product;
+  }
+
+  bool fourier_;
+  int dimensions_;
+  int order_;
+  std::vector<Term> terms_;
+};
+
+// Round fields, sharp (coarse coding) or Gaussian (radial), and a constant for what they miss.
+class Fields final : public FeatureMap {
+ public:
+  Fields(const ApproximatorOptions& options, int dimensions)
+      : gaussian_(options.kind == Kind::kRadial),
+        dimensions_(dimensions),
+        fields_(OrDefault(options.centers,
+                          (gaussian_ ? 32 : 128) * std::min(dimensions * dimensions, 12))),
+        centers_(static_cast<size_t>(fields_) * dimensions) {
+    // A Latin hypercube: evenly spaced along every axis.
+    Random random(0);
+    for (int dimension = 0; dimension < dimensions; ++dimension) {
+      const std::vector<int> places = Permutation(fields_, random);
+      for (int field = 0; field < fields_; ++field) {
+        centers_[field * dimensions + dimension] = (places[field] + 0.5) / fields_;
+      }
+    }
+    squared_width_ = options.width > 0 ? std::max(options.width * options.width, 1e-300)
+                     : gaussian_       ? SquaredReach(std::min(4 * dimensions, 16)) / 4
+                                       : SquaredReach(fields_ / 16);
+  }
+
+  int count() const override { return fields_ + 1; }
+
+  void Compute(std::span<const double> point, Features& features) const override {
+    constexpr double kNegligible = 20;  // In squared deviations.
+    for (int field = 0; field < fields_; ++field) {
+      const double reach = SquaredDistance(point, center(field)) / squared_width_;
+      if (reach > (gaussian_ ? kNegligible : 1)) continue;
+      features.push_back({field, gaussian_ ? std::exp(-reach / 2) : 1});
+    }
+    features.push_back({fields_, 1});
+  }
+
+ private:
+  const double* center(int field) const { return &centers_[field * dimensions_]; }
+
+  // The squared radius within which a typical centre has this many others.
+  double SquaredReach(int others) const {
+    if (fields_ == 1) return 0.25;
+    const int samples = std::min(fields_, 16);
+    std::vector<double> distances(fields_);
+    double sum = 0;
+    for (int sample = 0; sample < samples; ++sample) {
+      for (int field = 0; field < fields_; ++field) {
+        distances[field] = SquaredDistance(std::span(center(sample), dimensions_), center(field));
+      }
+      const auto last = distances.begin() + std::clamp(others, 1, fields_ - 1);
+      std::ranges::nth_element(distances, last);
+      sum += *last;
+    }
+    return sum / samples;
+  }
+
+  bool gaussian_;
+  int dimensions_;
+  int fields_;
+  std::vector<double> centers_;
+  double squared_width_;
+};
+
+// Grids displaced by odd multiples of a fraction of a tile, as Miller and Glanz advise. With many
+// dimensions a whole grid would never see a cell twice, so each takes a few of them.
+class Tiles final : public FeatureMap {
+ public:
+  Tiles(const ApproximatorOptions& options, int dimensions, int budget)
+      : tilings_(OrDefault(options.tilings, dimensions <= 4   ? 16
+                                            : dimensions <= 6 ? 32
+                                                              : 64)),
+        tiles_(OrDefault(options.tiles, dimensions <= 2   ? 8
+                                        : dimensions <= 4 ? 6
+                                                          : 4)),
+        axes_per_tiling_(dimensions <= 6 ? dimensions : 4) {
+    const double cells = std::pow(tiles_ + 1, axes_per_tiling_);
+    cells_ = static_cast<int>(std::min<double>(cells, std::max(budget / tilings_, 1)));
+    hashed_ = cells_ < cells;
+    Random random(0);
+    std::vector<int> chosen(dimensions);
+    std::iota(chosen.begin(), chosen.end(), 0);
+    for (int tiling = 0; tiling < tilings_; ++tiling) {
+      if (axes_per_tiling_ < dimensions) chosen = Permutation(dimensions, random);
+      for (int axis = 0; axis < axes_per_tiling_; ++axis) {
+        const double offset = static_cast<double>(tiling * (2 * axis + 1) % tilings_) / tilings_;
+        axes_.push_back({chosen[axis], offset});
+      }
+    }
+  }
+
+  int count() const override { return tilings_ * cells_; }
+
+  void Compute(std::span<const double> point, Features& features) const override {
+    const Axis* axis = axes_.data();
+    for (int tiling = 0; tiling < tilings_; ++tiling) {
+      uint64_t cell = 0;
+      for (int i = 0; i < axes_per_tiling_; ++i, ++axis) {
+        cell =
+            cell * (tiles_ + 1) + static_cast<int>(point[axis->dimension] * tiles_ + axis->offset);
+      }
+      if (hashed_) cell = Scramble(cell * tilings_ + tiling) % cells_;
+      features.push_back({tiling * cells_ + static_cast<int>(cell), 1});
+    }
+  }
+
+ private:
+  struct Axis {
+    int dimension;
+    double offset;
+  };
+
+  int tilings_;
+  int tiles_;
+  int axes_per_tiling_;
+  int cells_;  // Of one tiling.
+  bool hashed_;
+  std::vector<Axis> axes_;
+};
+
+}  // namespace
+
+double SquaredDistance(std::span<const double> point, const double* other) {
+  double sum = 0;
+  for (size_t i = 0; i < point.size(); ++i) sum += (point[i] - other[i]) * (point[i] - other[i]);
+  return sum;
+}
+
+std::shared_ptr<const FeatureMap> MakeFeatureMap(const ApproximatorOptions& options, int dimensions,
+                                                 int budget) {
+  switch (options.kind) {
+    case Kind::kPolynomial:
+    case Kind::kFourier: return std::make_shared<Basis>(options, dimensions);
+    case Kind::kCoarse:
+    case Kind::kRadial: return std::make_shared<Fields>(options, dimensions);
+    default: return std::make_shared<Tiles>(options, dimensions, budget);
+  }
+}
+
+}  // namespace rlserve
