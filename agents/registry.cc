@@ -5,6 +5,10 @@ namespace rlserve {
 AlgorithmRegistry BuiltinAlgorithms() {
   AlgorithmRegistry registry;
   RLSERVE_REGISTER(registry, RegisterDqn);
+  RLSERVE_REGISTER(registry, RegisterTemporalDifference);
+  RLSERVE_REGISTER(registry, RegisterLstd);
+  RLSERVE_REGISTER(registry, RegisterMonteCarlo);
+  RLSERVE_REGISTER(registry, RegisterBandits);
   return registry;
 }
 

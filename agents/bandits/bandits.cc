@@ -1,0 +1,40 @@
+// Bandits: Q-learning with no future, exploring at random or by upper confidence bounds.
+#include "agents/registry.h"
+#include "agents/td/td_learner.h"
+#include "agents/td/value_options.h"
+#include "core/settings.h"
+#include "rlserve/v1/value_settings.pb.h"
+
+namespace rlserve {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::BanditSettings& settings,
+                                              const LearnerContext& context) {
+  const Estimand estimand = settings.discount() > 0 ? Estimand::kControl : Estimand::kMean;
+  ASSIGN_OR_RETURN(ValueOptions options,
+                   ValueOptionsFrom(settings, context.spaces, Target::kMax, estimand));
+  options.policy.confidence = settings.confidence();
+  if (settings.confidence() > 0 && options.approximator.kind != Approximator::Kind::kTable) {
+    return Invalid(
+        "confidence bounds count pulls in a table, which needs finite observations; "
+        "epsilon-greedy takes any");
+  }
+  // Each pull is chosen knowing all those before it.
+  return MakeTdLearner(options, {}, context.spaces, /*num_envs=*/1);
+}
+
+}  // namespace
+
+void RegisterBandits(AlgorithmRegistry& registry) {
+  registry.Add(Algorithm::Of(
+      "epsilon-greedy", "A bandit that pulls its best arm, and now and then a random one.",
+      [](const Spaces&) { return Preset<v1::BanditSettings>(R"({"epsilon": 0.1})"); }, Make));
+  registry.Add(Algorithm::Of(
+      "ucb", "A bandit that pulls the arm with the highest upper confidence bound.",
+      [](const Spaces&) {
+        return Preset<v1::BanditSettings>(R"({"epsilon": 0, "confidence": 2})");
+      },
+      Make));
+}
+
+}  // namespace rlserve

@@ -1,0 +1,201 @@
+// Monte Carlo prediction and control (Sutton and Barto, chapter 5).
+#include "absl/container/flat_hash_set.h"
+#include "agents/registry.h"
+#include "agents/td/given_policy.h"
+#include "agents/td/value_learner.h"
+#include "agents/td/value_options.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "rlserve/v1/value_settings.pb.h"
+
+namespace rlserve {
+namespace {
+
+using Settings = v1::MonteCarloSettings;
+
+bool IsOffPolicy(const Settings& settings) {
+  return settings.importance_sampling() != Settings::IMPORTANCE_SAMPLING_UNSPECIFIED;
+}
+
+class MonteCarlo final : public ValueLearner {
+ public:
+  MonteCarlo(std::unique_ptr<ValuePolicy> policy, const ValueOptions& options,
+             const Settings& settings, const Spaces& spaces)
+      : ValueLearner(std::move(policy), options, spaces),
+        every_visit_(settings.every_visit()),
+        off_policy_(IsOffPolicy(settings)),
+        per_decision_(settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION),
+        ordinary_(per_decision_ ||
+                  settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_ORDINARY),
+        mask_width_(target_ == Target::kMax ? spaces.action.mask_width() : 0),
+        max_episode_steps_(settings.max_episode_steps()),
+        max_held_steps_(kMaxHeldBytes / (sizeof(Trajectory::Step) + mask_width_ +
+                                         sizeof(double) * spaces.observation.size())) {}
+
+  LearnerTraits traits() const override {
+    LearnerTraits traits = ValueLearner::traits();
+    // The policy improves only when an episode ends, so few should be under way.
+    traits.num_envs = std::min(traits.num_envs, 8);
+    // Returns are noisier than bootstrapped targets.
+    if (values_.table()) traits.default_steps = std::max<int64_t>(traits.default_steps, 20'000'000);
+    return traits;
+  }
+
+  absl::Status Check(const Transitions& transitions) const override {
+    RETURN_IF_ERROR(RequireLanes(transitions, "monte-carlo needs lanes"));
+    if (off_policy_ && transitions.behavior_probabilities.size() != transitions.rows()) {
+      return Invalid("importance_sampling needs behavior_probabilities or decision_ids");
+    }
+    return ValueLearner::Check(transitions);
+  }
+
+  absl::Status Learn(const Transitions& transitions) override {
+    return LearnRows(transitions, [&](int row, Hold& hold) {
+      Lane& lane = LaneOf(transitions, row);
+      lane.steps.Append(
+          transitions, row,
+          {ActionOf(transitions.actions, row), transitions.rewards[row], Ratio(transitions, row)});
+      const int64_t length = lane.steps.size();
+      if (mask_width_ > 0) {
+        lane.masks.Append(transitions.masks, row);
+        lane.masks.width = static_cast<int>(mask_width_);
+        lane.masks.legal.resize(length * mask_width_, 1);
+      }
+      if (transitions.terminated[row]) {
+        Finish(lane, 0, hold);
+      } else if (transitions.truncated[row] || length >= max_episode_steps_ ||
+                 length * lane_count() >= max_held_steps_) {
+        Cut(lane, hold);
+      }
+    });
+  }
+
+  void Serialize(Archive& archive) override {
+    ValueLearner::Serialize(archive);
+    archive(ratios_);
+  }
+
+ private:
+  static constexpr int64_t kMaxHeldBytes = 1 << 28;
+  // A longer product of ratios would overflow.
+  static constexpr double kLargestRatio = 1e15;
+
+  // The ratios of the returns that one value has learned from.
+  struct Ratios {
+    void Serialize(Archive& archive) { archive(count, sum); }
+
+    double count = 0;
+    double sum = 0;
+  };
+
+  double Ratio(const Transitions& transitions, int row) {
+    if (!actions_) return policy_->options().given->Ratio(transitions, row, scratch_);
+    return off_policy_ ? 1 / transitions.behavior_probabilities[row] : 1;
+  }
+
+  void Cut(Lane& lane, Hold& hold) override {
+    if (lane.steps.empty()) return;
+    Finish(lane, Bootstrap(lane.steps.next_observation(), lane.steps.next_mask(), 0), hold);
+  }
+
+  void Finish(Lane& lane, double next_value, Hold& hold) {
+    const Trajectory& steps = lane.steps;
+    MarkVisitsThatCount(steps);
+    double sampled_return = next_value;
+    double ratio = 1;
+    for (int index = steps.size(); index-- > 0; hold.Pause()) {
+      const Trajectory::Step& step = steps[index];
+      if (per_decision_) sampled_return = KeepFinite(sampled_return * std::exchange(ratio, 1));
+      sampled_return = step.reward + discount_ * sampled_return;
+      // A state's value depends on the action taken there, but an action's value takes it as given.
+      if (!actions_) ratio = std::min(ratio * step.ratio, kLargestRatio);
+      if (ratio == 0 && !ordinary_) break;
+      if (!counts_[index] && target_ != Target::kMax) continue;
+      values_.Visit(steps.observations(), steps.RowOf(index), here_);
+      if (counts_[index]) Update(step.action, sampled_return, ratio);
+      if (target_ == Target::kMax && ratio > 0) {
+        const EpsilonGreedy greedy(policy_->ActionValues(here_),
+                                   actions_->Legal(lane.masks, index, legal_));
+        ratio = std::min(ratio * step.ratio * greedy.Probability(step.action), kLargestRatio);
+      }
+    }
+    lane.steps.Clear();
+    lane.masks.clear();
+  }
+
+  void MarkVisitsThatCount(const Trajectory& steps) {
+    counts_.assign(steps.size(), 1);
+    if (every_visit_) return;
+    seen_.clear();
+    for (int index = 0; index < steps.size(); ++index) {
+      const uint64_t key =
+          Fingerprint(steps.observations(), steps.RowOf(index)) + steps[index].action;
+      counts_[index] = seen_.insert(key).second;
+    }
+  }
+
+  void Update(int output, double sampled_return, double ratio) {
+    const double target = ordinary_ ? ratio * sampled_return : sampled_return;
+    if (ordinary_ && (ratio > 1 || per_decision_)) Allow(target);
+    const auto [error, rate] = Correct(output, target);
+    const bool weighted = !ordinary_ && target_ != Target::kExpected;
+    values_.Step(here_, output, error,
+                 weighted ? std::min(rate * RelativeWeight(output, ratio), 1.0) : rate);
+  }
+
+  // A ratio over the mean of those so far. Times a rate of 1 / n, that is its share of their sum.
+  double RelativeWeight(int output, double ratio) {
+    const size_t entry = static_cast<size_t>(here_.row) * values_.outputs() + output;
+    if (entry >= ratios_.size()) ratios_.resize(entry + 1);
+    Ratios& ratios = ratios_[entry];
+    ratios.sum += ratio;
+    return ratio * ++ratios.count / ratios.sum;
+  }
+
+  const bool every_visit_;
+  const bool off_policy_;
+  const bool per_decision_;
+  const bool ordinary_;       // Ratios scale the target, not the rate.
+  const int64_t mask_width_;  // 0 unless the greedy policy is the target, which needs masks.
+  const int64_t max_episode_steps_;
+  const int64_t max_held_steps_;  // Over all lanes.
+  std::vector<Ratios> ratios_;    // [table rows, outputs]
+  Flags counts_;
+  absl::flat_hash_set<uint64_t> seen_;
+};
+
+Settings Defaults(const Spaces& spaces) {
+  const auto settings = Preset<Settings>(R"({"discount": 0.99, "max_episode_steps": 10000})");
+  if (ApproximatorOptions().KindFor(spaces.observation) != Approximator::Kind::kTable) {
+    return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 1, "visits": 100000}})",
+                  settings);
+  }
+  return Preset(R"({"epsilon": {"start": 1, "end": 0, "power": 0.5, "visits": 100}})", settings);
+}
+
+absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
+                                              const LearnerContext& context) {
+  const bool predicts = GivenPolicy::IsSet(settings.policy());
+  const Target target = predicts                ? Target::kState
+                        : IsOffPolicy(settings) ? Target::kMax
+                                                : Target::kExpected;
+  ASSIGN_OR_RETURN(ValueOptions options,
+                   ValueOptionsFrom(settings, context.spaces, target,
+                                    predicts ? Estimand::kMean : Estimand::kChangingReturns));
+  options.policy.exploring_starts = settings.exploring_starts();
+  if (predicts) {
+    ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));
+    if (!IsOffPolicy(settings)) options.policy.epsilon = {};
+  }
+  ASSIGN_OR_RETURN(auto policy, ValueLearner::MakePolicy(options, context.spaces));
+  return std::make_unique<MonteCarlo>(std::move(policy), options, settings, context.spaces);
+}
+
+}  // namespace
+
+void RegisterMonteCarlo(AlgorithmRegistry& registry) {
+  registry.Add(Algorithm::Of(
+      "monte-carlo", "Control or prediction from the returns of whole episodes.", Defaults, Make));
+}
+
+}  // namespace rlserve

@@ -1,0 +1,52 @@
+// The steps of one lane that still await their update.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "agents/transitions.h"
+
+namespace rlserve {
+
+// Consecutive steps of an episode, oldest first, and where the last of them led.
+class Trajectory {
+ public:
+  struct Step {
+    void Serialize(Archive& archive);
+
+    int action = 0;  // 0 for prediction.
+    double reward = 0;
+    // For prediction, the importance-sampling ratio; for control, 1 / the behaviour's probability.
+    double ratio = 1;
+  };
+
+  explicit Trajectory(const Space& observations)
+      : observations_(observations), next_observation_(observations) {}
+
+  bool empty() const { return steps_.empty(); }
+  int size() const { return static_cast<int>(steps_.size()) - first_; }
+  const Step& operator[](int index) const { return steps_[first_ + index]; }
+
+  // Step `index` was taken from row `RowOf(index)` of these.
+  const Batch& observations() const { return observations_; }
+  int RowOf(int index) const { return first_ + index; }
+  // One row each.
+  const Batch& next_observation() const { return next_observation_; }
+  const Masks& next_mask() const { return next_mask_; }
+
+  void Append(const Transitions& transitions, int row, const Step& step);
+  void DropFirst();
+  void Clear();
+
+  // `mask_width` and `action_count` are what was read is checked against.
+  void Serialize(Archive& archive, int64_t mask_width, int action_count);
+
+ private:
+  int first_ = 0;
+  std::vector<Step> steps_;
+  Batch observations_;
+  Batch next_observation_;
+  Masks next_mask_;
+};
+
+}  // namespace rlserve

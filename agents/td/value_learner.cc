@@ -1,0 +1,169 @@
+#include "agents/td/value_learner.h"
+
+#include "agents/td/given_policy.h"
+#include "core/archive.h"
+#include "core/status.h"
+
+namespace rlserve {
+namespace {
+
+constexpr double kLargestNumber = 1e100;
+
+absl::Status CheckMagnitudes(std::span<const double> numbers, absl::string_view name) {
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (std::abs(numbers[i]) <= kLargestNumber) continue;
+    return Invalid(name, "[", i, "] is ", numbers[i], ", but the limit is ", kLargestNumber,
+                   " either way");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ValuePolicy>> ValueLearner::MakePolicy(const ValueOptions& options,
+                                                                      const Spaces& spaces) {
+  ValuePolicy::Options policy = options.policy;
+  policy.on_policy = options.target == Target::kSampled || options.target == Target::kExpected;
+  int outputs = 1;
+  if (options.target != Target::kState) {
+    ASSIGN_OR_RETURN(policy.actions,
+                     Enumeration::Of(spaces.action, Enumeration::kMaxActions, "actions"));
+    outputs =
+        static_cast<int>(policy.actions->count()) * (options.target == Target::kDouble ? 2 : 1);
+  } else if (!policy.given->enumerable() && (policy.epsilon.start > 0 || policy.epsilon.end > 0)) {
+    return Invalid("off-policy prediction needs discrete actions, not ", spaces.action.ToString());
+  }
+  ASSIGN_OR_RETURN(
+      auto approximator,
+      MakeApproximator(options.approximator, spaces.observation,
+                       {outputs, options.initial_value, /*are_values=*/true}, options.seed));
+  return std::make_unique<ValuePolicy>(std::move(policy), std::move(approximator), outputs);
+}
+
+ValueLearner::ValueLearner(std::unique_ptr<ValuePolicy> policy, const ValueOptions& options,
+                           const Spaces& spaces)
+    : policy_(std::move(policy)),
+      values_(policy_->values()),
+      actions_(policy_->options().actions ? &*policy_->options().actions : nullptr),
+      spaces_(spaces),
+      target_(options.target),
+      discount_(options.discount),
+      learning_rate_(options.learning_rate),
+      random_(options.seed, /*stream=*/1),
+      effective_horizon_(1 / std::max(1 - discount_, 1e-6)),
+      initial_parameters_(values_.approximator().parameters()),
+      spare_lane_{Trajectory(spaces.observation)} {
+  Allow(options.initial_value);
+}
+
+LearnerTraits ValueLearner::traits() const {
+  const Table* table = values_.table();
+  const int64_t entries = table && table->grows() ? kMaxWeights : initial_parameters_;
+  return {.num_envs = table ? 32 : 4,
+          .default_steps =
+              table ? std::clamp<int64_t>(4000 * entries, 4'000'000, 20'000'000) : 1'000'000,
+          .keep_best = !table && actions_ != nullptr,
+          .predicts = actions_ == nullptr,
+          .on_policy_values = policy_->options().on_policy,
+          .exploring_starts = policy_->options().exploring_starts};
+}
+
+absl::Status ValueLearner::Check(const Transitions& transitions) const {
+  return CheckMagnitudes(transitions.rewards, "rewards");
+}
+
+absl::Status ValueLearner::RequireLanes(const Transitions& transitions, absl::string_view need) {
+  for (int row = 0; row < transitions.rows() && transitions.lanes.empty(); ++row) {
+    if (!transitions.ends_episode(row))
+      return Invalid(need, ", since row ", row, " does not end its episode");
+  }
+  return absl::OkStatus();
+}
+
+void ValueLearner::AddLanes(int count) { lanes_.resize(count, {Trajectory(spaces_.observation)}); }
+
+absl::Status ValueLearner::CutLane(int lane) {
+  Hold hold(values_.lock());
+  if (lane < lane_count()) {
+    Cut(lanes_[lane], hold);
+    lanes_[lane] = {Trajectory(spaces_.observation)};
+  }
+  return Health();
+}
+
+double ValueLearner::CrossValue(std::span<const double> values, std::span<const uint8_t> legal,
+                                int half) {
+  const int count = policy_->action_count();
+  return values[count - half + EpsilonGreedy(values.subspan(half, count), legal).Sample(random_)];
+}
+
+absl::Status ValueLearner::Health() const {
+  if (!diverged_) return absl::OkStatus();
+  return NotNow("the learner diverged after ", values_.transitions(),
+                " transitions: a value passed ", limit_,
+                ", far more than its rewards can add up to; try a lower learning_rate, an "
+                "on-policy method or another approximator");
+}
+
+std::unique_ptr<Policy> ValueLearner::Freeze() const {
+  return std::make_unique<ValuePolicy>(*policy_);
+}
+
+absl::Status ValueLearner::SetValues(const Batch& observations, const Estimates& values) {
+  if (!values_.table()) return Learner::SetValues(observations, values);
+  const char* name = actions_ ? "action_values" : "state_values";
+  const std::vector<double>& numbers = actions_ ? values.action_values : values.state_values;
+  if (!values.probabilities.empty() ||
+      !(actions_ ? values.state_values : values.action_values).empty()) {
+    return Invalid("only ", name, " can be set on this agent");
+  }
+  if (numbers.empty()) return absl::OkStatus();
+  const int64_t width = policy_->action_count();
+  if (numbers.size() != observations.rows() * width) {
+    return Invalid(name, " has ", numbers.size(), " numbers, but needs ", width, " for each of ",
+                   observations.rows(), " observations");
+  }
+  RETURN_IF_ERROR(CheckMagnitudes(numbers, name));
+
+  Input input;
+  Hold hold(values_.lock());
+  for (int row = 0; row < observations.rows(); ++row, hold.Pause()) {
+    values_.Visit(observations, row, input);
+    const std::span<double> entries = values_.table()->values(input);
+    for (int output = 0; output < entries.size(); ++output) {
+      entries[output] = numbers[row * width + output % width];
+      Allow(entries[output]);
+    }
+  }
+  return absl::OkStatus();
+}
+
+LearnerReport ValueLearner::Report() const {
+  const double loss =
+      updates_ >= kLossWindow ? loss_ : squared_errors_ / std::max<double>(updates_, 1);
+  return {.updates = updates_,
+          .parameters = values_.approximator().parameters(),
+          .statistics = {{"epsilon", policy_->Epsilon(here_)}, {"loss", loss}}};
+}
+
+void ValueLearner::Serialize(Archive& archive) {
+  constexpr int kMaxLanes = 1 << 24;
+  int count = lane_count();
+  archive(*policy_, random_, here_.row, limit_, diverged_, updates_, squared_errors_, loss_, count);
+  archive.Require(here_.row >= 0 && here_.row < (values_.table() ? values_.table()->rows() : 1) &&
+                      count >= 0 && count <= kMaxLanes,
+                  "a learner's counts");
+  for (int index = 0; index < count && archive.ok(); ++index) {
+    if (index == lane_count()) AddLanes(index + 1);
+    Lane& lane = lanes_[index];
+    lane.steps.Serialize(archive, spaces_.action.mask_width(), policy_->action_count());
+    values_.approximator().SerializeTrace(lane.trace, archive);
+    archive(lane.masks, lane.awaits_action);
+    const int64_t width = spaces_.action.mask_width();
+    archive.Require(lane.masks.empty() || (lane.masks.width == width &&
+                                           lane.masks.legal.size() == width * lane.steps.size()),
+                    "a lane's masks");
+  }
+}
+
+}  // namespace rlserve

@@ -1,0 +1,162 @@
+// What temporal-difference and Monte Carlo learners share.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agents/greedy.h"
+#include "agents/learner.h"
+#include "agents/td/trajectory.h"
+#include "agents/td/value_policy.h"
+
+namespace rlserve {
+
+// What the next observation is taken to be worth.
+enum class Target : uint8_t {
+  kState,     // Its own value: prediction.
+  kSampled,   // That of the action taken there: SARSA.
+  kExpected,  // The mean under the exploring policy.
+  kMax,       // The best action's: Q-learning.
+  kDouble,    // One estimate's value of the action that the other thinks best.
+};
+
+struct ValueOptions {
+  Target target = Target::kMax;
+  double discount = 1;
+  Schedule learning_rate;
+  double initial_value = 0;
+  uint64_t seed = 0;
+  ApproximatorOptions approximator;
+  // `actions` and `on_policy` follow from the target.
+  ValuePolicy::Options policy;
+};
+
+// Moves values toward targets. A subclass decides which targets, and when.
+class ValueLearner : public Learner {
+ public:
+  // The first argument of every subclass's constructor.
+  static absl::StatusOr<std::unique_ptr<ValuePolicy>> MakePolicy(const ValueOptions& options,
+                                                                 const Spaces& spaces);
+
+  LearnerTraits traits() const override;
+  absl::Status Check(const Transitions& transitions) const override;
+  absl::Status CutLane(int lane) final;
+  const Policy& policy() const final { return *policy_; }
+  std::unique_ptr<Policy> Freeze() const final;
+  absl::Status SetValues(const Batch& observations, const Estimates& values) final;
+  LearnerReport Report() const final;
+  void Serialize(Archive& archive) override;
+
+ protected:
+  struct Lane {
+    Trajectory steps;
+    Trace trace = {};
+    Masks masks = {};  // Empty, or a row for each step.
+    // The last step's target waits for the next action.
+    bool awaits_action = false;
+  };
+  using Hold = ShortLock::Writing;
+
+  ValueLearner(std::unique_ptr<ValuePolicy> policy, const ValueOptions& options,
+               const Spaces& spaces);
+
+  // Ends the lane's episode as if it had been truncated.
+  virtual void Cut(Lane& lane, Hold& hold) = 0;
+
+  // Learn, given the function that learns from one row.
+  template <class LearnRow>
+  absl::Status LearnRows(const Transitions& transitions, LearnRow learn_row) {
+    Hold hold(values_.lock());
+    const int rows = transitions.rows();
+    for (int row = 0; row < rows && !diverged_; ++row, hold.Pause()) {
+      Allow(transitions.rewards[row] * effective_horizon_);
+      learn_row(row, hold);
+      values_.CountTransition();
+    }
+    return Health();
+  }
+
+  // INVALID_ARGUMENT unless the rows have lanes or each ends its episode. `need` is the message.
+  static absl::Status RequireLanes(const Transitions& transitions, absl::string_view need);
+  // Rows without lanes share one, which each of them must leave empty.
+  Lane& LaneOf(const Transitions& transitions, int row) {
+    if (transitions.lanes.empty()) return spare_lane_;
+    if (transitions.lanes[row] >= lanes_.size()) AddLanes(transitions.lanes[row] + 1);
+    return lanes_[transitions.lanes[row]];
+  }
+  int lane_count() const { return static_cast<int>(lanes_.size()); }
+
+  int ActionOf(const Batch& actions, int row) const {
+    return actions_ ? static_cast<int>(actions_->Index(actions, row)) : 0;
+  }
+
+  // What an observation is worth to the target, a sampled one being replaced by its mean. `half` is
+  // where the estimate being updated begins among the outputs.
+  double Bootstrap(const Batch& observations, const Masks& masks, int row, int half = 0) {
+    values_.Encode(observations, row, next_);
+    const std::span<const double> values = values_.Predict(next_);
+    if (target_ == Target::kState) return values[0];
+    const std::span<const uint8_t> legal = actions_->Legal(masks, row, legal_);
+    if (target_ == Target::kMax) return BestValue(values, legal);
+    if (target_ == Target::kDouble) return CrossValue(values, legal, half);
+    return EpsilonGreedy(values, legal, policy_->Epsilon(next_)).MeanValue();
+  }
+
+  // Records an update of one output of `here_` toward `target`.
+  struct Correction {
+    double error;
+    double rate;
+  };
+  Correction Correct(int output, double target) {
+    diverged_ |= !(std::abs(target) <= limit_);
+    const double error = diverged_ ? 0 : target - values_.Predict(here_)[output];
+    const double rate = learning_rate_.At(values_.transitions(), values_.visits(here_, output));
+    values_.CountVisit(here_, output);
+    squared_errors_ += error * error;
+    if (++updates_ % kLossWindow == 0) loss_ = std::exchange(squared_errors_, 0) / kLossWindow;
+    return {error, rate};
+  }
+
+  // Declares that a true value may be as large as this. Targets far beyond mean divergence.
+  void Allow(double value) {
+    limit_ = std::max(limit_, std::min(kDivergenceFactor * std::abs(value), kLargestTarget));
+  }
+
+  const std::unique_ptr<ValuePolicy> policy_;
+  ValueFunction& values_;
+  const Enumeration* const actions_;  // Null for prediction.
+  const Spaces spaces_;
+  const Target target_;
+  const double discount_;
+  const Schedule learning_rate_;
+  Random random_;
+  Input here_;  // The observation being updated.
+  Input next_;
+  Flags legal_;
+  std::vector<double> scratch_;
+
+ private:
+  static constexpr int kLossWindow = 1024;
+  static constexpr double kDivergenceFactor = 1e3;
+  static constexpr double kLargestTarget = 1e120;
+
+  void AddLanes(int count);
+  double CrossValue(std::span<const double> values, std::span<const uint8_t> legal, int half);
+  absl::Status Health() const;
+
+  const double effective_horizon_;  // The most rewards that a return is worth.
+  const int64_t initial_parameters_;
+  std::vector<Lane> lanes_;
+  Lane spare_lane_;
+  double limit_ = 0;
+  bool diverged_ = false;
+  int64_t updates_ = 0;
+  double squared_errors_ = 0;
+  double loss_ = 0;
+};
+
+}  // namespace rlserve

@@ -1,0 +1,44 @@
+// From settings messages to a value learner's options, with the defaults that they share.
+#pragma once
+
+#include "agents/td/value_learner.h"
+#include "core/status.h"
+
+namespace rlserve {
+
+// What an unset learning rate must cope with.
+enum class Estimand : uint8_t {
+  kMean,             // Targets that never change: rewards, or the returns of a fixed policy.
+  kChangingReturns,  // The returns of a policy that improves.
+  kPrediction,       // Bootstrapped targets under a fixed policy.
+  kControl,          // Bootstrapped targets under a policy that improves.
+};
+
+// `lookahead` is about how many errors reach each weight at a step: n, or 1 / (1 - lambda).
+Schedule DefaultLearningRate(Estimand estimand, Approximator::Kind kind, double discount,
+                             double lookahead);
+
+// Reads the fields that every such message has.
+template <class Settings>
+absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings, const Spaces& spaces,
+                                              Target target, Estimand estimand,
+                                              double lookahead = 1) {
+  ValueOptions options = {.target = target,
+                          .discount = settings.discount(),
+                          .learning_rate = Schedule::From(settings.learning_rate()),
+                          .initial_value = settings.initial_value(),
+                          .seed = settings.seed(),
+                          .approximator = ApproximatorOptions::From(settings.approximator()),
+                          .policy = {.epsilon = Schedule::From(settings.epsilon())}};
+  options.approximator.kind = options.approximator.KindFor(spaces.observation);
+  if (!settings.has_learning_rate()) {
+    options.learning_rate =
+        DefaultLearningRate(estimand, options.approximator.kind, options.discount, lookahead);
+  } else if (const Schedule& rate = options.learning_rate;
+             rate.start == 0 && rate.steps == 0 && (rate.power > 0 || rate.end > 0)) {
+    return Invalid("learning_rate needs a start above 0");
+  }
+  return options;
+}
+
+}  // namespace rlserve
