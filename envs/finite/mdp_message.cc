@@ -18,7 +18,6 @@ namespace {
 
 using Names = google::protobuf::RepeatedPtrField<std::string>;
 
-constexpr int kDefaultEpisodeSteps = 200;
 // How many states or actions there may be that no outcome mentions.
 constexpr int64_t kMaxUnused = 1 << 20;
 
@@ -141,7 +140,7 @@ v1::Mdp MdpToProto(Mdp mdp) {
 absl::StatusOr<std::shared_ptr<const Env>> MakeMdpEnv(const v1::Mdp& message,
                                                       const google::protobuf::Struct& options) {
   v1::MdpOptions checked;
-  ASSIGN_OR_RETURN(const int steps, OverlayEnvOptions(options, kDefaultEpisodeSteps, checked));
+  ASSIGN_OR_RETURN(const int steps, OverlayEnvOptions(options, kUploadedMdpSteps, checked));
   ASSIGN_OR_RETURN(Mdp mdp, MdpFromProto(message, options));
   EnvSpec spec = {.id = kUploadedMdpId,
                   .max_episode_steps = steps,

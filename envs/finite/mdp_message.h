@@ -13,6 +13,8 @@ namespace rlserve {
 
 // The id in the spec of every MDP that a client sends.
 inline constexpr char kUploadedMdpId[] = "mdp";
+// Its time limit, unless its options give another.
+inline constexpr int kUploadedMdpSteps = 200;
 
 // Checks the message whole, in linear time and memory. `options` are those of v1::MdpOptions, and
 // `max_episode_steps`.

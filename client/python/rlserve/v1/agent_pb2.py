@@ -17,7 +17,7 @@ from rlserve.v1 import error_pb2 as rlserve_dot_v1_dot_error__pb2
 from rlserve.v1 import space_pb2 as rlserve_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16rlserve/v1/agent.proto\x12\nrlserve.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16rlserve/v1/error.proto\x1a\x16rlserve/v1/space.proto\"\x8e\x05\n\tAgentInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12,\n\x11observation_space\x18\x04 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\'\n\x0c\x61\x63tion_space\x18\x05 \x01(\x0b\x32\x11.rlserve.v1.Space\x12)\n\x08settings\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0btransitions\x18\x07 \x01(\x03\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x0f\n\x07updates\x18\t \x01(\x03\x12\x12\n\nparameters\x18\n \x01(\x03\x12\x16\n\x0epolicy_version\x18\x0b \x01(\x03\x12\x1b\n\x0e\x65pisode_return\x18\x0c \x01(\x01H\x00\x88\x01\x01\x12\x39\n\nstatistics\x18\r \x03(\x0b\x32%.rlserve.v1.AgentInfo.StatisticsEntry\x12$\n\x17\x62\x65st_policy_transitions\x18\x0e \x01(\x03H\x01\x88\x01\x01\x12\"\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x11.rlserve.v1.Error\x12,\n\x0b\x65nv_options\x18\x10 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0bstate_names\x18\x11 \x03(\t\x12\x14\n\x0c\x61\x63tion_names\x18\x12 \x03(\t\x12\r\n\x05lanes\x18\x13 \x01(\x05\x1a\x31\n\x0fStatisticsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x11\n\x0f_episode_returnB\x1a\n\x18_best_policy_transitionsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16rlserve/v1/agent.proto\x12\nrlserve.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16rlserve/v1/error.proto\x1a\x16rlserve/v1/space.proto\"\xa4\x05\n\tAgentInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12,\n\x11observation_space\x18\x04 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\'\n\x0c\x61\x63tion_space\x18\x05 \x01(\x0b\x32\x11.rlserve.v1.Space\x12)\n\x08settings\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0btransitions\x18\x07 \x01(\x03\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x0f\n\x07updates\x18\t \x01(\x03\x12\x12\n\nparameters\x18\n \x01(\x03\x12\x16\n\x0epolicy_version\x18\x0b \x01(\x03\x12\x1b\n\x0e\x65pisode_return\x18\x0c \x01(\x01H\x00\x88\x01\x01\x12\x39\n\nstatistics\x18\r \x03(\x0b\x32%.rlserve.v1.AgentInfo.StatisticsEntry\x12$\n\x17\x62\x65st_policy_transitions\x18\x0e \x01(\x03H\x01\x88\x01\x01\x12\"\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x11.rlserve.v1.Error\x12,\n\x0b\x65nv_options\x18\x10 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x13\n\x0bstate_names\x18\x11 \x03(\t\x12\x14\n\x0c\x61\x63tion_names\x18\x12 \x03(\t\x12\r\n\x05lanes\x18\x13 \x01(\x05\x12\x14\n\x0cmdp_checksum\x18\x14 \x01(\r\x1a\x31\n\x0fStatisticsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x11\n\x0f_episode_returnB\x1a\n\x18_best_policy_transitionsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,7 +27,7 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_AGENTINFO_STATISTICSENTRY']._options = None
   _globals['_AGENTINFO_STATISTICSENTRY']._serialized_options = b'8\001'
   _globals['_AGENTINFO']._serialized_start=117
-  _globals['_AGENTINFO']._serialized_end=771
-  _globals['_AGENTINFO_STATISTICSENTRY']._serialized_start=675
-  _globals['_AGENTINFO_STATISTICSENTRY']._serialized_end=724
+  _globals['_AGENTINFO']._serialized_end=793
+  _globals['_AGENTINFO_STATISTICSENTRY']._serialized_start=697
+  _globals['_AGENTINFO_STATISTICSENTRY']._serialized_end=746
 # @@protoc_insertion_point(module_scope)

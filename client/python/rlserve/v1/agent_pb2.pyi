@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AgentInfo(_message.Message):
-    __slots__ = ("name", "algorithm", "env_id", "observation_space", "action_space", "settings", "transitions", "episodes", "updates", "parameters", "policy_version", "episode_return", "statistics", "best_policy_transitions", "failure", "env_options", "state_names", "action_names", "lanes")
+    __slots__ = ("name", "algorithm", "env_id", "observation_space", "action_space", "settings", "transitions", "episodes", "updates", "parameters", "policy_version", "episode_return", "statistics", "best_policy_transitions", "failure", "env_options", "state_names", "action_names", "lanes", "mdp_checksum")
     class StatisticsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class AgentInfo(_message.Message):
     STATE_NAMES_FIELD_NUMBER: _ClassVar[int]
     ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
     LANES_FIELD_NUMBER: _ClassVar[int]
+    MDP_CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     name: str
     algorithm: str
     env_id: str
@@ -55,4 +56,5 @@ class AgentInfo(_message.Message):
     state_names: _containers.RepeatedScalarFieldContainer[str]
     action_names: _containers.RepeatedScalarFieldContainer[str]
     lanes: int
-    def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., lanes: _Optional[int] = ...) -> None: ...
+    mdp_checksum: int
+    def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., lanes: _Optional[int] = ..., mdp_checksum: _Optional[int] = ...) -> None: ...
