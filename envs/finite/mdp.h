@@ -3,12 +3,20 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/batch.h"
 
 namespace rlserve {
+
+struct ControlGrid;
+
+// How far from 1 a client's probabilities may sum: enough for those that were once float32.
+inline constexpr double kSumTolerance = 1e-6;
+// The most outcomes of a table that is not sent in one message.
+inline constexpr int kMaxOutcomes = 1 << 27;
 
 // p(s', r | s, a) in two levels of compressed rows: a state has choices, one for each action
 // available there, and a choice has outcomes. Its size is linear in the outcomes.
@@ -50,6 +58,9 @@ struct Mdp {
   // Empty if they go by their numbers.
   std::vector<std::string> state_names;
   std::vector<std::string> action_names;
+
+  // Set if it approximates a continuous-time problem, whose discounting is already in the table.
+  std::shared_ptr<const ControlGrid> control_grid;
 };
 
 // A finite environment's table, and how each state looks to an agent. Action a of the table is the

@@ -21,9 +21,6 @@ namespace {
 
 using google::protobuf::Value;
 
-// Enough for probabilities that were once float32.
-constexpr double kSumTolerance = 1e-6;
-
 std::string Label(const std::vector<std::string>& names, int index) {
   return names.empty() ? absl::StrCat(index) : Quote(names[index]);
 }

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from rlserve.v1 import tensor_pb2 as rlserve_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14rlserve/v1/mdp.proto\x12\nrlserve.v1\x1a\x17rlserve/v1/tensor.proto\"\xc5\x02\n\x03Mdp\x12\x13\n\x0bstate_count\x18\x01 \x01(\x05\x12\x14\n\x0c\x61\x63tion_count\x18\x02 \x01(\x05\x12\"\n\x06states\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12#\n\x07\x61\x63tions\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\'\n\x0bnext_states\x18\x05 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12)\n\rprobabilities\x18\x06 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12#\n\x07rewards\x18\x07 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12&\n\nterminated\x18\x08 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x13\n\x0bstate_names\x18\t \x03(\t\x12\x14\n\x0c\x61\x63tion_names\x18\n \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14rlserve/v1/mdp.proto\x12\nrlserve.v1\x1a\x17rlserve/v1/tensor.proto\"\xc5\x02\n\x03Mdp\x12\x13\n\x0bstate_count\x18\x01 \x01(\x05\x12\x14\n\x0c\x61\x63tion_count\x18\x02 \x01(\x05\x12\"\n\x06states\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12#\n\x07\x61\x63tions\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\'\n\x0bnext_states\x18\x05 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12)\n\rprobabilities\x18\x06 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12#\n\x07rewards\x18\x07 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12&\n\nterminated\x18\x08 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x13\n\x0bstate_names\x18\t \x03(\t\x12\x14\n\x0c\x61\x63tion_names\x18\n \x03(\t\"\xa9\x03\n\x08Matrices\x12\x13\n\x0bstate_count\x18\x01 \x01(\x05\x12\x13\n\x0b\x65ntry_count\x18\x02 \x01(\x03\x12*\n\x07\x61\x63tions\x18\x03 \x03(\x0b\x32\x19.rlserve.v1.Matrices.Rows\x12)\n\rstate_rewards\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12*\n\x0e\x61\x63tion_rewards\x18\x05 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12!\n\x05start\x18\x06 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x1a\xcc\x01\n\x04Rows\x12#\n\x07lengths\x18\x01 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\'\n\x0bnext_states\x18\x02 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12)\n\rprobabilities\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12#\n\x07rewards\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12&\n\nterminated\x18\x05 \x01(\x0b\x32\x12.rlserve.v1.Tensorb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,4 +24,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_MDP']._serialized_start=62
   _globals['_MDP']._serialized_end=387
+  _globals['_MATRICES']._serialized_start=390
+  _globals['_MATRICES']._serialized_end=815
+  _globals['_MATRICES_ROWS']._serialized_start=611
+  _globals['_MATRICES_ROWS']._serialized_end=815
 # @@protoc_insertion_point(module_scope)

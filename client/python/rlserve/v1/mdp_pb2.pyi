@@ -29,3 +29,32 @@ class Mdp(_message.Message):
     state_names: _containers.RepeatedScalarFieldContainer[str]
     action_names: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, state_count: _Optional[int] = ..., action_count: _Optional[int] = ..., states: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., actions: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., next_states: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., rewards: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., terminated: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Matrices(_message.Message):
+    __slots__ = ("state_count", "entry_count", "actions", "state_rewards", "action_rewards", "start")
+    class Rows(_message.Message):
+        __slots__ = ("lengths", "next_states", "probabilities", "rewards", "terminated")
+        LENGTHS_FIELD_NUMBER: _ClassVar[int]
+        NEXT_STATES_FIELD_NUMBER: _ClassVar[int]
+        PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+        REWARDS_FIELD_NUMBER: _ClassVar[int]
+        TERMINATED_FIELD_NUMBER: _ClassVar[int]
+        lengths: _tensor_pb2.Tensor
+        next_states: _tensor_pb2.Tensor
+        probabilities: _tensor_pb2.Tensor
+        rewards: _tensor_pb2.Tensor
+        terminated: _tensor_pb2.Tensor
+        def __init__(self, lengths: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., next_states: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., rewards: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., terminated: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
+    STATE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    STATE_REWARDS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_REWARDS_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    state_count: int
+    entry_count: int
+    actions: _containers.RepeatedCompositeFieldContainer[Matrices.Rows]
+    state_rewards: _tensor_pb2.Tensor
+    action_rewards: _tensor_pb2.Tensor
+    start: _tensor_pb2.Tensor
+    def __init__(self, state_count: _Optional[int] = ..., entry_count: _Optional[int] = ..., actions: _Optional[_Iterable[_Union[Matrices.Rows, _Mapping]]] = ..., state_rewards: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., action_rewards: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., start: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,184 @@
+// The algorithm `solution`: tables that serve a planner's answer.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "absl/synchronization/mutex.h"
+#include "agents/enumeration.h"
+#include "agents/greedy.h"
+#include "agents/registry.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "rlserve/v1/solution_settings.pb.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int64_t kMaxEntries = 1 << 25;
+
+template <class Vector>
+auto Row(Vector& table, int64_t row, size_t width) {
+  return std::span(table).subspan(row * width, width);
+}
+
+// The policy is stored beside the values because it does not follow from them: an action can tie
+// with the best and yet go round in circles, and an evaluated policy need not be greedy at all.
+class SolutionPolicy final : public Policy {
+ public:
+  SolutionPolicy(const Enumeration& states, const Enumeration& actions)
+      : states_(states), actions_(actions), width_(actions.count()) {
+    tables_.action_values.resize(states.count() * width_);
+    tables_.state_values.resize(states.count());
+    tables_.probabilities.resize(states.count() * width_);
+  }
+
+  std::unique_ptr<Policy> Copy() const {
+    auto copy = std::make_unique<SolutionPolicy>(states_, actions_);
+    absl::ReaderMutexLock lock(&mutex_);
+    copy->tables_ = tables_;
+    return copy;
+  }
+
+  int64_t parameters() const { return states_.count() * static_cast<int64_t>(2 * width_ + 1); }
+
+  void Act(const Query& query, Random& random, Decisions& decisions) const override {
+    const int rows = query.observations.rows();
+    decisions.actions.Resize(rows);
+    decisions.samples.Resize(0);
+    decisions.probabilities.resize(rows);
+    std::vector<double> probabilities(width_);
+    absl::ReaderMutexLock lock(&mutex_);
+    for (int row = 0; row < rows; ++row) {
+      Distribution(query, row, probabilities);
+      size_t action = 0;
+      double draw = random.Uniform();
+      for (size_t next = 0; next < width_ && draw >= 0; ++next) {
+        if (probabilities[next] > 0) action = next;
+        draw -= probabilities[next];
+      }
+      actions_.Write(static_cast<int64_t>(action), decisions.actions, row);
+      decisions.probabilities[row] = probabilities[action];
+    }
+  }
+
+  Estimates Estimate(const Query& query) const override {
+    const int rows = query.observations.rows();
+    Estimates estimates = {std::vector<double>(rows * width_), std::vector<double>(rows),
+                           std::vector<double>(rows * width_)};
+    absl::ReaderMutexLock lock(&mutex_);
+    for (int row = 0; row < rows; ++row) {
+      const int64_t state = states_.Index(query.observations, row);
+      std::ranges::copy(Row(tables_.action_values, state, width_),
+                        Row(estimates.action_values, row, width_).begin());
+      estimates.state_values[row] = tables_.state_values[state];
+      Distribution(query, row, Row(estimates.probabilities, row, width_));
+    }
+    return estimates;
+  }
+
+  absl::Status Set(const Batch& observations, const Estimates& values) {
+    const size_t rows = observations.rows();
+    const struct {
+      const char* name;
+      std::vector<double> Estimates::* table;
+      size_t width;
+    } fields[] = {{"action_values", &Estimates::action_values, width_},
+                  {"state_values", &Estimates::state_values, 1},
+                  {"probabilities", &Estimates::probabilities, width_}};
+    for (const auto& [name, table, width] : fields) {
+      const size_t count = (values.*table).size();
+      if (count != 0 && count != rows * width) {
+        return Invalid(name, " has ", count, " numbers, but needs ", rows * width);
+      }
+    }
+    for (int row = 0; row < values.probabilities.size() / width_; ++row) {
+      const std::span<const double> given = Row(values.probabilities, row, width_);
+      if (std::ranges::min(given) < 0 ||
+          std::abs(std::accumulate(given.begin(), given.end(), 0.0) - 1) > 1e-4) {
+        return Invalid("probabilities[", row, "] must be at least 0 and sum to 1");
+      }
+    }
+    absl::MutexLock lock(&mutex_);
+    for (const auto& [name, table, width] : fields) {
+      for (int row = 0; row < (values.*table).size() / width; ++row) {
+        std::ranges::copy(Row(values.*table, row, width),
+                          Row(tables_.*table, states_.Index(observations, row), width).begin());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Serialize(Archive& archive) override {
+    archive(std::span(tables_.action_values), std::span(tables_.state_values),
+            std::span(tables_.probabilities));
+  }
+
+ private:
+  // The stored policy over the legal actions. If it has none of them, the best by value.
+  void Distribution(const Query& query, int row, std::span<double> probabilities) const {
+    Flags scratch;
+    const std::span<const uint8_t> legal = actions_.Legal(query.masks, row, scratch);
+    const int64_t state = states_.Index(query.observations, row);
+    const std::span<const double> stored = Row(tables_.probabilities, state, width_);
+    double total = 0;
+    for (size_t action = 0; action < width_; ++action) {
+      total += IsLegal(legal, action) ? stored[action] : 0;
+    }
+    const EpsilonGreedy<double> greedy(Row(tables_.action_values, state, width_), legal);
+    for (int action = 0; action < width_; ++action) {
+      const double share = IsLegal(legal, action) ? stored[action] : 0;
+      probabilities[action] = total > 0 ? share / total : greedy.Probability(action);
+    }
+  }
+
+  const Enumeration states_;
+  const Enumeration actions_;
+  const size_t width_;
+  mutable absl::Mutex mutex_;
+  Estimates tables_;
+};
+
+class SolutionAgent final : public Learner {
+ public:
+  SolutionAgent(const Enumeration& states, const Enumeration& actions) : policy_(states, actions) {}
+
+  LearnerTraits traits() const override { return {.predicts = true}; }
+
+  absl::Status Check(const Transitions& /*transitions*/) const override {
+    return Invalid("this agent holds a planner's solution, and does not learn");
+  }
+  absl::Status Learn(const Transitions& /*transitions*/) override { return absl::OkStatus(); }
+  absl::Status CutLane(int /*lane*/) override { return absl::OkStatus(); }
+
+  const Policy& policy() const override { return policy_; }
+  std::unique_ptr<Policy> Freeze() const override { return policy_.Copy(); }
+  absl::Status SetValues(const Batch& observations, const Estimates& values) override {
+    return policy_.Set(observations, values);
+  }
+  LearnerReport Report() const override { return {.parameters = policy_.parameters()}; }
+  void Serialize(Archive& archive) override { archive(policy_); }
+
+ private:
+  SolutionPolicy policy_;
+};
+
+absl::StatusOr<std::unique_ptr<Learner>> MakeSolution(const v1::SolutionSettings& /*settings*/,
+                                                      const LearnerContext& context) {
+  ASSIGN_OR_RETURN(const Enumeration actions,
+                   Enumeration::Of(context.spaces.action, Enumeration::kMaxActions, "actions"));
+  ASSIGN_OR_RETURN(
+      const Enumeration states,
+      Enumeration::Of(context.spaces.observation, kMaxEntries / actions.count(), "observations"));
+  return std::make_unique<SolutionAgent>(states, actions);
+}
+
+}  // namespace
+
+void RegisterSolution(AlgorithmRegistry& registry) {
+  registry.Add(Algorithm::Of(
+      "solution", "Serves the answer of `rlserve solve --name`, and does not learn",
+      [](const Spaces&) { return Preset<v1::SolutionSettings>(R"({"discount": 0.99})"); },
+      MakeSolution));
+}
+
+}  // namespace rlserve

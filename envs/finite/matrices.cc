@@ -1,0 +1,142 @@
+#include "envs/finite/matrices.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "absl/strings/str_format.h"
+#include "core/status.h"
+#include "core/wire.h"
+#include "rlserve/v1/mdp.pb.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int kMaxStates = 1 << 24;
+
+// An absent tensor gives zeros.
+absl::Status ReadOrZeros(const v1::Tensor& tensor, absl::string_view field, int rows,
+                         std::vector<double>& array, int width = 0) {
+  if (!IsAbsent(tensor)) return ReadArray(tensor, field, rows, array, width);
+  array.assign(static_cast<size_t>(rows) * std::max(width, 1), 0);
+  return absl::OkStatus();
+}
+
+absl::Status TooMany(int64_t entries) {
+  return TooLarge("the matrices have ", entries, " entries, but the limit is ", kMaxOutcomes);
+}
+
+}  // namespace
+
+absl::Status MatricesReader::Add(const v1::Matrices& block) {
+  if (!builder_) RETURN_IF_ERROR(Begin(block));
+  const absl::StatusOr<int> rows = Read(block);
+  if (!rows.ok()) {
+    return Annotate(rows.status(), absl::StrCat("in the rows from state ", next_state_));
+  }
+  for (int row = 0; row < *rows; ++row, ++next_state_) RETURN_IF_ERROR(AddState(row));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Mdp> MatricesReader::Finish() && {
+  if (next_state_ < state_count_) {
+    return Invalid("the matrices have ", next_state_, " rows, but state_count is ", state_count_);
+  }
+  if (!any_live_) return Invalid("the matrices have no transitions");
+  return std::move(*builder_).Build();
+}
+
+absl::Status MatricesReader::Begin(const v1::Matrices& block) {
+  state_count_ = block.state_count();
+  if (state_count_ < 1) return Invalid("state_count is ", state_count_, ", but must be at least 1");
+  if (state_count_ > kMaxStates) {
+    return TooLarge("state_count is ", state_count_, ", but the limit is ", kMaxStates);
+  }
+  if (block.entry_count() > kMaxOutcomes) return TooMany(block.entry_count());
+  if (block.actions().empty()) return Invalid("there must be a matrix for at least one action");
+  actions_.resize(block.actions_size());
+  builder_.emplace(state_count_, block.actions_size());
+  builder_->Reserve(std::max<int64_t>(block.entry_count(), 0));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> MatricesReader::Read(const v1::Matrices& block) {
+  if (block.actions_size() != actions_.size()) {
+    return Invalid("there are ", block.actions_size(), " actions, but earlier there were ",
+                   actions_.size());
+  }
+  int count = kAnyRows;
+  const auto read = [&](const v1::Matrices::Rows& message, Rows& rows) {
+    RETURN_IF_ERROR(ReadArray(message.lengths(), "lengths", count, rows.lengths));
+    count = static_cast<int>(rows.lengths.size());
+    if (std::ranges::any_of(rows.lengths, [](int length) { return length < 0; })) {
+      return Invalid("lengths cannot be negative");
+    }
+    const int64_t total = std::accumulate(rows.lengths.begin(), rows.lengths.end(), int64_t{0});
+    if ((entries_ += total) > kMaxOutcomes) return TooMany(entries_);
+    const auto entries = static_cast<int>(total);
+    rows.used = 0;
+    RETURN_IF_ERROR(ReadArray(message.next_states(), "next_states", entries, rows.next_states));
+    RETURN_IF_ERROR(
+        ReadArray(message.probabilities(), "probabilities", entries, rows.probabilities));
+    RETURN_IF_ERROR(ReadOrZeros(message.rewards(), "rewards", entries, rows.rewards));
+    return ReadFlags(message.terminated(), "terminated", entries, rows.terminated);
+  };
+  for (int action = 0; action < block.actions_size(); ++action) {
+    const absl::Status status = read(block.actions(action), actions_[action]);
+    if (!status.ok()) return Annotate(status, absl::StrCat("action ", action));
+  }
+  if (count > state_count_ - next_state_) {
+    return Invalid("there are ", count, " rows, but state_count is ", state_count_);
+  }
+  RETURN_IF_ERROR(ReadOrZeros(block.state_rewards(), "state_rewards", count, state_rewards_));
+  RETURN_IF_ERROR(ReadOrZeros(block.action_rewards(), "action_rewards", count, action_rewards_,
+                              block.actions_size()));
+  RETURN_IF_ERROR(ReadOrZeros(block.start(), "start", count, start_));
+  return count;
+}
+
+absl::Status MatricesReader::AddState(int row) {
+  bool live = false;
+  for (int action = 0; action < actions_.size(); ++action) {
+    const int length = actions_[action].lengths[row];
+    const double reward = state_rewards_[row] + action_rewards_[row * actions_.size() + action];
+    ASSIGN_OR_RETURN(const bool available, AddChoice(action, length, reward));
+    live |= available;
+  }
+  if (start_[row] < 0) return Invalid("start is ", start_[row], " in state ", next_state_);
+  if (!live && (start_[row] > 0 || state_rewards_[row] != 0)) {
+    return Invalid("state ", next_state_,
+                   " has no transitions, so it is terminal, and can neither ",
+                   "start an episode nor pay a reward");
+  }
+  builder_->AddStart(next_state_, start_[row]);
+  any_live_ |= live;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> MatricesReader::AddChoice(int action, int length, double reward) {
+  Rows& rows = actions_[action];
+  const auto place = [&] { return absl::StrCat("state ", next_state_, " and action ", action); };
+  double sum = 0;
+  for (const int last = rows.used + length; rows.used < last; ++rows.used) {
+    const int next = rows.next_states[rows.used];
+    const double probability = rows.probabilities[rows.used];
+    if (next < 0 || next >= state_count_) {
+      return Invalid(place(), " lead to state ", next, ", but states run from 0 to ",
+                     state_count_ - 1);
+    }
+    if (probability < 0) return Invalid(place(), " have a probability of ", probability);
+    sum += probability;
+    builder_->Add(
+        next_state_, action,
+        {next, probability, reward + rows.rewards[rows.used], rows.terminated[rows.used] != 0});
+  }
+  if (sum > 0 && std::abs(sum - 1) > kSumTolerance) {
+    return Invalid("the probabilities of ", place(),
+                   absl::StrFormat(" sum to %.9g, but must sum to 1", sum));
+  }
+  return sum > 0;
+}
+
+}  // namespace rlserve
