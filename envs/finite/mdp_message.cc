@@ -147,8 +147,8 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeMdpEnv(const v1::Mdp& message,
                   .options_checksum =
                       ChecksumOf(mdp.first_choice, mdp.actions, mdp.first_outcome, mdp.next_states,
                                  mdp.probabilities, mdp.rewards, mdp.terminated, mdp.start)};
-  Table table = {.observations = NumberedStates(mdp.state_count(), FirstNumber(mdp.state_names)),
-                 .first_action = FirstNumber(mdp.action_names)};
+  EnvTable table = {.observations = NumberedStates(mdp.state_count(), FirstNumber(mdp.state_names)),
+                    .first_action = FirstNumber(mdp.action_names)};
   table.mdp = std::move(mdp);
   return MakeTableEnv(std::move(spec), std::move(table));
 }

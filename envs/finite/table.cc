@@ -32,7 +32,7 @@ class PlanningOnly final : public Env {
 };
 
 // Names what agents know by something other than its position.
-void AddNames(Table& table) {
+void AddNames(EnvTable& table) {
   Mdp& mdp = table.mdp;
   if (mdp.action_names.empty() && table.first_action != 0) {
     for (int action = 0; action < mdp.action_count; ++action) {
@@ -67,7 +67,7 @@ Batch PairedStates(int first_count, int second_count) {
   return states;
 }
 
-std::shared_ptr<const Env> MakeTableEnv(EnvSpec spec, Table table) {
+std::shared_ptr<const Env> MakeTableEnv(EnvSpec spec, EnvTable table) {
   AddNames(table);
   TableSampler sampler(std::move(table));
   spec = sampler.Describe(std::move(spec));

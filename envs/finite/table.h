@@ -9,7 +9,7 @@
 
 namespace rlserve {
 
-struct Table {
+struct EnvTable {
   Mdp mdp;
   // A row per state. By default, a state shows its number.
   Batch observations = {};
@@ -31,6 +31,6 @@ Batch PairedStates(int first_count, int second_count);
 
 // `spec` needs only its id, time limit and pass mark. If the masks would dwarf the table, as when
 // every state has actions of its own, the result has a model without them and cannot be stepped.
-std::shared_ptr<const Env> MakeTableEnv(EnvSpec spec, Table table);
+std::shared_ptr<const Env> MakeTableEnv(EnvSpec spec, EnvTable table);
 
 }  // namespace rlserve

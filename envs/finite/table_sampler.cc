@@ -34,7 +34,7 @@ Masks MasksOf(const Mdp& mdp) {
 
 }  // namespace
 
-TableSampler::TableSampler(Table table)
+TableSampler::TableSampler(EnvTable table)
     : sums_(table.mdp.probabilities),
       reward_noise_(std::move(table.reward_noise)),
       first_action_(table.first_action),

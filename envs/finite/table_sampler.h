@@ -22,7 +22,7 @@ class TableSampler : public Dynamics {
     void Serialize(Archive& archive) { archive(index, probability); }
   };
 
-  explicit TableSampler(Table table);
+  explicit TableSampler(EnvTable table);
 
   const std::shared_ptr<const FiniteModel>& model() const { return model_; }
   // `spec` with the spaces, masks and infos of the table.

@@ -53,7 +53,7 @@ Outcome Intended(Trip trip, int action) {
 }
 
 // The mask advises against the actions that change nothing, but they can be taken.
-Table TaxiTable(const v1::TaxiOptions& options) {
+EnvTable TaxiTable(const v1::TaxiOptions& options) {
   const double ahead = options.is_rainy() ? options.rainy_probability() : 1;
   MdpBuilder builder(kStates, kActions);
   Masks masks = {kActions};
