@@ -25,6 +25,17 @@ Value BestValue(std::span<const Value> values, std::span<const uint8_t> legal) {
   return best;
 }
 
+// Rounding may leave the draw past the last share, so the result is the last that is not zero.
+inline int SampleAction(std::span<const double> shares, Random& random) {
+  double left = random.Uniform();
+  int drawn = 0;
+  for (int action = 0; action < shares.size() && left >= 0; ++action) {
+    if (shares[action] > 0) drawn = action;
+    left -= shares[action];
+  }
+  return drawn;
+}
+
 // The epsilon-greedy distribution over one row of action values: epsilon is shared among the legal
 // actions, and the rest among the best of them. It views its arguments.
 template <class Value>

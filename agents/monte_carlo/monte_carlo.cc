@@ -27,10 +27,7 @@ class MonteCarlo final : public ValueLearner {
         per_decision_(settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION),
         ordinary_(per_decision_ ||
                   settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_ORDINARY),
-        mask_width_(target_ == Target::kMax ? spaces.action.mask_width() : 0),
-        max_episode_steps_(settings.max_episode_steps()),
-        max_held_steps_(kMaxHeldBytes / (sizeof(Trajectory::Step) + mask_width_ +
-                                         sizeof(double) * spaces.observation.size())) {}
+        max_episode_steps_(settings.max_episode_steps()) {}
 
   LearnerTraits traits() const override {
     LearnerTraits traits = ValueLearner::traits();
@@ -55,16 +52,11 @@ class MonteCarlo final : public ValueLearner {
       lane.steps.Append(
           transitions, row,
           {ActionOf(transitions.actions, row), transitions.rewards[row], Ratio(transitions, row)});
-      const int64_t length = lane.steps.size();
-      if (mask_width_ > 0) {
-        lane.masks.Append(transitions.masks, row);
-        lane.masks.width = static_cast<int>(mask_width_);
-        lane.masks.legal.resize(length * mask_width_, 1);
-      }
+      if (target_ == Target::kMax) lane.steps.KeepChoice(transitions, row);
       if (transitions.terminated[row]) {
         Finish(lane, 0, hold);
-      } else if (transitions.truncated[row] || length >= max_episode_steps_ ||
-                 length * lane_count() >= max_held_steps_) {
+      } else if (transitions.truncated[row] || lane.steps.size() >= max_episode_steps_ ||
+                 HoldsTooMuch(lane)) {
         Cut(lane, hold);
       }
     });
@@ -76,7 +68,6 @@ class MonteCarlo final : public ValueLearner {
   }
 
  private:
-  static constexpr int64_t kMaxHeldBytes = 1 << 28;
   // A longer product of ratios would overflow.
   static constexpr double kLargestRatio = 1e15;
 
@@ -115,12 +106,11 @@ class MonteCarlo final : public ValueLearner {
       if (counts_[index]) Update(step.action, sampled_return, ratio);
       if (target_ == Target::kMax && ratio > 0) {
         const EpsilonGreedy greedy(policy_->ActionValues(here_),
-                                   actions_->Legal(lane.masks, index, legal_));
+                                   actions_->Legal(steps.masks(), steps.RowOf(index), legal_));
         ratio = std::min(ratio * step.ratio * greedy.Probability(step.action), kLargestRatio);
       }
     }
     lane.steps.Clear();
-    lane.masks.clear();
   }
 
   void MarkVisitsThatCount(const Trajectory& steps) {
@@ -155,11 +145,9 @@ class MonteCarlo final : public ValueLearner {
   const bool every_visit_;
   const bool off_policy_;
   const bool per_decision_;
-  const bool ordinary_;       // Ratios scale the target, not the rate.
-  const int64_t mask_width_;  // 0 unless the greedy policy is the target, which needs masks.
+  const bool ordinary_;  // Ratios scale the target, not the rate.
   const int64_t max_episode_steps_;
-  const int64_t max_held_steps_;  // Over all lanes.
-  std::vector<Ratios> ratios_;    // [table rows, outputs]
+  std::vector<Ratios> ratios_;  // [table rows, outputs]
   Flags counts_;
   absl::flat_hash_set<uint64_t> seen_;
 };

@@ -44,17 +44,6 @@ absl::Status ReadEntry(const Value& entry, double first_action, std::span<double
   return absl::OkStatus();
 }
 
-// Rounding may leave the draw past the last share, so the result is the last that is not zero.
-int Draw(std::span<const double> shares, Random& random) {
-  double left = random.Uniform();
-  int drawn = 0;
-  for (int action = 0; action < shares.size() && left >= 0; ++action) {
-    if (shares[action] > 0) drawn = action;
-    left -= shares[action];
-  }
-  return drawn;
-}
-
 bool IsBoundedBox(const Space& space) {
   for (int i = 0; i < space.size(); ++i) {
     if (!std::isfinite(space.high()[i] - space.low()[i])) return false;
@@ -177,7 +166,7 @@ void GivenPolicy::Act(const Query& query, std::span<const double> epsilons, Rand
   std::vector<double> shares(actions_->count());
   for (int row = 0; row < rows; ++row) {
     Distribution(query, row, epsilons.empty() ? 0 : epsilons[row], shares);
-    const int action = Draw(shares, random);
+    const int action = SampleAction(shares, random);
     actions_->Write(action, decisions.actions, row);
     decisions.probabilities[row] = shares[action];
   }

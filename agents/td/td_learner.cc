@@ -13,13 +13,7 @@ class TdLearner final : public ValueLearner {
       : ValueLearner(std::move(policy), options, spaces),
         horizon_(horizon),
         one_step_(horizon.n_step == 1 && horizon.lambda == 0),
-        num_envs_(num_envs),
-        // Only a network's traces are as large as itself from the first step on.
-        max_lanes_(horizon.lambda > 0 &&
-                           values_.approximator().kind() == Approximator::Kind::kNetwork
-                       ? kMaxTraceNumbers / values_.approximator().parameters()
-                       : INT32_MAX),
-        direction_(values_.outputs()) {}
+        num_envs_(num_envs) {}
 
   LearnerTraits traits() const override {
     LearnerTraits traits = ValueLearner::traits();
@@ -33,9 +27,7 @@ class TdLearner final : public ValueLearner {
     } else if (target_ == Target::kSampled && transitions.next_actions.empty()) {
       RETURN_IF_ERROR(RequireLanes(transitions, "sarsa needs next_actions or lanes"));
     }
-    if (std::ranges::any_of(transitions.lanes, [&](int lane) { return lane >= max_lanes_; })) {
-      return TooLarge("the traces of this network have room for ", max_lanes_, " lanes");
-    }
+    if (horizon_.lambda > 0) RETURN_IF_ERROR(CheckTraceRoom(transitions, values_.approximator()));
     return ValueLearner::Check(transitions);
   }
 
@@ -48,8 +40,6 @@ class TdLearner final : public ValueLearner {
   }
 
  private:
-  static constexpr int64_t kMaxTraceNumbers = 1 << 28;
-
   // One step whose target needs no other row.
   void LearnAlone(const Transitions& transitions, int row) {
     const int half = ChooseHalf();
@@ -138,39 +128,23 @@ class TdLearner final : public ValueLearner {
     }
     values_.Visit(steps.observations(), steps.RowOf(0), here_);
     const int output = half + steps[0].action;
-    horizon_.lambda > 0 ? MoveTrace(output, target, ratio, lane.trace)
-                        : Move(output, target, ratio);
+    if (horizon_.lambda > 0) {
+      StepAlongTrace(output, Correct(output, target), horizon_.lambda, lane.trace, ratio,
+                     horizon_.replacing_traces);
+    } else {
+      Move(output, target, ratio);
+    }
     steps.DropFirst();
   }
-
-  // A rate that starts at 1 and decays would overshoot at first, when multiplied by a large ratio.
-  double Weighted(double rate, double ratio) const {
-    if (ratio == 1) return rate;
-    return std::min(ratio * rate, learning_rate_.per_visit() ? 1 : kLargestStep);
-  }
-  static constexpr double kLargestStep = 1e100;
 
   void Move(int output, double target, double ratio) {
     const auto [error, rate] = Correct(output, target);
     values_.Step(here_, output, error, Weighted(rate, ratio));
   }
 
-  // Each entry of a table has its own rate, so that goes into the trace with it.
-  void MoveTrace(int output, double target, double ratio, Trace& trace) {
-    const auto [error, rate] = Correct(output, target);
-    const bool own_rates = values_.table() && learning_rate_.per_visit();
-    direction_[output] = own_rates ? Weighted(rate, ratio) : ratio;
-    values_.approximator().Accumulate(here_, direction_, ratio * discount_ * horizon_.lambda,
-                                      horizon_.replacing_traces, trace);
-    direction_[output] = 0;
-    values_.approximator().Follow(trace, error, own_rates ? 1 : rate);
-  }
-
   const Horizon horizon_;
   const bool one_step_;
   const int num_envs_;
-  const int64_t max_lanes_;
-  std::vector<double> direction_;  // All 0 between updates.
 };
 
 }  // namespace

@@ -20,8 +20,10 @@ class Trajectory {
     double ratio = 1;
   };
 
-  explicit Trajectory(const Space& observations)
-      : observations_(observations), next_observation_(observations) {}
+  explicit Trajectory(const Spaces& spaces)
+      : observations_(spaces.observation),
+        actions_(spaces.action),
+        next_observation_(spaces.observation) {}
 
   bool empty() const { return steps_.empty(); }
   int size() const { return static_cast<int>(steps_.size()) - first_; }
@@ -29,12 +31,16 @@ class Trajectory {
 
   // Step `index` was taken from row `RowOf(index)` of these.
   const Batch& observations() const { return observations_; }
+  const Batch& actions() const { return actions_; }
+  const Masks& masks() const { return masks_; }
   int RowOf(int index) const { return first_ + index; }
   // One row each.
   const Batch& next_observation() const { return next_observation_; }
   const Masks& next_mask() const { return next_mask_; }
 
   void Append(const Transitions& transitions, int row, const Step& step);
+  // Adds the row's action and mask to the step just appended. Call it for every step or for none.
+  void KeepChoice(const Transitions& transitions, int row);
   void DropFirst();
   void Clear();
 
@@ -45,6 +51,8 @@ class Trajectory {
   int first_ = 0;
   std::vector<Step> steps_;
   Batch observations_;
+  Batch actions_;
+  Masks masks_;
   Batch next_observation_;
   Masks next_mask_;
 };

@@ -8,6 +8,15 @@ namespace rlserve {
 namespace {
 
 constexpr double kLargestNumber = 1e100;
+constexpr int64_t kMaxHeldBytes = 1 << 28;
+constexpr int64_t kMaxTraceNumbers = 1 << 28;
+
+// About what a lane keeps of each step.
+int64_t StepBytes(const Spaces& spaces) {
+  const int64_t numbers = spaces.observation.size() + spaces.action.size();
+  return int64_t{sizeof(Trajectory::Step)} + int64_t{sizeof(double)} * numbers +
+         spaces.action.mask_width();
+}
 
 absl::Status CheckMagnitudes(std::span<const double> numbers, absl::string_view name) {
   for (size_t i = 0; i < numbers.size(); ++i) {
@@ -30,7 +39,7 @@ absl::StatusOr<std::unique_ptr<ValuePolicy>> ValueLearner::MakePolicy(const Valu
                      Enumeration::Of(spaces.action, Enumeration::kMaxActions, "actions"));
     outputs =
         static_cast<int>(policy.actions->count()) * (options.target == Target::kDouble ? 2 : 1);
-  } else if (!policy.given->enumerable() && (policy.epsilon.start > 0 || policy.epsilon.end > 0)) {
+  } else if ((policy.epsilon.start > 0 || policy.epsilon.end > 0) && !policy.given->enumerable()) {
     return Invalid("off-policy prediction needs discrete actions, not ", spaces.action.ToString());
   }
   ASSIGN_OR_RETURN(
@@ -52,7 +61,9 @@ ValueLearner::ValueLearner(std::unique_ptr<ValuePolicy> policy, const ValueOptio
       random_(options.seed, /*stream=*/1),
       effective_horizon_(1 / std::max(1 - discount_, 1e-6)),
       initial_parameters_(values_.approximator().parameters()),
-      spare_lane_{Trajectory(spaces.observation)} {
+      max_held_steps_(kMaxHeldBytes / StepBytes(spaces)),
+      direction_(values_.outputs()),
+      spare_lane_{Trajectory(spaces)} {
   Allow(options.initial_value);
 }
 
@@ -80,13 +91,34 @@ absl::Status ValueLearner::RequireLanes(const Transitions& transitions, absl::st
   return absl::OkStatus();
 }
 
-void ValueLearner::AddLanes(int count) { lanes_.resize(count, {Trajectory(spaces_.observation)}); }
+absl::Status ValueLearner::CheckTraceRoom(const Transitions& transitions,
+                                          const Approximator& function) {
+  // Only a network's traces are as large as itself from the first step on.
+  if (function.kind() != Approximator::Kind::kNetwork) return absl::OkStatus();
+  const int64_t max_lanes = kMaxTraceNumbers / function.parameters();
+  if (std::ranges::any_of(transitions.lanes, [&](int lane) { return lane >= max_lanes; })) {
+    return TooLarge("the traces of this network have room for ", max_lanes, " lanes");
+  }
+  return absl::OkStatus();
+}
+
+// Each entry of a table has its own rate, so that goes into the trace with it.
+void ValueLearner::StepAlongTrace(int output, const Correction& correction, double lambda,
+                                  Trace& trace, double ratio, bool replace) {
+  const bool own_rates = values_.table() && learning_rate_.per_visit();
+  direction_[output] = own_rates ? Weighted(correction.rate, ratio) : ratio;
+  values_.approximator().Accumulate(here_, direction_, ratio * discount_ * lambda, replace, trace);
+  direction_[output] = 0;
+  values_.approximator().Follow(trace, correction.error, own_rates ? 1 : correction.rate);
+}
+
+void ValueLearner::AddLanes(int count) { lanes_.resize(count, {Trajectory(spaces_)}); }
 
 absl::Status ValueLearner::CutLane(int lane) {
   Hold hold(values_.lock());
   if (lane < lane_count()) {
     Cut(lanes_[lane], hold);
-    lanes_[lane] = {Trajectory(spaces_.observation)};
+    lanes_[lane] = {Trajectory(spaces_)};
   }
   return Health();
 }
@@ -158,11 +190,7 @@ void ValueLearner::Serialize(Archive& archive) {
     Lane& lane = lanes_[index];
     lane.steps.Serialize(archive, spaces_.action.mask_width(), policy_->action_count());
     values_.approximator().SerializeTrace(lane.trace, archive);
-    archive(lane.masks, lane.awaits_action);
-    const int64_t width = spaces_.action.mask_width();
-    archive.Require(lane.masks.empty() || (lane.masks.width == width &&
-                                           lane.masks.legal.size() == width * lane.steps.size()),
-                    "a lane's masks");
+    archive(lane.awaits_action);
   }
 }
 

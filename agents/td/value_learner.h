@@ -1,4 +1,4 @@
-// What temporal-difference and Monte Carlo learners share.
+// What temporal-difference and Monte Carlo learners share, and critics too.
 #pragma once
 
 #include <algorithm>
@@ -45,17 +45,16 @@ class ValueLearner : public Learner {
   LearnerTraits traits() const override;
   absl::Status Check(const Transitions& transitions) const override;
   absl::Status CutLane(int lane) final;
-  const Policy& policy() const final { return *policy_; }
-  std::unique_ptr<Policy> Freeze() const final;
-  absl::Status SetValues(const Batch& observations, const Estimates& values) final;
-  LearnerReport Report() const final;
+  const Policy& policy() const override { return *policy_; }
+  std::unique_ptr<Policy> Freeze() const override;
+  absl::Status SetValues(const Batch& observations, const Estimates& values) override;
+  LearnerReport Report() const override;
   void Serialize(Archive& archive) override;
 
  protected:
   struct Lane {
     Trajectory steps;
     Trace trace = {};
-    Masks masks = {};  // Empty, or a row for each step.
     // The last step's target waits for the next action.
     bool awaits_action = false;
   };
@@ -82,6 +81,8 @@ class ValueLearner : public Learner {
 
   // INVALID_ARGUMENT unless the rows have lanes or each ends its episode. `need` is the message.
   static absl::Status RequireLanes(const Transitions& transitions, absl::string_view need);
+  // RESOURCE_EXHAUSTED if the lanes' traces of `function` would take too much memory.
+  static absl::Status CheckTraceRoom(const Transitions& transitions, const Approximator& function);
   // Rows without lanes share one, which each of them must leave empty.
   Lane& LaneOf(const Transitions& transitions, int row) {
     if (transitions.lanes.empty()) return spare_lane_;
@@ -89,6 +90,14 @@ class ValueLearner : public Learner {
     return lanes_[transitions.lanes[row]];
   }
   int lane_count() const { return static_cast<int>(lanes_.size()); }
+  // -1 for the one that rows without lanes share.
+  int NumberOf(const Lane& lane) const {
+    return &lane == &spare_lane_ ? -1 : static_cast<int>(&lane - lanes_.data());
+  }
+  // Whether its steps have filled its share of the memory for all lanes.
+  bool HoldsTooMuch(const Lane& lane) const {
+    return int64_t{lane.steps.size()} * lane_count() >= max_held_steps_;
+  }
 
   int ActionOf(const Batch& actions, int row) const {
     return actions_ ? static_cast<int>(actions_->Index(actions, row)) : 0;
@@ -121,6 +130,16 @@ class ValueLearner : public Learner {
     return {error, rate};
   }
 
+  // A rate that starts at 1 and decays would overshoot at first, when multiplied by a large ratio.
+  double Weighted(double rate, double ratio) const {
+    if (ratio == 1) return rate;
+    return std::min(ratio * rate, learning_rate_.per_visit() ? 1 : kLargestStep);
+  }
+
+  // Adds one output of `here_` to a trace, and applies its correction to all that the trace holds.
+  void StepAlongTrace(int output, const Correction& correction, double lambda, Trace& trace,
+                      double ratio = 1, bool replace = false);
+
   // Declares that a true value may be as large as this. Targets far beyond mean divergence.
   void Allow(double value) {
     limit_ = std::max(limit_, std::min(kDivergenceFactor * std::abs(value), kLargestTarget));
@@ -143,6 +162,7 @@ class ValueLearner : public Learner {
   static constexpr int kLossWindow = 1024;
   static constexpr double kDivergenceFactor = 1e3;
   static constexpr double kLargestTarget = 1e120;
+  static constexpr double kLargestStep = 1e100;
 
   void AddLanes(int count);
   double CrossValue(std::span<const double> values, std::span<const uint8_t> legal, int half);
@@ -150,6 +170,8 @@ class ValueLearner : public Learner {
 
   const double effective_horizon_;  // The most rewards that a return is worth.
   const int64_t initial_parameters_;
+  const int64_t max_held_steps_;
+  std::vector<double> direction_;  // All 0 between updates.
   std::vector<Lane> lanes_;
   Lane spare_lane_;
   double limit_ = 0;
