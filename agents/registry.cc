@@ -9,6 +9,7 @@ AlgorithmRegistry BuiltinAlgorithms() {
   RLSERVE_REGISTER(registry, RegisterLstd);
   RLSERVE_REGISTER(registry, RegisterMonteCarlo);
   RLSERVE_REGISTER(registry, RegisterBandits);
+  RLSERVE_REGISTER(registry, RegisterPolicyGradient);
   return registry;
 }
 
