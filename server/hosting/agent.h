@@ -1,0 +1,149 @@
+// A live agent: a learner that many clients share, and its folder.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "rlserve/v1/agent.pb.h"
+#include "server/hosting/blueprint.h"
+#include "server/hosting/decision_table.h"
+#include "server/hosting/inbox.h"
+#include "server/hosting/rollout.h"
+#include "server/hosting/selection.h"
+#include "server/hosting/writers.h"
+#include "server/metrics/counters.h"
+#include "server/store/checkpoints.h"
+#include "server/store/store.h"
+
+namespace rlserve {
+
+// Everything about an agent that changes as it learns, which is what a checkpoint holds.
+struct AgentState {
+  AgentState(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
+      : inbox(std::move(learner), blueprint.seed()), rollout(blueprint.spaces) {}
+
+  // The policy that greedy calls use instead of the learner's, if any.
+  Policy* served() const {
+    return selection.served_version == inbox.policy_version() ? selection.best.get() : nullptr;
+  }
+  void Serialize(Archive& archive);
+
+  Inbox inbox;
+  Writers writers;
+  Rollout rollout;
+  Selection selection;
+};
+
+// What the agents of one server share.
+struct Workshop {
+  const AlgorithmRegistry& algorithms;
+  Team& team;
+  Counters& counters;
+  const Store& store;
+};
+
+// Thread-safe. Whatever learns or saves takes turns through Lock; Act, Estimate and Summary never
+// do, so they wait for neither.
+class Agent {
+ public:
+  // Exclusive use of the state. When it ends, the rest of the server sees what changed.
+  class Turn {
+   public:
+    Turn(Turn&&) = default;
+    ~Turn();
+
+    AgentState& operator*() const { return *agent_->state_; }
+    AgentState* operator->() const { return agent_->state_.get(); }
+
+   private:
+    friend class Agent;
+    Turn(Agent& agent, std::unique_lock<std::mutex> lock)
+        : agent_(&agent), lock_(std::move(lock)) {}
+
+    Agent* agent_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
+  static absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint,
+                                                       const Blueprint::Lender& lender,
+                                                       const Workshop& workshop);
+  static absl::StatusOr<std::shared_ptr<Agent>> Load(const std::string& name,
+                                                     const Workshop& workshop);
+
+  const std::string& name() const { return name_; }
+  const Blueprint& blueprint() const { return blueprint_; }
+  const Spaces& spaces() const { return blueprint_.spaces; }
+  LearnerTraits traits() const { return state_->inbox.learner().traits(); }
+  // Learner::Check.
+  absl::Status Check(const Transitions& rows) const { return state_->inbox.learner().Check(rows); }
+
+  // Callers are served in turn, so a run that locks again at once cannot starve a client.
+  Turn Lock();
+  std::optional<Turn> TryLock();
+
+  void Act(const Query& query, Decisions& decisions);
+  Estimates Estimate(const Query& query) const;
+  DecisionTable& decisions() { return decisions_; }
+  int64_t policy_version() const { return policy_version_; }
+  // A copy, that no longer changes, of the policy that answers such calls now.
+  std::shared_ptr<Policy> Freeze(bool greedy);
+
+  // Its progress, without spaces and settings. While it is learning, a few milliseconds old.
+  v1::AgentInfo Summary();
+  absl::StatusOr<std::vector<HistoryPoint>> History();
+
+  // Frees the lanes of writers that have gone silent, unless it is busy.
+  void ExpireLanes();
+  // Writes a checkpoint, if anything has changed since the last.
+  absl::Status Save();
+  // Asks whatever is feeding it to stop soon.
+  void BeginClosing() { closing_ = true; }
+  bool closing() const { return closing_; }
+  // Removes its folder. Whoever still holds it can act, but not learn.
+  absl::Status Delete();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,
+        const Workshop& workshop);
+
+  std::unique_lock<std::mutex> Queue();
+  // These need the state's lock.
+  v1::AgentInfo Summarize();
+  Checkpoint Capture();
+  void Publish();
+  // Null if the learner's own policy is to answer.
+  std::shared_ptr<Policy> Served(bool greedy) const;
+
+  const std::string name_;
+  const Blueprint blueprint_;
+  const Workshop workshop_;
+  DecisionTable decisions_;
+  std::atomic<bool> closing_ = false;
+  std::atomic<int64_t> policy_version_ = 0;
+
+  // Taken before `state_mutex_` by whoever takes both.
+  absl::Mutex folder_mutex_;
+  std::optional<AgentFolder> folder_ ABSL_GUARDED_BY(folder_mutex_);
+  Checkpoints checkpoints_ ABSL_GUARDED_BY(folder_mutex_);
+
+  // Whoever is next holds the turnstile, so that the last holder cannot get back in ahead.
+  std::mutex turnstile_;
+  std::mutex state_mutex_;
+  const std::unique_ptr<AgentState> state_;
+  std::atomic<bool> unsaved_ = false;
+  Clock::time_point summarized_;
+
+  mutable absl::Mutex published_mutex_;
+  std::shared_ptr<Policy> served_;  // Written under both locks, so either suffices to read it.
+  v1::AgentInfo summary_ ABSL_GUARDED_BY(published_mutex_);
+  Random act_seeds_ ABSL_GUARDED_BY(published_mutex_);
+};
+
+}  // namespace rlserve

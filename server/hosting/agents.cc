@@ -1,0 +1,148 @@
+#include "server/hosting/agents.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "core/archive.h"
+#include "core/wire.h"
+#include "server/hosting/guard.h"
+#include "server/log.h"
+
+namespace rlserve {
+
+absl::Status Agents::WithEntry(const std::string& name,
+                               absl::FunctionRef<absl::Status(std::shared_ptr<Agent>&)> work) {
+  {
+    const auto available = [&] { return !busy_.contains(name); };
+    const absl::MutexLock lock(&mutex_, absl::Condition(&available));
+    busy_.insert(name);
+  }
+  std::shared_ptr<Agent> agent = FindLoaded(name);
+  absl::Status status = GuardMemory([&] { return work(agent); });
+  const absl::MutexLock lock(&mutex_);
+  busy_.erase(name);
+  loaded_.erase(name);
+  if (agent != nullptr) loaded_[name] = agent;
+  if (agent != nullptr && closing_) agent->BeginClosing();
+  return status;
+}
+
+std::shared_ptr<Agent> Agents::FindLoaded(const std::string& name) const {
+  const absl::ReaderMutexLock lock(&mutex_);
+  const auto found = loaded_.find(name);
+  return found == loaded_.end() ? nullptr : found->second;
+}
+
+absl::StatusOr<std::shared_ptr<Agent>> Agents::Create(const std::string& name,
+                                                      Blueprint blueprint) {
+  if (!name.empty()) return CreateNamed(name, std::move(blueprint));
+  std::string stem = blueprint.algorithm->name;
+  if (!blueprint.env_id.empty())
+    absl::StrAppend(&stem, "-", absl::AsciiStrToLower(blueprint.env_id));
+  stem.resize(std::min<size_t>(stem.size(), 50));
+  std::ranges::replace_if(stem, [](char c) { return !absl::ascii_isalnum(c); }, '-');
+  const std::vector<std::string> taken = workshop_.store.Names();
+  for (int number = 1;; ++number) {
+    const std::string candidate = number == 1 ? stem : absl::StrCat(stem, "-", number);
+    if (std::ranges::binary_search(taken, candidate)) continue;
+    absl::StatusOr<std::shared_ptr<Agent>> agent = CreateNamed(candidate, blueprint);
+    if (!absl::IsAlreadyExists(agent.status())) return agent;
+  }
+}
+
+absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& name,
+                                                           Blueprint blueprint) {
+  const auto lend = [&](const std::string& lender) -> absl::StatusOr<BorrowedPolicy> {
+    // Only a stored agent is waited for, so that two being created cannot wait for each other.
+    const std::vector<std::string> stored = workshop_.store.Names();
+    if (lender == name || !std::ranges::binary_search(stored, lender)) {
+      return absl::NotFoundError(
+          absl::StrCat("there is no other agent ", Quote(lender), Suggest(lender, stored)));
+    }
+    ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, Find(lender));
+    return BorrowedPolicy{lender, agent->blueprint().ToBytes(), SaveToBytes(*agent->Freeze(true))};
+  };
+  RETURN_IF_ERROR(workshop_.store.CheckFree(name));
+  std::shared_ptr<Agent> created;
+  RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
+    ASSIGN_OR_RETURN(entry = created, Agent::Create(name, std::move(blueprint), lend, workshop_));
+    return absl::OkStatus();
+  }));
+  LogInfo(absl::StrCat("created the agent ", name));
+  return created;
+}
+
+absl::StatusOr<std::shared_ptr<Agent>> Agents::Find(const std::string& name) {
+  std::shared_ptr<Agent> found = FindLoaded(name);
+  if (found != nullptr) return found;
+  RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
+    if (entry == nullptr) {
+      ASSIGN_OR_RETURN(entry, Agent::Load(name, workshop_));
+    }
+    found = entry;
+    return absl::OkStatus();
+  }));
+  return found;
+}
+
+absl::Status Agents::Delete(const std::string& name) {
+  RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
+    if (entry == nullptr) {
+      ASSIGN_OR_RETURN(const AgentFolder folder, workshop_.store.Open(name));
+      return workshop_.store.Delete(folder);
+    }
+    RETURN_IF_ERROR(entry->Delete());
+    entry.reset();
+    return absl::OkStatus();
+  }));
+  LogInfo(absl::StrCat("deleted the agent ", name));
+  return absl::OkStatus();
+}
+
+std::vector<std::shared_ptr<Agent>> Agents::Loaded() const {
+  const absl::ReaderMutexLock lock(&mutex_);
+  std::vector<std::shared_ptr<Agent>> agents;
+  for (const auto& [name, agent] : loaded_) agents.push_back(agent);
+  return agents;
+}
+
+std::vector<v1::AgentInfo> Agents::Summaries() const {
+  std::vector<v1::AgentInfo> summaries;
+  for (const std::string& name : workshop_.store.Names()) {
+    v1::AgentInfo& info = summaries.emplace_back();
+    if (const std::shared_ptr<Agent> agent = FindLoaded(name)) {
+      info = agent->Summary();
+    } else if (const auto stored = Checkpoints::ReadSummary(workshop_.store.PathOf(name));
+               stored.ok()) {
+      info.ParseFromString(*stored);
+      info.clear_lanes();
+    } else {
+      *info.mutable_failure() = StatusToProto(stored.status());
+    }
+    // The folder may have been renamed.
+    info.set_name(name);
+  }
+  return summaries;
+}
+
+void Agents::BeginClosing() {
+  const absl::MutexLock lock(&mutex_);
+  closing_ = true;
+  for (const auto& [name, agent] : loaded_) agent->BeginClosing();
+}
+
+absl::Status Agents::SaveAll() const {
+  absl::Status first;
+  for (const std::shared_ptr<Agent>& agent : Loaded()) {
+    const absl::Status status = agent->Save();
+    if (!status.ok()) LogError(std::string(status.message()));
+    first.Update(status);
+  }
+  return first;
+}
+
+void Agents::ExpireLanes() const {
+  for (const std::shared_ptr<Agent>& agent : Loaded()) agent->ExpireLanes();
+}
+
+}  // namespace rlserve

@@ -1,0 +1,52 @@
+// The agents of one server.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "server/hosting/agent.h"
+
+namespace rlserve {
+
+// Loads and locks a stored agent on its first use, and keeps it until the server stops.
+// Thread-safe; loading one agent holds up only the calls about that one.
+class Agents {
+ public:
+  explicit Agents(const Workshop& workshop) : workshop_(workshop) {}
+
+  // With no name, it takes the first free one of ALGORITHM-ENV, ALGORITHM-ENV-2 and so on.
+  absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint);
+  absl::StatusOr<std::shared_ptr<Agent>> Find(const std::string& name);
+  // It also deletes an agent that cannot be loaded.
+  absl::Status Delete(const std::string& name);
+
+  std::vector<std::shared_ptr<Agent>> Loaded() const;
+  // Of every stored agent, without loading any.
+  std::vector<v1::AgentInfo> Summaries() const;
+
+  // Agent::BeginClosing for them all, and for any that is loaded later.
+  void BeginClosing();
+  // Tries them all, logs each failure and returns the first.
+  absl::Status SaveAll() const;
+  // Frees the lanes of writers that have gone silent.
+  void ExpireLanes() const;
+
+ private:
+  // Runs `work` on the entry for `name`, which is null if it is not loaded, while no one else does.
+  absl::Status WithEntry(const std::string& name,
+                         absl::FunctionRef<absl::Status(std::shared_ptr<Agent>&)> work);
+  absl::StatusOr<std::shared_ptr<Agent>> CreateNamed(const std::string& name, Blueprint blueprint);
+  std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
+
+  const Workshop workshop_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<Agent>> loaded_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace rlserve

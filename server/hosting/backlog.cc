@@ -1,0 +1,62 @@
+#include "server/hosting/backlog.h"
+
+#include <algorithm>
+
+#include "core/wire.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int64_t kMaxRows = 1 << 16;
+constexpr int64_t kMaxObservationBytes = int64_t{1} << 28;
+
+int64_t RowsOf(const Delivery& delivery) {
+  return delivery.transitions.rows() + std::ssize(delivery.cuts);
+}
+
+}  // namespace
+
+absl::Status Delivery::To(Inbox& inbox) const {
+  RETURN_IF_ERROR(inbox.failure());
+  for (const int32_t lane : cuts) inbox.CutLane(lane);
+  return inbox.Accept(transitions);
+}
+
+Backlog::~Backlog() {
+  const absl::MutexLock lock(&mutex_);
+  ending_ = true;
+}
+
+absl::Status Backlog::Post(const Delivery& delivery) {
+  const int64_t row_bytes = WireBytesPerRow(agent_.spaces().observation, v1::TENSOR_FORM_DATA);
+  const absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(failure_);
+  if (rows_ > std::min(kMaxRows, kMaxObservationBytes / row_bytes)) {
+    return TooLarge("the learner is ", rows_,
+                    " transitions behind this stream; send them more slowly");
+  }
+  if (RowsOf(delivery) > 0) queue_.push_back(delivery);
+  rows_ += RowsOf(delivery);
+  return absl::OkStatus();
+}
+
+void Backlog::Drain() {
+  const auto wanted = [this] { return ending_ || !queue_.empty(); };
+  while (!agent_.closing()) {
+    absl::ReleasableMutexLock lock(&mutex_, absl::Condition(&wanted));
+    if (queue_.empty()) return;
+    const Delivery delivery = std::move(queue_.front());
+    queue_.pop_front();
+    rows_ -= RowsOf(delivery);
+    lock.Release();
+    if (const absl::Status status = delivery.To(agent_.Lock()->inbox); !status.ok()) {
+      const absl::MutexLock failure_lock(&mutex_);
+      failure_ = status;
+      return;
+    }
+  }
+  const absl::MutexLock lock(&mutex_);
+  failure_ = absl::UnavailableError("the agent is closing");
+}
+
+}  // namespace rlserve

@@ -1,0 +1,142 @@
+#include "server/hosting/blueprint.h"
+
+#include "core/archive.h"
+#include "core/settings.h"
+#include "core/wire.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "server/store/files.h"
+
+namespace rlserve {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+// A blueprint with its messages as bytes.
+struct Stored {
+  void Serialize(Archive& archive) {
+    archive(algorithm, observation_space, action_space, settings, env, env_id, borrowed);
+  }
+
+  std::string algorithm;
+  std::string observation_space;
+  std::string action_space;
+  std::string settings;
+  std::optional<std::string> env;
+  std::string env_id;
+  std::vector<BorrowedPolicy> borrowed;
+};
+
+const FieldDescriptor* Field(const Message& settings, const char* name) {
+  return settings.GetDescriptor()->FindFieldByName(name);
+}
+
+absl::Status ParseMessage(const std::string& bytes, Message& message) {
+  return message.ParseFromString(bytes) ? absl::OkStatus() : absl::DataLossError("it is damaged");
+}
+
+absl::StatusOr<Space> ParseSpace(const std::string& bytes) {
+  v1::Space message;
+  RETURN_IF_ERROR(ParseMessage(bytes, message));
+  return SpaceFromProto(message, "a stored space");
+}
+
+absl::StatusOr<std::shared_ptr<const Policy>> Thaw(const BorrowedPolicy& borrowed,
+                                                   const Spaces& spaces,
+                                                   const AlgorithmRegistry& algorithms,
+                                                   Team* team) {
+  ASSIGN_OR_RETURN(Blueprint lender, Blueprint::Parse(borrowed.blueprint, algorithms));
+  if (lender.spaces != spaces) {
+    return Invalid("the agent ", Quote(borrowed.agent),
+                   " has other spaces, so its policy cannot be used");
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<Learner> learner, lender.MakeLearner(algorithms, team));
+  const std::shared_ptr<Policy> policy = learner->Freeze();
+  RETURN_IF_ERROR(LoadFromBytes(borrowed.policy, *policy));
+  return policy;
+}
+
+}  // namespace
+
+void BorrowedPolicy::Serialize(Archive& archive) { archive(agent, blueprint, policy); }
+
+absl::StatusOr<Blueprint> Blueprint::New(const Algorithm& algorithm, Spaces spaces,
+                                         const google::protobuf::Struct& overrides) {
+  std::unique_ptr<Message> settings = algorithm.defaults(spaces);
+  if (const absl::Status status = Overlay(overrides, *settings); !status.ok()) {
+    return Annotate(status, "the settings of " + algorithm.name);
+  }
+  if (!settings->GetReflection()->HasField(*settings, Field(*settings, "seed"))) {
+    // Short enough to type again.
+    settings->GetReflection()->SetUInt64(settings.get(), Field(*settings, "seed"), Entropy() >> 32);
+  }
+  return Blueprint{&algorithm, std::move(spaces), std::move(settings)};
+}
+
+absl::StatusOr<Blueprint> Blueprint::Parse(absl::string_view bytes,
+                                           const AlgorithmRegistry& algorithms) {
+  Stored stored;
+  RETURN_IF_ERROR(LoadFromBytes(bytes, stored));
+  Blueprint blueprint{.env_id = stored.env_id, .borrowed = std::move(stored.borrowed)};
+  const absl::StatusOr<const Algorithm*> algorithm = algorithms.Find(stored.algorithm);
+  if (!algorithm.ok()) return NotNow("this server lacks its algorithm, ", Quote(stored.algorithm));
+  blueprint.algorithm = *algorithm;
+  ASSIGN_OR_RETURN(blueprint.spaces.observation, ParseSpace(stored.observation_space));
+  ASSIGN_OR_RETURN(blueprint.spaces.action, ParseSpace(stored.action_space));
+  std::unique_ptr<Message> settings = blueprint.algorithm->defaults(blueprint.spaces);
+  RETURN_IF_ERROR(ParseMessage(stored.settings, *settings));
+  blueprint.settings = std::move(settings);
+  if (stored.env) RETURN_IF_ERROR(ParseMessage(*stored.env, blueprint.env.emplace()));
+  return blueprint;
+}
+
+std::string Blueprint::ToBytes() const {
+  Stored stored{algorithm->name,
+                SpaceToProto(spaces.observation).SerializeAsString(),
+                SpaceToProto(spaces.action).SerializeAsString(),
+                settings->SerializeAsString(),
+                env ? std::optional(env->SerializeAsString()) : std::nullopt,
+                env_id,
+                borrowed};
+  return SaveToBytes(stored);
+}
+
+absl::StatusOr<std::unique_ptr<Learner>> Blueprint::MakeLearner(const AlgorithmRegistry& algorithms,
+                                                                Team* team, const Lender& lender) {
+  const auto borrow =
+      [&](const std::string& agent) -> absl::StatusOr<std::shared_ptr<const Policy>> {
+    for (const BorrowedPolicy& policy : borrowed) {
+      if (policy.agent == agent) return Thaw(policy, spaces, algorithms, team);
+    }
+    if (lender == nullptr) return absl::DataLossError("the policy that it borrowed is missing");
+    ASSIGN_OR_RETURN(BorrowedPolicy policy, lender(agent));
+    return Thaw(borrowed.emplace_back(std::move(policy)), spaces, algorithms, team);
+  };
+  absl::StatusOr<std::unique_ptr<Learner>> learner =
+      algorithm->make(*settings, {spaces, team, borrow});
+  if (!learner.ok()) return Annotate(learner.status(), algorithm->name);
+  return learner;
+}
+
+uint64_t Blueprint::seed() const {
+  return settings->GetReflection()->GetUInt64(*settings, Field(*settings, "seed"));
+}
+
+double Blueprint::discount() const {
+  return settings->GetReflection()->GetDouble(*settings, Field(*settings, "discount"));
+}
+
+uint32_t Fingerprint(const v1::EnvConfig& config) {
+  v1::EnvConfig canonical = config;
+  canonical.mutable_options();  // No options and empty options are the same.
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    canonical.SerializeToCodedStream(&stream);
+  }
+  return Checksum(bytes);
+}
+
+}  // namespace rlserve

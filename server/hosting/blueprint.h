@@ -1,0 +1,67 @@
+// What an agent is made from.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agents/registry.h"
+#include "rlserve/v1/env.pb.h"
+
+namespace rlserve {
+
+// Hosting's generators. They derive from the agent's seed, and are apart from any of its learner's.
+enum SeedStream : uint32_t {
+  kExplorationStream = 1 << 16,
+  kActStream,
+  kRolloutStream,
+  kValidationStream,
+  kEvaluationStream,
+};
+
+// Another agent's policy, as it stood when it was borrowed.
+struct BorrowedPolicy {
+  void Serialize(Archive& archive);
+
+  std::string agent;
+  std::string blueprint;
+  std::string policy;
+};
+
+// Fixed at an agent's creation and stored with it, so that a release with other defaults still
+// makes the same learner.
+struct Blueprint {
+  // Supplies a policy that the learner asks to borrow.
+  using Lender = std::function<absl::StatusOr<BorrowedPolicy>(const std::string& agent)>;
+
+  // Lays `overrides` over the algorithm's defaults, and draws a seed if they give none.
+  static absl::StatusOr<Blueprint> New(const Algorithm& algorithm, Spaces spaces,
+                                       const google::protobuf::Struct& overrides);
+  static absl::StatusOr<Blueprint> Parse(absl::string_view bytes,
+                                         const AlgorithmRegistry& algorithms);
+  std::string ToBytes() const;
+
+  // A learner that has learned nothing. What it borrows from `lender` is added to `borrowed`.
+  absl::StatusOr<std::unique_ptr<Learner>> MakeLearner(const AlgorithmRegistry& algorithms,
+                                                       Team* team, const Lender& lender = nullptr);
+
+  uint64_t seed() const;
+  double discount() const;
+
+  const Algorithm* algorithm = nullptr;
+  Spaces spaces;
+  std::shared_ptr<const google::protobuf::Message> settings;
+  // Set if it was made for an environment.
+  std::optional<v1::EnvConfig> env;
+  std::string env_id;
+  std::vector<BorrowedPolicy> borrowed;
+};
+
+// The same for two configurations that are written the same way, on any server.
+uint32_t Fingerprint(const v1::EnvConfig& config);
+
+}  // namespace rlserve

@@ -1,0 +1,74 @@
+#include "server/hosting/decision_table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/status.h"
+#include "core/wire.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int64_t kMostDecisions = 1 << 18;
+constexpr int64_t kMostBytes = 256 * kMostDecisions;
+
+// Whether a client that was sent `drawn`, clipped, could have echoed `given`.
+bool Echoes(const Space& space, std::span<const double> given, std::span<const double> drawn) {
+  for (const Space::Leaf& leaf : space.leaves()) {
+    for (int i = leaf.offset; i < leaf.offset + leaf.size; ++i) {
+      const double sent = std::clamp(drawn[i], space.low()[i], space.high()[i]);
+      const double tolerance = IsReal(leaf.dtype) ? 1e-5 * (1 + std::abs(sent)) : 0;
+      if (std::abs(given[i] - sent) > tolerance) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+DecisionTable::DecisionTable(const Space& action_space)
+    : capacity_(std::min(kMostDecisions,
+                         kMostBytes / WireBytesPerRow(action_space, v1::TENSOR_FORM_DATA))),
+      // Ids stay below 2^53, where every language's numbers are exact.
+      first_id_((Entropy() >> 12) + 1),
+      drawn_(action_space) {}
+
+uint64_t DecisionTable::Add(const Decisions& decisions) {
+  const int rows = decisions.actions.rows();
+  const absl::MutexLock lock(&mutex_);
+  drawn_.Resize(static_cast<int>(std::min(count_ + rows, capacity_)));
+  probabilities_.resize(drawn_.rows());
+  for (int row = 0; row < rows; ++row) {
+    const auto slot = static_cast<int>(count_++ % capacity_);
+    drawn_.CopyRow(slot, decisions.drawn(), row);
+    probabilities_[slot] = decisions.probabilities[row];
+  }
+  return first_id_ + count_ - rows;
+}
+
+absl::Status DecisionTable::Recall(std::span<const uint64_t> ids, Transitions& transitions) const {
+  const Space& space = transitions.actions.space();
+  std::vector<double> given(space.size());
+  std::vector<double> drawn(space.size());
+  transitions.behavior_probabilities.resize(ids.size());
+  const absl::MutexLock lock(&mutex_);
+  for (int row = 0; row < ids.size(); ++row) {
+    const uint64_t number = ids[row] - first_id_;
+    if (number >= count_ || count_ - number > capacity_) {
+      return absl::NotFoundError(absl::StrCat("decision_ids[", row,
+                                              "] is not among the agent's last ", capacity_,
+                                              " decisions since the server started"));
+    }
+    const auto slot = static_cast<int>(number % capacity_);
+    transitions.actions.Read(row, given);
+    drawn_.Read(slot, drawn);
+    if (!Echoes(space, given, drawn)) {
+      return Invalid("actions[", row, "] is not the action of decision_ids[", row, "]");
+    }
+    transitions.actions.CopyRow(row, drawn_, slot);
+    transitions.behavior_probabilities[row] = probabilities_[slot];
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rlserve

@@ -1,0 +1,27 @@
+// Everything that the services act on.
+#pragma once
+
+#include "agents/registry.h"
+#include "core/team.h"
+#include "envs/registry.h"
+#include "server/hosting/agents.h"
+#include "server/hosting/runs.h"
+#include "server/metrics/counters.h"
+#include "server/store/store.h"
+
+namespace rlserve {
+
+// Each member is thread-safe, and may use those before it.
+struct Host {
+  Workshop workshop() { return {algorithms, team, counters, store}; }
+
+  const EnvRegistry envs;
+  const AlgorithmRegistry algorithms;
+  Team team;
+  Store store;
+  Counters counters = {};
+  Agents agents{workshop()};
+  Runs runs = {};
+};
+
+}  // namespace rlserve

@@ -1,0 +1,122 @@
+#include "server/hosting/inbox.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/time/clock.h"
+#include "core/archive.h"
+#include "core/status.h"
+#include "server/hosting/blueprint.h"
+#include "server/hosting/guard.h"
+
+namespace rlserve {
+namespace {
+
+// Points spread out as learning goes on, so that a history stays a few hundred long.
+int64_t NextRecord(int64_t transitions) {
+  return transitions + std::max<int64_t>(200, transitions / 50);
+}
+
+}  // namespace
+
+Inbox::Inbox(std::unique_ptr<Learner> learner, uint64_t seed)
+    : learner_(std::move(learner)),
+      exploration_(seed, kExplorationStream),
+      next_record_(NextRecord(0)) {}
+
+absl::Status Inbox::Admits(const Transitions& transitions) const {
+  RETURN_IF_ERROR(failure_);
+  return transitions.rows() == 0 ? absl::OkStatus() : learner_->Check(transitions);
+}
+
+absl::Status Inbox::Accept(const Transitions& transitions) {
+  RETURN_IF_ERROR(failure_);
+  const int rows = transitions.rows();
+  if (rows == 0) return absl::OkStatus();
+  Stop(GuardMemory([&] { return learner_->Learn(transitions); }));
+  transitions_ += rows;
+  policy_version_ += rows;
+
+  const int32_t* const lanes = transitions.lanes.empty() ? nullptr : transitions.lanes.data();
+  for (int row = 0; row < rows; ++row) {
+    if (lanes != nullptr) lane_returns_[lanes[row]] += transitions.rewards[row];
+    if (!transitions.ends_episode(row)) continue;
+    ++episodes_;
+    if (lanes == nullptr) continue;
+    returns_[return_count_++ % returns_.size()] = std::exchange(lane_returns_[lanes[row]], 0);
+  }
+  if (transitions_ >= next_record_) {
+    next_record_ = NextRecord(transitions_);
+    Record();
+  }
+  return failure_;
+}
+
+absl::StatusOr<std::vector<int32_t>> Inbox::OpenLanes(int count, Holder holder) {
+  const int held = lanes_held_by(Holder::kStream) + lanes_held_by(Holder::kRun);
+  if (count > kMaxLanes - held) {
+    return TooLarge("an agent takes at most ", kMaxLanes, " lanes at once, and has ", held,
+                    " already");
+  }
+  std::vector<int32_t> lanes(count);
+  for (int32_t& lane : lanes) lane = OpenLane(holder);
+  return lanes;
+}
+
+int32_t Inbox::OpenLane(Holder holder) {
+  if (free_lanes_.empty()) {
+    free_lanes_.push_back(static_cast<int32_t>(holders_.size()));
+    holders_.emplace_back();
+    lane_returns_.emplace_back();
+  }
+  const int32_t lane = free_lanes_.back();
+  free_lanes_.pop_back();
+  holders_[lane] = holder;
+  ++held_[static_cast<int>(holder)];
+  return lane;
+}
+
+void Inbox::CutLane(int32_t lane) {
+  lane_returns_[lane] = 0;
+  if (failure_.ok()) Stop(GuardMemory([&] { return learner_->CutLane(lane); }));
+}
+
+void Inbox::CloseLane(int32_t lane) {
+  CutLane(lane);
+  --held_[static_cast<int>(std::exchange(holders_[lane], Holder::kNobody))];
+  free_lanes_.push_back(lane);
+}
+
+void Inbox::Stop(const absl::Status& reason) {
+  if (reason.ok() || !failure_.ok()) return;
+  failure_ = NotNow("the agent has stopped learning: ", reason.message());
+}
+
+void Inbox::Record(const Measurements& values) {
+  HistoryPoint point{transitions_, absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()), values};
+  for (const auto& [name, value] : values) measurements_[name] = value;
+  const LearnerReport report = learner_->Report();
+  point.values.insert(report.statistics.begin(), report.statistics.end());
+  if (const std::optional<double> mean = episode_return()) point.values["episode_return"] = *mean;
+  history_.push_back(std::move(point));
+}
+
+std::optional<double> Inbox::episode_return() const {
+  if (return_count_ == 0) return std::nullopt;
+  return std::accumulate(returns_.begin(), returns_.end(), 0.0) /
+         static_cast<double>(std::min<int64_t>(return_count_, returns_.size()));
+}
+
+void Inbox::Serialize(Archive& archive) {
+  std::string failure(failure_.message());
+  archive(*learner_, exploration_, failure, holders_, lane_returns_, free_lanes_, held_,
+          transitions_, episodes_, policy_version_, returns_, return_count_, measurements_,
+          next_record_);
+  if (!archive.reading() || !archive.ok()) return;
+  if (!failure.empty()) failure_ = NotNow(failure);
+  for (int32_t lane = 0; lane < holders_.size(); ++lane) {
+    if (holders_[lane] == Holder::kStream) CloseLane(lane);
+  }
+}
+
+}  // namespace rlserve

@@ -1,0 +1,90 @@
+// The one ordered way in to a learner.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "agents/learner.h"
+#include "server/store/history.h"
+
+namespace rlserve {
+
+// Hosted runs, streams and uploads all put their transitions here. It hands out lanes, keeps the
+// counts and takes the history. Not thread-safe: Agent::Lock guards it.
+class Inbox {
+ public:
+  // The most lanes that streams and runs hold at once, and the most that writers do.
+  static constexpr int kMaxLanes = 1 << 16;
+
+  // A stream's lanes end with the process, whereas those of runs and writers are saved.
+  enum class Holder : uint8_t { kNobody, kStream, kRun, kWriter };
+
+  Inbox(std::unique_ptr<Learner> learner, uint64_t seed);
+
+  Learner& learner() { return *learner_; }
+  const Learner& learner() const { return *learner_; }
+
+  // Whether it would learn from these. Accept may be called only if so.
+  absl::Status Admits(const Transitions& transitions) const;
+  // An error means that the learner has stopped.
+  absl::Status Accept(const Transitions& transitions);
+
+  // Chooses the actions that will be learned from, with a generator that nothing else draws on.
+  void Explore(const Query& query, Decisions& decisions) {
+    learner_->policy().Act(query, exploration_, decisions);
+  }
+
+  absl::StatusOr<std::vector<int32_t>> OpenLanes(int count, Holder holder);
+  int32_t OpenLane(Holder holder);
+  // The lane's episode, if one is under way, counts as truncated.
+  void CutLane(int32_t lane);
+  void CloseLane(int32_t lane);
+  int lanes_held_by(Holder holder) const { return held_[static_cast<int>(holder)]; }
+
+  // Notes a change to the policy other than by learning.
+  void AdvanceVersion() { ++policy_version_; }
+  // Nothing more will be learned. Unless it has already stopped, `reason` is what callers get.
+  void Stop(const absl::Status& reason);
+
+  // Adds a point to the history. The values also stay among the statistics.
+  void Record(const Measurements& values = {});
+  // The points that are not yet on disk.
+  std::vector<HistoryPoint>& history() { return history_; }
+
+  int64_t transitions() const { return transitions_; }
+  int64_t episodes() const { return episodes_; }
+  int64_t policy_version() const { return policy_version_; }
+  // The mean over the most recent episodes.
+  std::optional<double> episode_return() const;
+  const Measurements& measurements() const { return measurements_; }
+  const absl::Status& failure() const { return failure_; }
+
+  void Serialize(Archive& archive);
+
+ private:
+  std::unique_ptr<Learner> learner_;
+  Random exploration_;
+  absl::Status failure_;
+
+  std::vector<Holder> holders_;       // Per lane.
+  std::vector<double> lane_returns_;  // Per lane: the rewards of its episode so far.
+  std::vector<int32_t> free_lanes_;
+  std::array<int, 4> held_ = {};
+
+  int64_t transitions_ = 0;
+  int64_t episodes_ = 0;
+  int64_t policy_version_ = 0;
+  // The latest whole returns, as a ring. Rows without lanes give none.
+  std::array<double, 100> returns_ = {};
+  int64_t return_count_ = 0;
+
+  Measurements measurements_;
+  std::vector<HistoryPoint> history_;
+  int64_t next_record_ = 0;
+};
+
+}  // namespace rlserve

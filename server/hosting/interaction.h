@@ -1,0 +1,85 @@
+// One Interact stream's side of the conversation with an agent.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "server/hosting/agent.h"
+#include "server/hosting/backlog.h"
+
+namespace rlserve {
+
+// What a simulator reports, a row per event, checked against the agent's spaces.
+struct Events {
+  explicit Events(const Space& observation_space) : observations(observation_space) {}
+
+  bool ends_episode(int row) const { return (terminated[row] | truncated[row]) != 0; }
+
+  std::vector<int32_t> lanes;
+  Flags starts;
+  Batch observations;
+  Masks masks;
+  std::vector<double> rewards;  // May be empty if every row is a start.
+  Flags terminated;
+  Flags truncated;
+  // Lanes, and what to add to the rewards for their last actions.
+  std::vector<std::pair<int32_t, double>> extra_rewards;
+};
+
+// Joins each lane's last decision with what followed it into a transition, and decides what comes
+// next. Not thread-safe.
+class Interaction {
+ public:
+  static absl::StatusOr<std::unique_ptr<Interaction>> Open(std::shared_ptr<Agent> agent,
+                                                           int lane_count, bool real_time);
+  // The episodes under way count as truncated.
+  ~Interaction();
+
+  Agent& agent() const { return *agent_; }
+
+  // Returns whether the next Apply, which must follow on this thread, will not have to wait.
+  bool Prepare();
+  // Gives up what Prepare took, if Apply is not called after all.
+  void Unprepare() { turn_.reset(); }
+
+  // Learns from the events, and chooses actions for `acting_lanes()`. A refusal changes nothing.
+  absl::Status Apply(const Events& events);
+  const std::vector<int32_t>& acting_lanes() const { return acting_lanes_; }
+  Batch& actions() { return decisions_.actions; }
+
+ private:
+  enum class Phase : uint8_t { kIdle, kActed, kToAct };
+
+  Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes, bool real_time);
+
+  absl::Status CheckLane(int32_t lane, absl::string_view field, size_t index) const;
+  absl::Status CheckOrder(const Events& events);
+  void Gather(const Events& events);
+  void Remember(const Events& events);
+
+  const std::shared_ptr<Agent> agent_;
+  const std::vector<int32_t> inbox_lanes_;
+  std::unique_ptr<Backlog> backlog_;  // Only for a real-time stream.
+  std::optional<Agent::Turn> turn_;
+
+  // Per lane: its last decision, and what has been earned since.
+  std::vector<Phase> phases_;
+  Batch observations_;
+  Masks masks_;
+  Batch drawn_;
+  std::vector<double> probabilities_;
+  std::vector<double> earned_;
+
+  // Per request.
+  std::vector<Phase> next_phases_;
+  Delivery delivery_;
+  std::vector<int32_t> acting_lanes_;
+  Batch acting_observations_;
+  Masks acting_masks_;
+  Flags acting_starts_;
+  Decisions decisions_;
+};
+
+}  // namespace rlserve

@@ -1,0 +1,87 @@
+#include "server/hosting/rollout.h"
+
+#include <algorithm>
+
+#include "core/archive.h"
+#include "core/status.h"
+#include "server/hosting/blueprint.h"
+#include "server/hosting/evaluation.h"
+
+namespace rlserve {
+
+absl::StatusOr<bool> Rollout::Attach(const Env& env, uint32_t fingerprint, VectorOptions options,
+                                     uint64_t seed, Inbox& inbox) {
+  const LearnerTraits traits = inbox.learner().traits();
+  const bool same_env = fingerprint == fingerprint_;
+  if (options.size == 0) options.size = same_env ? size() : traits.num_envs;
+  const bool resumes = same_env && options.size == size();
+  if (resumes && envs_ != nullptr) return false;
+
+  options.autoreset = Autoreset::kSameStep;
+  options.exploring_starts = traits.exploring_starts;
+  ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env.MakeVector(options));
+  Timestep timestep(env.spec());
+  if (resumes) {
+    RETURN_IF_ERROR(envs->Restore(snapshot_, timestep.observations));
+  } else {
+    const auto seeds = EnvSeeds(seed, kRolloutStream, inbox.transitions(), options.size);
+    RETURN_IF_ERROR(envs->Reset({.seeds = seeds}, timestep.observations));
+    ASSIGN_OR_RETURN(std::vector<int32_t> lanes,
+                     inbox.OpenLanes(options.size, Inbox::Holder::kRun));
+    for (const int32_t lane : pending_.lanes) inbox.CloseLane(lane);
+    pending_ = Transitions(env.spec().spaces);
+    pending_.lanes = std::move(lanes);
+    fed_ = 0;
+    starts_.assign(options.size, 1);
+  }
+  fingerprint_ = fingerprint;
+  envs_ = std::move(envs);
+  snapshot_.clear();
+  timestep_ = std::move(timestep);
+  return !resumes;
+}
+
+absl::Status Rollout::Advance(int64_t limit, Inbox& inbox) {
+  if (between_steps()) RETURN_IF_ERROR(Step(inbox));
+  RETURN_IF_ERROR(inbox.Admits(pending_));
+  const int rows = pending_.rows();
+  const int begin = fed_;
+  fed_ += static_cast<int>(std::min<int64_t>(limit, rows - begin));
+  return fed_ - begin == rows ? inbox.Accept(pending_) : inbox.Accept(pending_.Slice(begin, fed_));
+}
+
+absl::Status Rollout::Step(Inbox& inbox) {
+  Observations& seen = timestep_->observations;
+  inbox.Explore({seen.values, seen.masks, false, starts_}, decisions_);
+  // Buffers change hands instead of being copied: whoever gets an old one overwrites it.
+  std::swap(pending_.observations, seen.values);
+  std::swap(pending_.masks, seen.masks);
+  if (absl::Status status = envs_->Step(decisions_.actions, *timestep_); !status.ok()) {
+    fingerprint_.reset();  // The next run starts afresh.
+    return status;
+  }
+  std::swap(pending_.actions, decisions_.samples.empty() ? decisions_.actions : decisions_.samples);
+  std::swap(pending_.behavior_probabilities, decisions_.probabilities);
+  std::swap(pending_.rewards, timestep_->rewards);
+  std::swap(pending_.terminated, timestep_->terminated);
+  std::swap(pending_.truncated, timestep_->truncated);
+  pending_.next_observations = seen.values;
+  pending_.next_masks = seen.masks;
+
+  const Observations& last = timestep_->final_observations;
+  for (int row = 0, ended = 0; row < size(); ++row) {
+    starts_[row] = pending_.ends_episode(row);
+    if (!starts_[row]) continue;
+    pending_.next_observations.CopyRow(row, last.values, ended);
+    std::ranges::copy(last.masks.row(ended++), pending_.next_masks.mutable_row(row).begin());
+  }
+  fed_ = 0;
+  return absl::OkStatus();
+}
+
+void Rollout::Serialize(Archive& archive) {
+  if (envs_ != nullptr) snapshot_ = envs_->Snapshot();
+  archive(fingerprint_, snapshot_, starts_, pending_, fed_);
+}
+
+}  // namespace rlserve

@@ -1,0 +1,51 @@
+// The environments that hosted runs step for an agent.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "envs/env.h"
+#include "server/hosting/inbox.h"
+
+namespace rlserve {
+
+// Steps a batch of environments with an agent's exploring policy and feeds the results to its
+// inbox. It is saved with the agent, so a run that was stopped goes on exactly as an unbroken one
+// would. Not thread-safe.
+class Rollout {
+ public:
+  explicit Rollout(const Spaces& spaces) : decisions_(spaces.action), pending_(spaces) {}
+
+  // Goes on with the episodes under way, if they are of the same `fingerprint` and size. Otherwise
+  // it cuts them, starts others and returns true. A size of 0 leaves the choice to the learner.
+  absl::StatusOr<bool> Attach(const Env& env, uint32_t fingerprint, VectorOptions options,
+                              uint64_t seed, Inbox& inbox);
+
+  // Feeds the inbox at most `limit` transitions, from at most one step of the environments.
+  absl::Status Advance(int64_t limit, Inbox& inbox);
+
+  // Whether every transition of the last step has been fed.
+  bool between_steps() const { return fed_ == pending_.rows(); }
+  int size() const { return static_cast<int>(pending_.lanes.size()); }
+
+  void Serialize(Archive& archive);
+
+ private:
+  absl::Status Step(Inbox& inbox);
+
+  std::optional<uint32_t> fingerprint_;
+  std::unique_ptr<VectorEnv> envs_;
+  // The environments of a loaded agent, until a run attaches.
+  std::string snapshot_;
+  std::optional<Timestep> timestep_;
+  Flags starts_;
+  Decisions decisions_;
+  // A run may stop within a step, which leaves the rows from `fed_` on for the next.
+  Transitions pending_;
+  int fed_ = 0;
+};
+
+}  // namespace rlserve

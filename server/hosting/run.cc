@@ -1,0 +1,265 @@
+#include "server/hosting/run.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "agents/planning/grader.h"
+#include "core/wire.h"
+#include "server/hosting/guard.h"
+#include "server/log.h"
+
+namespace rlserve {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A turn at the agent lasts about this long, so that clients and saves get theirs.
+constexpr auto kTurn = std::chrono::milliseconds(1);
+// The clock is read once in this many transitions, since that costs more than a tabular update.
+constexpr int64_t kClockStride = 64;
+
+// The first grade comes after this many seconds, and together they take this share of a run.
+constexpr double kFirstGrade = 0.05;
+constexpr double kGradingShare = 0.02;
+
+int64_t MaxSteps(const RunOptions& options, const LearnerTraits& traits) {
+  return options.steps.value_or(options.seconds ? INT64_MAX : traits.default_steps);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
+                                                std::shared_ptr<const Env> env,
+                                                uint32_t fingerprint, const RunOptions& options,
+                                                const Workshop& workshop) {
+  {
+    const Agent::Turn state = agent->Lock();
+    RETURN_IF_ERROR(state->inbox.failure());
+    ASSIGN_OR_RETURN(
+        const bool is_new,
+        state->rollout.Attach(*env, fingerprint, {.size = options.num_envs, .team = &workshop.team},
+                              agent->blueprint().seed(), state->inbox));
+    if (is_new) {
+      state->selection = {};
+      state->selection.ScheduleAfter(state->inbox.transitions());
+    }
+  }
+  return std::shared_ptr<Run>(
+      new Run(std::move(agent), std::move(env), options, workshop.counters));
+}
+
+Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
+         Counters& counters)
+    : agent_(std::move(agent)),
+      env_(std::move(env)),
+      options_(options),
+      traits_(agent_->traits()),
+      max_steps_(MaxSteps(options, traits_)),
+      pass_mark_(options.steps || options.seconds || traits_.predicts ? std::nullopt
+                                                                      : env_->spec().pass_mark),
+      counters_(counters),
+      env_counters_(counters.envs[env_->spec().id]),
+      next_grade_(kFirstGrade) {
+  status_.set_env_id(env_->spec().id);
+  status_.set_state(v1::RUN_STATE_TRAINING);
+  status_.set_max_steps(max_steps_ == INT64_MAX ? 0 : max_steps_);
+  status_.set_max_seconds(options.seconds.value_or(0));
+  if (env_->spec().pass_mark && !traits_.predicts) status_.set_pass_mark(*env_->spec().pass_mark);
+  thread_ = std::jthread([this] { Main(); });
+}
+
+Run::~Run() { RequestStop(); }
+
+bool Run::Wait(absl::Duration timeout) const {
+  const auto over = [this] { return status_.state() >= v1::RUN_STATE_FINISHED; };
+  const absl::MutexLock lock(&mutex_);
+  return mutex_.AwaitWithTimeout(absl::Condition(&over), timeout);
+}
+
+v1::Run Run::Status() const {
+  absl::ReleasableMutexLock lock(&mutex_);
+  v1::Run status = status_;
+  lock.Release();
+  status.set_steps(steps_);
+  if (!status.has_agent()) *status.mutable_agent() = agent_->Summary();
+  if (status.state() == v1::RUN_STATE_TRAINING) status.set_seconds(Elapsed());
+  return status;
+}
+
+void Run::Main() {
+  std::optional<Contribution> running(counters_.runs);
+  absl::Status outcome = GuardMemory([&] {
+    if (env_->model() != nullptr) {
+      grader_ = std::make_unique<Grader>(env_->model(), env_->spec(),
+                                         agent_->blueprint().discount(), traits_);
+    }
+    return Train();
+  });
+  {
+    const absl::MutexLock lock(&mutex_);
+    status_.set_seconds(Elapsed());
+    status_.set_state(v1::RUN_STATE_EVALUATING);
+  }
+  outcome.Update(GuardMemory([&] {
+    RETURN_IF_ERROR(ChoosePolicy());
+    if (!stopped()) Grade();
+    return absl::OkStatus();
+  }));
+  const int64_t transitions = agent_->Lock()->inbox.transitions();
+  const absl::Status saved = agent_->Save();
+  if (outcome.ok()) outcome = GuardMemory([&] { return Evaluate(transitions); });
+  if (!saved.ok()) outcome = saved;
+  grader_.reset();
+  running.reset();
+
+  const bool failed = !outcome.ok() && !absl::IsCancelled(outcome);
+  LogInfo(absl::StrCat("the run of ", agent_->name(), " is over after ", steps_.load(), " steps",
+                       outcome.ok() ? "" : ": ", outcome.message()));
+  const absl::MutexLock lock(&mutex_);
+  *status_.mutable_agent() = agent_->Summary();
+  if (failed) *status_.mutable_error() = StatusToProto(outcome);
+  status_.set_state(outcome.ok() ? v1::RUN_STATE_FINISHED
+                    : failed     ? v1::RUN_STATE_FAILED
+                                 : v1::RUN_STATE_STOPPED);
+}
+
+absl::Status Run::Train() {
+  while (steps_ < max_steps_ && Elapsed() < options_.seconds.value_or(kInfinity)) {
+    if (stopped()) return absl::CancelledError("it was stopped");
+    ASSIGN_OR_RETURN(const bool due, TakeTurn());
+    if (due) {
+      ASSIGN_OR_RETURN(const bool passes, ValidateLatest());
+      if (passes) break;
+    }
+    if (Elapsed() >= next_grade_) Grade();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Run::TakeTurn() {
+  const Agent::Turn state = agent_->Lock();
+  Inbox& inbox = state->inbox;
+  const int64_t first = inbox.transitions();
+  const int64_t first_episode = inbox.episodes();
+  const int64_t limit = max_steps_ - steps_;
+  const bool validates = traits_.keep_best || pass_mark_;
+  const Clock::time_point end = Clock::now() + kTurn;
+  absl::Status status;
+  bool due = false;
+  for (int64_t taken = 0, next_look = 1; status.ok() && !due && taken < limit;) {
+    status = state->rollout.Advance(limit - taken, inbox);
+    taken = inbox.transitions() - first;
+    due = validates && inbox.transitions() >= state->selection.next_validation &&
+          state->rollout.between_steps();
+    if (taken < next_look) continue;
+    if (Clock::now() >= end) break;
+    next_look = taken + std::min(taken, kClockStride);
+  }
+  steps_ += inbox.transitions() - first;
+  env_counters_.steps += inbox.transitions() - first;
+  env_counters_.episodes += inbox.episodes() - first_episode;
+  RETURN_IF_ERROR(status);
+  return due;
+}
+
+absl::StatusOr<bool> Run::ValidateLatest() {
+  Hurdles hurdles{.pass_mark = pass_mark_};
+  std::shared_ptr<Policy> candidate;
+  int64_t transitions = 0;
+  {
+    const Agent::Turn state = agent_->Lock();
+    candidate = state->inbox.learner().Freeze();
+    transitions = state->inbox.transitions();
+    if (traits_.keep_best)
+      hurdles.best = state->selection.best ? state->selection.best_return : -kInfinity;
+  }
+  ASSIGN_OR_RETURN(const Verdict verdict, Validate(*candidate, *env_, agent_->blueprint().seed(),
+                                                   hurdles, [&] { return stopped(); }));
+  const Agent::Turn state = agent_->Lock();
+  Selection& selection = state->selection;
+  selection.ScheduleAfter(transitions);
+  if (verdict.is_best) {
+    selection.best = std::move(candidate);
+    selection.best_return = verdict.mean_return;
+    selection.best_transitions = transitions;
+  }
+  state->inbox.Record({{"validation_return", verdict.mean_return}});
+  const absl::MutexLock lock(&mutex_);
+  status_.set_validation_return(selection.best ? selection.best_return : verdict.mean_return);
+  return verdict.passes;
+}
+
+// The last policy competes with the best but never replaces it. That way, where a run happened to
+// end has no effect on what a later one serves.
+absl::Status Run::ChoosePolicy() {
+  double best_return = 0;
+  {
+    const Agent::Turn state = agent_->Lock();
+    state->inbox.Record();
+    const Selection& selection = state->selection;
+    if (!selection.best || selection.best_transitions == state->inbox.transitions())
+      return absl::OkStatus();
+    best_return = selection.best_return;
+  }
+  // It wins a tie, having learned more.
+  const Hurdles hurdles{std::nextafter(best_return, -kInfinity)};
+  const absl::StatusOr<Verdict> verdict =
+      Validate(*agent_->Freeze(false), *env_, agent_->blueprint().seed(), hurdles,
+               [&] { return stopped(); });
+  const Agent::Turn state = agent_->Lock();
+  if ((!verdict.ok() || !verdict->is_best) && state->served() == nullptr) {
+    state->inbox.AdvanceVersion();
+    state->selection.served_version = state->inbox.policy_version();
+  }
+  return verdict.status();
+}
+
+void Run::Grade() {
+  if (grader_ == nullptr) {
+    next_grade_ = kInfinity;
+    return;
+  }
+  const double start = Elapsed();
+  const Measurements grade = grader_->Grade(*agent_->Freeze(true));
+  agent_->Lock()->inbox.Record(grade);
+  const double cost = Elapsed() - start;
+  const absl::MutexLock lock(&mutex_);
+  *status_.mutable_grade() = {grade.begin(), grade.end()};
+  status_.set_grading_seconds(status_.grading_seconds() + cost);
+  // Grades also spread out as the run goes on, which keeps the history short.
+  next_grade_ =
+      std::max((status_.grading_seconds() + cost) / kGradingShare, 1.02 * Elapsed() + kFirstGrade);
+}
+
+absl::Status Run::Evaluate(int64_t transitions) {
+  Returns returns;
+  if (options_.eval_episodes > 0) {
+    const Trial trial{options_.eval_episodes, agent_->blueprint().seed(), kEvaluationStream,
+                      transitions};
+    RETURN_IF_ERROR(Play(*agent_->Freeze(true), *env_, trial, [&] { return stopped(); }, returns));
+  }
+  const absl::MutexLock lock(&mutex_);
+  std::optional<double> score;
+  if (returns.episodes > 0) {
+    *status_.mutable_evaluation() = ToProto(returns);
+    score = returns.mean;
+  }
+  if (status_.grade().contains("exact_return")) score = status_.grade().at("exact_return");
+  status_.set_solved(score && status_.has_pass_mark() && *score >= status_.pass_mark());
+  return absl::OkStatus();
+}
+
+v1::Evaluation ToProto(const Returns& returns) {
+  v1::Evaluation evaluation;
+  evaluation.set_episodes(returns.episodes);
+  evaluation.set_mean_return(returns.mean);
+  evaluation.set_standard_error(returns.standard_error());
+  evaluation.set_min_return(returns.min);
+  evaluation.set_max_return(returns.max);
+  evaluation.set_mean_length(static_cast<double>(returns.steps) / returns.episodes);
+  evaluation.set_truncated_episodes(returns.truncated);
+  return evaluation;
+}
+
+}  // namespace rlserve

@@ -1,0 +1,88 @@
+// A hosted training run.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "absl/synchronization/mutex.h"
+#include "rlserve/v1/training_service.pb.h"
+#include "server/hosting/agent.h"
+#include "server/hosting/evaluation.h"
+
+namespace rlserve {
+
+class Grader;
+
+struct RunOptions {
+  // With neither, it ends at the pass mark or at the learner's default budget.
+  std::optional<int64_t> steps;
+  std::optional<double> seconds;
+  int eval_episodes = 100;
+  // 0 leaves it to the learner.
+  int num_envs = 0;
+};
+
+// Trains an agent on a thread of its own, then picks the policy to serve, saves the agent and
+// evaluates it. Thread-safe. Destroying it stops it.
+class Run {
+ public:
+  // `fingerprint` identifies the environment across restarts.
+  static absl::StatusOr<std::shared_ptr<Run>> Start(std::shared_ptr<Agent> agent,
+                                                    std::shared_ptr<const Env> env,
+                                                    uint32_t fingerprint, const RunOptions& options,
+                                                    const Workshop& workshop);
+  ~Run();
+
+  void RequestStop() { stopping_ = true; }
+  // Returns whether it is over, which means that the agent has been saved.
+  bool Wait(absl::Duration timeout) const;
+  v1::Run Status() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
+      Counters& counters);
+
+  void Main();
+  absl::Status Train();
+  // Learns for one turn at the agent. Returns whether a validation is due.
+  absl::StatusOr<bool> TakeTurn();
+  // Validates the latest policy, and keeps it if it is the best. Returns whether it passes.
+  absl::StatusOr<bool> ValidateLatest();
+  absl::Status ChoosePolicy();
+  // The episodes depend on `transitions`, so each run of an agent gets fresh ones.
+  absl::Status Evaluate(int64_t transitions);
+  void Grade();
+
+  bool stopped() const { return stopping_ || agent_->closing(); }
+  double Elapsed() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
+
+  const std::shared_ptr<Agent> agent_;
+  const std::shared_ptr<const Env> env_;
+  const RunOptions options_;
+  const LearnerTraits traits_;
+  const int64_t max_steps_;
+  // Set if it stops there.
+  const std::optional<double> pass_mark_;
+  const Clock::time_point started_ = Clock::now();
+  Counters& counters_;
+  EnvCounters& env_counters_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int64_t> steps_ = 0;
+
+  // Only the run's thread uses these.
+  std::unique_ptr<Grader> grader_;
+  double next_grade_;
+
+  mutable absl::Mutex mutex_;
+  v1::Run status_ ABSL_GUARDED_BY(mutex_);
+  std::jthread thread_;
+};
+
+v1::Evaluation ToProto(const Returns& returns);
+
+}  // namespace rlserve

@@ -1,0 +1,61 @@
+// The callers of Update.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "server/hosting/inbox.h"
+
+namespace rlserve {
+
+// One Update call, checked against the agent's spaces.
+struct Upload {
+  Transitions transitions;
+  // In the writer's own numbers; empty if the rows are unrelated.
+  std::span<const int64_t> lanes;
+  std::string writer;
+  uint64_t sequence = 0;
+};
+
+// Remembers each writer's last request, so that a retry counts once, and gives the lanes that it
+// names lanes of the inbox. Not thread-safe.
+class Writers {
+ public:
+  // Whether that request has been delivered whole. One without a sequence number never has.
+  bool IsRepeat(const std::string& writer, uint64_t sequence) const;
+
+  // Between slices of a long upload it asks `abandon`; if that says yes it returns UNAVAILABLE, and
+  // a retry goes on from where it was.
+  absl::Status Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<bool()> abandon);
+
+  // Frees the lanes of those that have been silent for an hour, and says if there were any.
+  bool Expire(Inbox& inbox);
+
+  void Serialize(Archive& archive);
+
+ private:
+  struct Writer {
+    void Serialize(Archive& archive);
+
+    uint64_t sequence = 0;
+    // The rows already learned of the request numbered `sequence`, if it was abandoned.
+    std::optional<int> partial_rows;
+    int64_t last_turn = 0;
+    std::chrono::steady_clock::time_point last_heard = std::chrono::steady_clock::now();
+    std::map<int64_t, int32_t> lanes;
+  };
+
+  Writer& Find(const std::string& id, Inbox& inbox);
+  absl::Status DeliverSlice(Transitions& slice, std::span<const int64_t> lanes, Writer& writer,
+                            Inbox& inbox);
+  static void CloseLanes(Writer& writer, Inbox& inbox);
+
+  std::map<std::string, Writer> writers_;
+  int64_t turn_ = 0;
+};
+
+}  // namespace rlserve

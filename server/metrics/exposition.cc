@@ -1,0 +1,112 @@
+#include "server/metrics/exposition.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <limits>
+
+#include "absl/strings/str_replace.h"
+
+namespace rlserve {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+using Labels = std::vector<ClientMetric::Label>;
+
+class Families {
+ public:
+  ClientMetric& Add(const std::string& name, MetricType type, const std::string& help,
+                    Labels labels) {
+    prometheus::MetricFamily& family = families_[name];
+    family.name = "rlserve_" + name;
+    family.type = type;
+    family.help = help;
+    family.metric.emplace_back().label = std::move(labels);
+    return family.metric.back();
+  }
+  void Count(const std::string& name, const std::string& help, Labels labels, double value) {
+    Add(name + "_total", MetricType::Counter, help, std::move(labels)).counter.value = value;
+  }
+  void Gauge(const std::string& name, const std::string& help, Labels labels, double value) {
+    Add(name, MetricType::Gauge, help, std::move(labels)).gauge.value = value;
+  }
+
+  std::string Render() && {
+    std::vector<prometheus::MetricFamily> families;
+    for (auto& [name, family] : families_) families.push_back(std::move(family));
+    return prometheus::TextSerializer().Serialize(families);
+  }
+
+ private:
+  std::map<std::string, prometheus::MetricFamily> families_;
+};
+
+void AddMethod(const std::string& method, const MethodCounters& counters, Families& families) {
+  for (size_t code = 0; code < counters.calls.size(); ++code) {
+    if (code != 0 && counters.calls[code] == 0) continue;
+    families.Count("grpc_calls", "Calls answered, and requests on two-way streams.",
+                   {{"method", method}, {"code", absl::StatusCodeToString(absl::StatusCode(code))}},
+                   counters.calls[code]);
+  }
+  ClientMetric::Histogram& histogram =
+      families
+          .Add("grpc_call_duration_seconds", MetricType::Histogram,
+               "The time that the server spent on a call.", {{"method", method}})
+          .histogram;
+  for (size_t i = 0; i < counters.buckets.size(); ++i) {
+    histogram.sample_count += counters.buckets[i];
+    histogram.bucket.push_back(
+        {histogram.sample_count, i < MethodCounters::kBounds.size()
+                                     ? MethodCounters::kBounds[i]
+                                     : std::numeric_limits<double>::infinity()});
+  }
+  histogram.sample_sum = 1e-9 * static_cast<double>(counters.nanoseconds);
+  if (counters.streams) {
+    families.Gauge("grpc_streams", "Open streams.", {{"method", method}}, counters.open_streams);
+  }
+}
+
+void AddAgent(const v1::AgentInfo& agent, Families& families) {
+  const Labels labels = {{"agent", agent.name()}};
+  families.Gauge("agent_info", "Always 1: it names an agent's algorithm and environment.",
+                 {labels[0], {"algorithm", agent.algorithm()}, {"env", agent.env_id()}}, 1);
+  families.Count("agent_transitions", "Transitions accepted.", labels, agent.transitions());
+  families.Count("agent_episodes", "Training episodes ended.", labels, agent.episodes());
+  families.Count("agent_updates", "Updates made by the learner.", labels, agent.updates());
+  families.Gauge("agent_policy_version", "The policy's version.", labels, agent.policy_version());
+  families.Gauge("agent_lanes", "Simulators that are feeding the agent.", labels, agent.lanes());
+  families.Gauge("agent_failed", "1 if the learner has stopped.", labels, agent.has_failure());
+  if (agent.has_episode_return()) {
+    families.Gauge("agent_episode_return", "The mean return of the last 100 training episodes.",
+                   labels, agent.episode_return());
+  }
+  for (const auto& [name, value] : agent.statistics()) {
+    families.Gauge("agent_" + name,
+                   "The agent's latest " + absl::StrReplaceAll(name, {{"_", " "}}) + ".", labels,
+                   value);
+  }
+}
+
+}  // namespace
+
+std::string RenderMetrics(const Counters& counters, std::span<const v1::AgentInfo> agents) {
+  Families families;
+  counters.methods.ForEach([&](const std::string& method, const MethodCounters& calls) {
+    AddMethod(method, calls, families);
+  });
+  counters.envs.ForEach([&](const std::string& id, const EnvCounters& env) {
+    families.Count("env_steps", "Steps of hosted environments.", {{"env", id}}, env.steps);
+    families.Count("env_episodes", "Episodes of hosted environments.", {{"env", id}}, env.episodes);
+  });
+  families.Gauge("env_handles", "Batches of environments that clients hold.", {},
+                 counters.env_handles);
+  families.Gauge("envs", "Environments in those batches.", {}, counters.live_envs);
+  families.Gauge("runs", "Training runs under way.", {}, counters.runs);
+  families.Count("saves", "Agents saved.", {}, counters.saves);
+  families.Count("save_failures", "Saves that failed.", {}, counters.failed_saves);
+  for (const v1::AgentInfo& agent : agents) AddAgent(agent, families);
+  return std::move(families).Render();
+}
+
+}  // namespace rlserve

@@ -1,0 +1,169 @@
+#include "server/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "absl/synchronization/notification.h"
+#include "server/address.h"
+#include "server/hosting/host.h"
+#include "server/log.h"
+#include "server/metrics/exposition.h"
+#include "server/services/service.h"
+#include "server/services/stream_driver.h"
+#include "server/web/http_server.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxRequestBytes = 256 << 20;
+// A connection whose peer has vanished is closed, and what it held freed, within twice this time.
+constexpr int kKeepaliveMilliseconds = 30'000;
+// How long the calls under way at shutdown may take to finish before they are cancelled.
+constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
+
+// Calls a function at intervals until it is destroyed.
+class Periodic {
+ public:
+  Periodic(absl::Duration interval, std::function<void()> work)
+      : thread_([this, interval, work = std::move(work)] {
+          while (!stop_.WaitForNotificationWithTimeout(interval)) work();
+        }) {}
+  ~Periodic() { stop_.Notify(); }
+
+ private:
+  absl::Notification stop_;
+  std::jthread thread_;
+};
+
+void PrepareProcess() {
+  // Debian builds Abseil with a lock-order checker that would slow every lock, gRPC's included.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  std::signal(SIGPIPE, SIG_IGN);
+  // Every loaded agent and every connection takes a descriptor.
+  if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+}
+
+absl::Status CheckOptions(const ServerOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return Invalid("--threads is ", options.threads, ", but takes 0 (all cores) to ", kMaxThreads);
+  }
+  if (!(options.save_seconds > 0)) return Invalid("--save-interval must be above 0");
+  if (options.state_dir.empty()) return Invalid("--state-dir is empty");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+// In the order in which they start. They stop in the opposite one.
+struct Server::Parts {
+  absl::Status StartGrpc(Address& address);
+  std::string Metrics() const;
+
+  Host host;
+  std::string address = {};
+  std::string http_address = {};
+  std::vector<std::unique_ptr<Service>> services = {};
+  std::unique_ptr<StreamDriver> driver = {};
+  std::unique_ptr<grpc::Server> grpc = {};
+  std::unique_ptr<HttpServer> http = {};
+  std::optional<Periodic> tidier = {};
+  std::optional<Periodic> saver = {};
+};
+
+absl::Status Server::Parts::StartGrpc(Address& listen) {
+  grpc::ServerBuilder builder;
+  const std::string wanted = listen.ToString();
+  builder.AddListeningPort(wanted, grpc::InsecureServerCredentials(), &listen.port);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService}) {
+    builder.RegisterService(&services.emplace_back(make(host))->grpc_service());
+  }
+  // Queues hand events to each other through the kernel, so more pay only on a large machine.
+  driver = std::make_unique<StreamDriver>(builder, std::max(1, host.team.size() / 4));
+  grpc = builder.BuildAndStart();
+  if (grpc == nullptr) return NotNow("cannot listen on ", wanted, "; choose another with --listen");
+  address = listen.ToString();
+  host.store.set_holder(address);
+  for (const std::unique_ptr<Service>& service : services) {
+    grpc->GetHealthCheckService()->SetServingStatus(service->name(), true);
+    service->Start(*driver);
+  }
+  driver->Start();
+  return absl::OkStatus();
+}
+
+std::string Server::Parts::Metrics() const {
+  std::vector<v1::AgentInfo> agents;
+  for (const std::shared_ptr<Agent>& agent : host.agents.Loaded())
+    agents.push_back(agent->Summary());
+  return RenderMetrics(host.counters, agents);
+}
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, EnvRegistry envs,
+                                                      AlgorithmRegistry algorithms) {
+  RETURN_IF_ERROR(CheckOptions(options));
+  ASSIGN_OR_RETURN(Address listen, ListeningAddress(options.listen, "--listen", options.insecure));
+  ASSIGN_OR_RETURN(const Address http, ListeningAddress(options.http, "--http", options.insecure));
+  static std::once_flag prepared;
+  std::call_once(prepared, PrepareProcess);
+  ConfigureLog(options.quiet);
+
+  std::unique_ptr<Server> server(new Server(std::unique_ptr<Parts>(
+      new Parts{{std::move(envs), std::move(algorithms),
+                 Team(options.threads == 0 ? AvailableCores() : options.threads),
+                 Store(options.state_dir)}})));
+  Parts& parts = *server->parts_;
+  RETURN_IF_ERROR(parts.StartGrpc(listen));
+  ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, [&parts] { return parts.Metrics(); }));
+  parts.http_address = parts.http->address().ToString();
+  parts.tidier.emplace(absl::Seconds(1), [&parts] {
+    for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
+  });
+  parts.saver.emplace(absl::Seconds(options.save_seconds), [&parts] {
+    parts.host.agents.ExpireLanes();
+    parts.host.agents.SaveAll().IgnoreError();  // It is logged and counted, and tried again.
+  });
+  return server;
+}
+
+Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+Server::~Server() { Shutdown().IgnoreError(); }
+
+const std::string& Server::address() const { return parts_->address; }
+const std::string& Server::http_address() const { return parts_->http_address; }
+
+absl::Status Server::Shutdown() {
+  Parts& parts = *parts_;
+  if (parts.grpc == nullptr) return absl::OkStatus();
+  parts.grpc->GetHealthCheckService()->Shutdown();
+  parts.host.agents.BeginClosing();
+  parts.host.runs.Close();
+  parts.saver.reset();
+  parts.tidier.reset();
+  parts.grpc->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  parts.driver->Stop();
+  parts.grpc.reset();
+  // Nothing can be acknowledged from here on, so this save holds everything that was.
+  absl::Status saved = parts.host.agents.SaveAll();
+  parts.http.reset();
+  return saved;
+}
+
+}  // namespace rlserve

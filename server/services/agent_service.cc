@@ -1,0 +1,163 @@
+#include "core/settings.h"
+#include "rlserve/v1/agent_service.grpc.pb.h"
+#include "server/hosting/host.h"
+#include "server/services/agent_calls.h"
+#include "server/services/rpc.h"
+#include "server/services/service.h"
+#include "server/services/stream_driver.h"
+
+namespace rlserve {
+namespace {
+
+using grpc::ServerContext;
+
+absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, const Host& host) {
+  ASSIGN_OR_RETURN(const Algorithm* algorithm, host.algorithms.Find(request.algorithm()));
+  if (request.has_env() == (request.has_observation_space() || request.has_action_space())) {
+    return Invalid("an agent needs either env, or observation_space and action_space");
+  }
+  if (!request.has_env()) {
+    Spaces spaces;
+    ASSIGN_OR_RETURN(spaces.observation,
+                     SpaceFromProto(request.observation_space(), "observation_space"));
+    ASSIGN_OR_RETURN(spaces.action, SpaceFromProto(request.action_space(), "action_space"));
+    return Blueprint::New(*algorithm, spaces, request.settings());
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(host.envs, request.env()));
+  ASSIGN_OR_RETURN(Blueprint blueprint,
+                   Blueprint::New(*algorithm, env->spec().spaces, request.settings()));
+  blueprint.env = request.env();
+  blueprint.env_id = env->spec().id;
+  return blueprint;
+}
+
+v1::AgentInfo Describe(Agent& agent) {
+  const Blueprint& blueprint = agent.blueprint();
+  v1::AgentInfo info = agent.Summary();
+  *info.mutable_observation_space() = SpaceToProto(blueprint.spaces.observation);
+  *info.mutable_action_space() = SpaceToProto(blueprint.spaces.action);
+  *info.mutable_settings() = ToStruct(*blueprint.settings);
+  if (blueprint.env) *info.mutable_env_options() = blueprint.env->options();
+  return info;
+}
+
+class AgentService final
+    : public Service,
+      public v1::AgentService::WithAsyncMethod_Interact<v1::AgentService::Service> {
+ public:
+  explicit AgentService(Host& host) : host_(host) {}
+
+  grpc::Service& grpc_service() override { return *this; }
+  const char* name() const override { return v1::AgentService::service_full_name(); }
+
+  void Start(StreamDriver& driver) override {
+    driver.Serve(*this, &AgentService::RequestInteract,
+                 host_.counters.methods["AgentService/Interact"],
+                 [this] { return std::make_unique<InteractSession>(host_.agents); });
+  }
+
+  grpc::Status ListAlgorithms(ServerContext*, const v1::ListAlgorithmsRequest*,
+                              v1::ListAlgorithmsResponse* response) override {
+    return Answer(host_.counters, "AgentService/ListAlgorithms", [&] {
+      const Spaces example{Space::Discrete(16), Space::Discrete(4)};
+      for (const Algorithm& algorithm : host_.algorithms.entries()) {
+        v1::ListAlgorithmsResponse::Entry& entry = *response->add_algorithms();
+        entry.set_name(algorithm.name);
+        entry.set_summary(algorithm.summary);
+        for (v1::SettingInfo& setting : DescribeSettings(*algorithm.defaults(example))) {
+          *entry.add_settings() = std::move(setting);
+        }
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListAgents(ServerContext*, const v1::ListAgentsRequest*,
+                          v1::ListAgentsResponse* response) override {
+    return Answer(host_.counters, "AgentService/ListAgents", [&] {
+      for (v1::AgentInfo& info : host_.agents.Summaries())
+        *response->add_agents() = std::move(info);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status CreateAgent(ServerContext*, const v1::CreateAgentRequest* request,
+                           v1::CreateAgentResponse* response) override {
+    return Answer(host_.counters, "AgentService/CreateAgent", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(Blueprint blueprint, ReadBlueprint(*request, host_));
+      ASSIGN_OR_RETURN(const auto agent,
+                       host_.agents.Create(request->name(), std::move(blueprint)));
+      *response->mutable_agent() = Describe(*agent);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetAgent(ServerContext*, const v1::GetAgentRequest* request,
+                        v1::GetAgentResponse* response) override {
+    return Forward("AgentService/GetAgent", *request, *response,
+                   [](Agent& agent, auto&, auto& reply) {
+                     v1::AgentInfo& info = *reply.mutable_agent() = Describe(agent);
+                     if (const std::optional<v1::EnvConfig>& env = agent.blueprint().env) {
+                       *info.mutable_state_names() = env->mdp().state_names();
+                       *info.mutable_action_names() = env->mdp().action_names();
+                     }
+                     return absl::OkStatus();
+                   });
+  }
+
+  grpc::Status DeleteAgent(ServerContext*, const v1::DeleteAgentRequest* request,
+                           v1::DeleteAgentResponse*) override {
+    return Answer(host_.counters, "AgentService/DeleteAgent", [&] {
+      RETURN_IF_ERROR(host_.agents.Delete(request->agent()));
+      host_.runs.Remove(request->agent());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status SaveAgent(ServerContext*, const v1::SaveAgentRequest* request,
+                         v1::SaveAgentResponse* response) override {
+    return Forward("AgentService/SaveAgent", *request, *response,
+                   [](Agent& agent, auto&, auto&) { return agent.Save(); });
+  }
+
+  grpc::Status Act(ServerContext*, const v1::ActRequest* request,
+                   v1::ActResponse* response) override {
+    return Forward("AgentService/Act", *request, *response, AnswerAct);
+  }
+
+  grpc::Status Update(ServerContext*, const v1::UpdateRequest* request,
+                      v1::UpdateResponse* response) override {
+    return Forward("AgentService/Update", *request, *response, AnswerUpdate);
+  }
+
+  grpc::Status GetValues(ServerContext*, const v1::GetValuesRequest* request,
+                         v1::GetValuesResponse* response) override {
+    return Forward("AgentService/GetValues", *request, *response, AnswerGetValues);
+  }
+
+  grpc::Status SetValues(ServerContext*, const v1::SetValuesRequest* request,
+                         v1::SetValuesResponse* response) override {
+    return Forward("AgentService/SetValues", *request, *response, AnswerSetValues);
+  }
+
+ private:
+  // Passes a request to the agent that it names.
+  template <class Request, class Response, class Call>
+  grpc::Status Forward(const std::string& method, const Request& request, Response& response,
+                       Call call) {
+    return Answer(host_.counters, method, [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request.agent()));
+      return call(*agent, request, response);
+    });
+  }
+
+  Host& host_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> MakeAgentService(Host& host) {
+  return std::make_unique<AgentService>(host);
+}
+
+}  // namespace rlserve

@@ -1,0 +1,177 @@
+#include "server/services/env_handle.h"
+
+#include "core/archive.h"
+#include "core/wire.h"
+#include "server/hosting/blueprint.h"
+#include "server/services/reply_limit.h"
+#include "server/store/files.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int kMaxEnvsPerHandle = 1 << 20;
+constexpr int64_t kMaxEnvs = 1 << 23;
+constexpr int64_t kMaxHandles = 1 << 14;
+
+struct StoredSnapshot {
+  void Serialize(Archive& archive) { archive(id, fingerprint, size, autoreset, state); }
+
+  std::string id;
+  uint32_t fingerprint = 0;
+  int size = 0;
+  Autoreset autoreset = {};
+  std::string state;
+};
+
+absl::StatusOr<Autoreset> ReadAutoreset(v1::AutoresetMode mode) {
+  switch (mode) {
+    case v1::AUTORESET_MODE_UNSPECIFIED:
+    case v1::AUTORESET_MODE_NEXT_STEP: return Autoreset::kNextStep;
+    case v1::AUTORESET_MODE_SAME_STEP: return Autoreset::kSameStep;
+    case v1::AUTORESET_MODE_DISABLED: return Autoreset::kDisabled;
+    default: return Invalid("autoreset is ", static_cast<int>(mode), ", which is no AutoresetMode");
+  }
+}
+
+// The most that one environment adds to the reply to a step.
+int64_t ReplyBytesPerEnv(const EnvSpec& spec, Autoreset autoreset, v1::TensorForm form) {
+  const int64_t flag = form == v1::TENSOR_FORM_DATA ? 1 : sizeof(double);
+  const int64_t observation = WireBytesPerRow(spec.spaces.observation, form) +
+                              (spec.masked ? flag * spec.spaces.action.mask_width() : 0) +
+                              std::ssize(spec.info_keys) * sizeof(double);
+  return observation * (autoreset == Autoreset::kSameStep ? 2 : 1) + sizeof(double) + 2 * flag;
+}
+
+}  // namespace
+
+v1::EnvSpec ToProto(const EnvSpec& spec) {
+  v1::EnvSpec message;
+  message.set_id(spec.id);
+  *message.mutable_observation_space() = SpaceToProto(spec.spaces.observation);
+  *message.mutable_action_space() = SpaceToProto(spec.spaces.action);
+  message.set_masked(spec.masked);
+  message.set_max_episode_steps(spec.max_episode_steps);
+  if (spec.pass_mark) message.set_pass_mark(*spec.pass_mark);
+  message.mutable_info_keys()->Assign(spec.info_keys.begin(), spec.info_keys.end());
+  return message;
+}
+
+absl::StatusOr<std::shared_ptr<EnvHandle>> EnvHandle::Create(const v1::CreateEnvRequest& request,
+                                                             const EnvRegistry& registry,
+                                                             Team& team, Counters& counters) {
+  VectorOptions options{.size = std::max(request.num_envs(), 1), .team = &team};
+  if (request.num_envs() < 0)
+    return Invalid("num_envs is ", request.num_envs(), ", but must be positive");
+  if (options.size > kMaxEnvsPerHandle) {
+    return TooLarge("num_envs is ", options.size, ", but a handle holds at most ",
+                    kMaxEnvsPerHandle);
+  }
+  if (counters.env_handles >= kMaxHandles || counters.live_envs + options.size > kMaxEnvs) {
+    return TooLarge("the server holds at most ", kMaxHandles, " handles and ", kMaxEnvs,
+                    " environments; close some");
+  }
+  ASSIGN_OR_RETURN(options.autoreset, ReadAutoreset(request.autoreset()));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(registry, request.env()));
+  const EnvSpec& spec = env->spec();
+  RETURN_IF_ERROR(CheckReplyFits(
+      "num_envs", options.size, ReplyBytesPerEnv(spec, options.autoreset, request.form()),
+      2 * std::ssize(spec.spaces.observation.leaves()) + 7, request.max_reply_bytes()));
+  ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env->MakeVector(options));
+  return std::shared_ptr<EnvHandle>(
+      new EnvHandle(request, spec, options, std::move(envs), counters));
+}
+
+EnvHandle::EnvHandle(const v1::CreateEnvRequest& request, EnvSpec spec,
+                     const VectorOptions& options, std::unique_ptr<VectorEnv> envs,
+                     Counters& counters)
+    : spec_(std::move(spec)),
+      options_(options),
+      fingerprint_(Fingerprint(request.env())),
+      form_(request.form()),
+      envs_(std::move(envs)),
+      counters_(counters.envs[spec_.id]),
+      counted_handle_(counters.env_handles),
+      counted_envs_(counters.live_envs, options.size),
+      actions_(spec_.spaces.action),
+      timestep_(spec_) {}
+
+void EnvHandle::Send(Observations& observations, v1::Observations& message) {
+  MoveBatch(observations.values, form_, *message.mutable_leaves());
+  if (spec_.masked) {
+    WriteArray(observations.masks.legal, form_, *message.mutable_masks(),
+               static_cast<int>(spec_.spaces.action.mask_width()));
+  }
+  if (!spec_.info_keys.empty()) {
+    WriteArray(observations.infos, form_, *message.mutable_infos(),
+               static_cast<int>(spec_.info_keys.size()));
+  }
+  last_used_ = Clock::now();
+}
+
+absl::Status EnvHandle::Reset(const v1::ResetRequest& request, v1::ResetResponse& response) {
+  if (!request.seeds().empty() && (request.has_seed() || request.seeds_size() != size())) {
+    return Invalid("seeds has ", request.seeds_size(), " entries, but must have ", size(),
+                   " and come without seed");
+  }
+  std::vector<std::optional<uint64_t>> seeds;
+  for (int i = 0; request.has_seed() && i < size(); ++i) seeds.emplace_back(request.seed() + i);
+  for (const v1::Seed& seed : request.seeds()) {
+    seeds.push_back(seed.has_value() ? std::optional(seed.value()) : std::nullopt);
+  }
+  Flags only;
+  if (!IsAbsent(request.only())) RETURN_IF_ERROR(ReadArray(request.only(), "only", size(), only));
+  RETURN_IF_ERROR(envs_->Reset({seeds, only, {request.options().begin(), request.options().end()}},
+                               timestep_.observations));
+  Send(timestep_.observations, *response.mutable_observations());
+  return absl::OkStatus();
+}
+
+absl::Status EnvHandle::Step(const v1::StepRequest& request, v1::StepResponse& response) {
+  RETURN_IF_ERROR(ReadBatch(request.actions(), "actions", spec_.id, size(), actions_));
+  RETURN_IF_ERROR(envs_->Step(actions_, timestep_));
+  Send(timestep_.observations, *response.mutable_observations());
+  WriteArray(timestep_.rewards, form_, *response.mutable_rewards());
+  WriteArray(timestep_.terminated, form_, *response.mutable_terminated());
+  WriteArray(timestep_.truncated, form_, *response.mutable_truncated());
+
+  int ended = 0;
+  for (int i = 0; i < size(); ++i) ended += timestep_.terminated[i] | timestep_.truncated[i];
+  if (ended > 0 && options_.autoreset == Autoreset::kSameStep) {
+    Send(timestep_.final_observations, *response.mutable_final_observations());
+  } else {
+    response.clear_final_observations();
+  }
+  counters_.steps += size();
+  counters_.episodes += ended;
+  return absl::OkStatus();
+}
+
+absl::Status EnvHandle::Snapshot(const v1::SnapshotRequest&, v1::SnapshotResponse& response) {
+  StoredSnapshot snapshot{spec_.id, fingerprint_, size(), options_.autoreset, envs_->Snapshot()};
+  response.set_snapshot(Frame(SaveToBytes(snapshot)));
+  last_used_ = Clock::now();
+  return absl::OkStatus();
+}
+
+absl::Status EnvHandle::Restore(const v1::RestoreRequest& request, v1::RestoreResponse& response) {
+  const auto restore = [&]() -> absl::Status {
+    StoredSnapshot snapshot;
+    ASSIGN_OR_RETURN(const absl::string_view bytes, Unframe(request.snapshot()));
+    RETURN_IF_ERROR(LoadFromBytes(bytes, snapshot));
+    if (snapshot.id != spec_.id || snapshot.size != size()) {
+      return Invalid("it holds ", snapshot.size, " of ", Quote(snapshot.id),
+                     ", but the handle holds ", size(), " of ", Quote(spec_.id));
+    }
+    if (snapshot.fingerprint != fingerprint_) return Invalid("it was taken with other options");
+    if (snapshot.autoreset != options_.autoreset)
+      return Invalid("it was taken in another autoreset mode");
+    return envs_->Restore(snapshot.state, timestep_.observations);
+  };
+  if (const absl::Status status = restore(); !status.ok()) {
+    return Invalid("the snapshot cannot be restored: ", status.message());
+  }
+  Send(timestep_.observations, *response.mutable_observations());
+  return absl::OkStatus();
+}
+
+}  // namespace rlserve

@@ -1,0 +1,60 @@
+// The handles that clients hold.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "server/services/env_handle.h"
+
+namespace rlserve {
+
+// Thread-safe.
+class EnvHandles {
+ public:
+  EnvHandles(const EnvRegistry& registry, Team& team, Counters& counters)
+      : registry_(registry), team_(team), counters_(counters) {}
+
+  // A handle that `expires` goes when it has been idle; any other waits to be closed.
+  absl::Status Create(const v1::CreateEnvRequest& request, bool expires,
+                      v1::CreateEnvResponse& response);
+  absl::StatusOr<std::shared_ptr<EnvHandle>> Find(const std::string& name) const;
+  absl::Status Close(const std::string& name);
+  void CloseIdle();
+
+ private:
+  struct Entry {
+    std::shared_ptr<EnvHandle> handle;
+    double idle_seconds;
+  };
+
+  const EnvRegistry& registry_;
+  Team& team_;
+  Counters& counters_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+};
+
+// The session of one StreamEnv call, which owns the handles created on it.
+class EnvSession {
+ public:
+  explicit EnvSession(EnvHandles& handles) : handles_(handles) {}
+  ~EnvSession();
+
+  bool Prepare(const v1::StreamEnvRequest& request);
+  absl::Status Handle(const v1::StreamEnvRequest& request, v1::StreamEnvResponse& response);
+
+ private:
+  // Sets `current_`, without locking it.
+  absl::Status Choose(const v1::StreamEnvRequest& request);
+
+  EnvHandles& handles_;
+  std::vector<std::string> owned_;
+  std::string current_name_;
+  // Held only while a request is being answered.
+  std::shared_ptr<EnvHandle> current_;
+  std::unique_lock<std::mutex> lock_;
+};
+
+}  // namespace rlserve

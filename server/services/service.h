@@ -1,0 +1,32 @@
+// The server's gRPC services.
+#pragma once
+
+#include <memory>
+
+namespace grpc {
+class Service;
+}
+
+namespace rlserve {
+
+struct Host;
+class StreamDriver;
+
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  virtual grpc::Service& grpc_service() = 0;
+  // Its full name in the protocol, by which health checks ask for it.
+  virtual const char* name() const = 0;
+  // Hands its two-way streams to the driver, once the server is running.
+  virtual void Start(StreamDriver& /*driver*/) {}
+  // Called about once a second, to let go of what has expired.
+  virtual void Tidy() {}
+};
+
+std::unique_ptr<Service> MakeEnvService(Host& host);
+std::unique_ptr<Service> MakeAgentService(Host& host);
+std::unique_ptr<Service> MakeTrainingService(Host& host);
+
+}  // namespace rlserve

@@ -1,0 +1,159 @@
+// The one driver behind the streams that answer each request with a response.
+#pragma once
+
+#include <grpcpp/completion_queue.h>
+#include <grpcpp/server_builder.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "core/wire.h"
+#include "server/metrics/counters.h"
+#include "server/services/rpc.h"
+
+namespace rlserve {
+
+// Runs streams on completion queues. A request that is likely to be quick is answered on the thread
+// that read it, which saves two thread switches; any other goes to a pool, so that it cannot hold
+// up the remaining streams.
+class StreamDriver {
+ public:
+  // Adds its queues to a server that is not yet built.
+  StreamDriver(grpc::ServerBuilder& builder, int threads);
+
+  // Starts its threads, once the server is built.
+  void Start();
+  // Call it after the server's Shutdown, which ends every stream.
+  void Stop();
+
+  // Serves one method of a running server. `request` is the generated RequestMETHOD, and `open()`
+  // makes the Session of a new stream. A Session has
+  // `absl::Status Handle(const Request&, Response&)`, and `bool Prepare(const Request&)`, which
+  // tries to take what Handle would wait for; if it succeeds, Handle follows at once on the same
+  // thread. The response is reused between requests, and its `error` field carries a failure.
+  template <class Service, class Base, class Request, class Response, class Open>
+  void Serve(Service& service,
+             void (Base::*request)(grpc::ServerContext*,
+                                   grpc::ServerAsyncReaderWriter<Response, Request>*,
+                                   grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*),
+             MethodCounters& counters, Open open);
+
+ private:
+  class Stream;
+  template <class Request, class Response, class Accept, class Open>
+  class TypedStream;
+
+  void HandOff(std::function<void()> task);
+  void Work();
+
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  absl::Mutex mutex_;
+  int streams_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  size_t idle_workers_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::jthread> workers_;
+  std::vector<std::jthread> pollers_;
+};
+
+// The life of a stream, which has one operation in flight at a time and deletes itself at the end.
+class StreamDriver::Stream {
+ public:
+  explicit Stream(StreamDriver& driver);
+  virtual ~Stream();
+
+  // The operation in flight is over.
+  void Proceed(bool ok);
+
+ protected:
+  // Makes the session, and a new stream to await the next client.
+  virtual void Begin() = 0;
+  virtual void Read() = 0;
+  virtual bool Prepare() = 0;
+  virtual void Handle() = 0;
+  virtual void Write() = 0;
+  // Destroys the session, which may wait, and then finishes the call.
+  virtual void End() = 0;
+
+  StreamDriver& driver_;
+
+ private:
+  enum class State { kAccepting, kReading, kWriting, kEnding };
+
+  void Respond();
+
+  State state_ = State::kAccepting;
+  // The processor time of the slowest recent request, in seconds. The first is presumed slow.
+  std::optional<double> slowest_;
+};
+
+template <class Request, class Response, class Accept, class Open>
+class StreamDriver::TypedStream final : public Stream {
+ public:
+  TypedStream(StreamDriver& driver, MethodCounters& counters, Accept accept, Open open)
+      : Stream(driver), counters_(counters), accept_(accept), open_(open) {}
+
+  void Await() { accept_(&context_, &stream_, tag()); }
+
+ private:
+  void* tag() { return static_cast<Stream*>(this); }
+
+  void Begin() override {
+    (new TypedStream(driver_, counters_, accept_, open_))->Await();
+    open_stream_.emplace(counters_.open_streams);
+    session_ = open_();
+  }
+  void Read() override { stream_.Read(&request_, tag()); }
+  bool Prepare() override { return session_->Prepare(request_); }
+  void Handle() override {
+    if (response_.has_error()) response_.Clear();
+    const absl::Status status =
+        Counted(counters_, [&] { return session_->Handle(request_, response_); });
+    if (status.ok()) return;
+    response_.Clear();
+    *response_.mutable_error() = StatusToProto(status);
+  }
+  void Write() override { stream_.Write(response_, tag()); }
+  void End() override {
+    session_.reset();
+    open_stream_.reset();
+    stream_.Finish(grpc::Status::OK, tag());
+  }
+
+  MethodCounters& counters_;
+  Accept accept_;
+  Open open_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<Response, Request> stream_{&context_};
+  Request request_;
+  Response response_;
+  std::optional<Contribution> open_stream_;
+  std::invoke_result_t<Open> session_;
+};
+
+template <class Service, class Base, class Request, class Response, class Open>
+void StreamDriver::Serve(Service& service,
+                         void (Base::*request)(grpc::ServerContext*,
+                                               grpc::ServerAsyncReaderWriter<Response, Request>*,
+                                               grpc::CompletionQueue*, grpc::ServerCompletionQueue*,
+                                               void*),
+                         MethodCounters& counters, Open open) {
+  counters.streams = true;
+  for (const auto& queue : queues_) {
+    const auto accept = [&service, request, queue = queue.get()](auto* context, auto* stream,
+                                                                 void* tag) {
+      (service.*request)(context, stream, queue, queue, tag);
+    };
+    (new TypedStream<Request, Response, decltype(accept), Open>(*this, counters, accept, open))
+        ->Await();
+  }
+}
+
+}  // namespace rlserve

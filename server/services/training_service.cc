@@ -1,0 +1,180 @@
+#include <cmath>
+
+#include "agents/planning/grader.h"
+#include "rlserve/v1/training_service.grpc.pb.h"
+#include "server/hosting/host.h"
+#include "server/services/rpc.h"
+#include "server/services/service.h"
+
+namespace rlserve {
+namespace {
+
+using grpc::ServerContext;
+
+constexpr absl::Duration kWatchInterval = absl::Milliseconds(100);
+constexpr int kPointsPerChunk = 1000;
+constexpr int kDefaultEpisodes = 100;
+
+// An agent with the environment on which it is to train or be evaluated.
+struct Pairing {
+  std::shared_ptr<Agent> agent;
+  std::shared_ptr<const Env> env;
+  const v1::EnvConfig* config = nullptr;
+};
+
+template <class Request>
+absl::StatusOr<Pairing> Pair(const Request& request, Host& host) {
+  Pairing pairing;
+  ASSIGN_OR_RETURN(pairing.agent, host.agents.Find(request.agent()));
+  const Blueprint& blueprint = pairing.agent->blueprint();
+  if (!request.has_env() && !blueprint.env) {
+    return Invalid("the agent ", Quote(request.agent()),
+                   " was made from spaces, so name an environment");
+  }
+  pairing.config = request.has_env() ? &request.env() : &*blueprint.env;
+  ASSIGN_OR_RETURN(pairing.env, MakeEnv(host.envs, *pairing.config));
+  const EnvSpec& spec = pairing.env->spec();
+  if (spec.spaces == blueprint.spaces) return pairing;
+  const bool sees_alike = spec.spaces.observation == blueprint.spaces.observation;
+  const auto differing = sees_alike ? &Spaces::action : &Spaces::observation;
+  return Invalid("the ", sees_alike ? "actions" : "observations", " of ", spec.id, " are ",
+                 (spec.spaces.*differing).ToString(), ", but those of the agent ",
+                 Quote(request.agent()), " are ", (blueprint.spaces.*differing).ToString());
+}
+
+absl::Status CheckCount(int count, absl::string_view field, int most) {
+  if (count < 0) return Invalid(field, " is ", count, ", but must not be negative");
+  return count > most ? TooLarge(field, " is ", count, ", but may be at most ", most)
+                      : absl::OkStatus();
+}
+
+absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request) {
+  RunOptions options{
+      .eval_episodes = request.has_eval_episodes() ? request.eval_episodes() : kDefaultEpisodes,
+      .num_envs = request.num_envs()};
+  RETURN_IF_ERROR(CheckCount(options.eval_episodes, "eval_episodes", kMaxEpisodes));
+  RETURN_IF_ERROR(CheckCount(options.num_envs, "num_envs", Inbox::kMaxLanes));
+  if (request.has_steps()) options.steps = request.steps();
+  if (request.has_seconds()) options.seconds = request.seconds();
+  if (request.steps() < 0)
+    return Invalid("steps is ", request.steps(), ", but must not be negative");
+  if (!std::isfinite(request.seconds()) || request.seconds() < 0) {
+    return Invalid("seconds is ", request.seconds(), ", but must be finite and not negative");
+  }
+  return options;
+}
+
+class TrainingService final : public Service, public v1::TrainingService::Service {
+ public:
+  explicit TrainingService(Host& host) : host_(host) {}
+
+  grpc::Service& grpc_service() override { return *this; }
+  const char* name() const override { return v1::TrainingService::service_full_name(); }
+
+  grpc::Status StartRun(ServerContext*, const v1::StartRunRequest* request,
+                        v1::StartRunResponse* response) override {
+    return Answer(host_.counters, "TrainingService/StartRun", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request));
+      ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
+      const auto start = [&] {
+        return Run::Start(pairing.agent, pairing.env, Fingerprint(*pairing.config), options,
+                          host_.workshop());
+      };
+      ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Add(request->agent(), start));
+      *response->mutable_run() = run->Status();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status WatchRun(ServerContext*, const v1::WatchRunRequest* request,
+                        grpc::ServerWriter<v1::WatchRunResponse>* writer) override {
+    return AnswerStream(host_.counters, "TrainingService/WatchRun", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
+      for (v1::WatchRunResponse response;; run->Wait(kWatchInterval)) {
+        *response.mutable_run() = run->Status();
+        if (!writer->Write(response)) return absl::CancelledError();
+        if (response.run().state() >= v1::RUN_STATE_FINISHED) return absl::OkStatus();
+      }
+    });
+  }
+
+  grpc::Status StopRun(ServerContext*, const v1::StopRunRequest* request,
+                       v1::StopRunResponse* response) override {
+    return Answer(host_.counters, "TrainingService/StopRun", [&]() -> absl::Status {
+      // If another server holds the agent, this says which.
+      RETURN_IF_ERROR(host_.agents.Find(request->agent()).status());
+      ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
+      run->RequestStop();
+      run->Wait(absl::InfiniteDuration());
+      *response->mutable_run() = run->Status();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListRuns(ServerContext*, const v1::ListRunsRequest*,
+                        v1::ListRunsResponse* response) override {
+    return Answer(host_.counters, "TrainingService/ListRuns", [&] {
+      for (const std::shared_ptr<Run>& run : host_.runs.All())
+        *response->add_runs() = run->Status();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
+                        v1::EvaluateResponse* response) override {
+    return Answer(host_.counters, "TrainingService/Evaluate", [&]() -> absl::Status {
+      RETURN_IF_ERROR(CheckCount(request->episodes(), "episodes", kMaxEpisodes));
+      ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
+      const auto& [agent, env, config] = pairing;
+      const Trial trial{
+          .episodes = request->episodes() == 0 ? kDefaultEpisodes : request->episodes(),
+          .seed = request->has_seed() ? request->seed() : Entropy(),
+          .stream = kEvaluationStream,
+          .greedy = !request->explore()};
+      const std::shared_ptr<const Policy> policy = agent->Freeze(trial.greedy);
+      Returns returns;
+      // Asking gRPC costs more than a step does.
+      int asked = 0;
+      const auto cancelled = [&] { return ++asked % 64 == 0 && context->IsCancelled(); };
+      RETURN_IF_ERROR(Play(*policy, *env, trial, cancelled, returns));
+      *response->mutable_evaluation() = ToProto(returns);
+      if (env->model() != nullptr) {
+        const Measurements grade =
+            Grader(env->model(), env->spec(), agent->blueprint().discount(), agent->traits())
+                .Grade(*policy);
+        response->mutable_grade()->insert(grade.begin(), grade.end());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetHistory(ServerContext*, const v1::GetHistoryRequest* request,
+                          grpc::ServerWriter<v1::GetHistoryResponse>* writer) override {
+    return AnswerStream(host_.counters, "TrainingService/GetHistory", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      ASSIGN_OR_RETURN(const std::vector<HistoryPoint> points, agent->History());
+      v1::GetHistoryResponse chunk;
+      for (const HistoryPoint& point : points) {
+        v1::HistoryPoint& message = *chunk.add_points();
+        message.set_transitions(point.transitions);
+        message.set_time(point.time);
+        message.mutable_values()->insert(point.values.begin(), point.values.end());
+        if (chunk.points_size() < kPointsPerChunk && &point != &points.back()) continue;
+        if (!writer->Write(chunk)) return absl::CancelledError();
+        chunk.Clear();
+      }
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  Host& host_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> MakeTrainingService(Host& host) {
+  return std::make_unique<TrainingService>(host);
+}
+
+}  // namespace rlserve

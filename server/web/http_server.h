@@ -1,0 +1,35 @@
+// The HTTP port.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "absl/status/statusor.h"
+#include "server/address.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace rlserve {
+
+// Serves /metrics and /healthz until it is destroyed.
+class HttpServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address,
+                                                           std::function<std::string()> metrics);
+  ~HttpServer();
+
+  const Address& address() const { return address_; }
+
+ private:
+  HttpServer(std::unique_ptr<httplib::Server> server, Address address);
+
+  std::unique_ptr<httplib::Server> server_;
+  Address address_;
+  std::jthread listener_;
+};
+
+}  // namespace rlserve
