@@ -40,6 +40,7 @@ add_subdirectory(proto)
 add_subdirectory(core)
 add_subdirectory(envs)
 add_subdirectory(agents)
+add_subdirectory(server)
 add_subdirectory(client/cpp)
 
 enable_testing()

@@ -7,10 +7,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define RETURN_IF_ERROR(...)                                                \
-  do {                                                                      \
-    if (absl::Status failure_ = (__VA_ARGS__); !failure_.ok()) [[unlikely]] \
-      return failure_;                                                      \
+#define RETURN_IF_ERROR(...)                                                              \
+  do {                                                                                    \
+    if (absl::Status returned_status = (__VA_ARGS__); !returned_status.ok()) [[unlikely]] \
+      return returned_status;                                                             \
   } while (false)
 
 #define RLSERVE_JOIN_TOKENS(a, b) a##b
