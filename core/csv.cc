@@ -1,0 +1,282 @@
+#include "core/csv.h"
+
+#include <csv.h>
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "core/status.h"
+#include "core/suggest.h"
+
+namespace rlserve {
+namespace {
+
+constexpr size_t kChunkBytes = 1 << 18;
+constexpr size_t kMaxRowBytes = 1 << 24;
+
+using Cells = std::span<const absl::string_view>;
+
+// Nothing if `bytes` are not in that encoding.
+std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
+  const iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(2 * bytes.size(), '\0');
+  char* input = bytes.data();
+  char* output = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &input, &unread, &output, &room);
+  iconv_close(converter);
+  if (unread > 0) return std::nullopt;
+  text.resize(text.size() - room);
+  return text;
+}
+
+absl::string_view Trim(absl::string_view cell) {
+  constexpr absl::string_view kNoBreakSpace = "\u00a0";
+  do {
+    cell = absl::StripAsciiWhitespace(cell);
+  } while (absl::ConsumePrefix(&cell, kNoBreakSpace) || absl::ConsumeSuffix(&cell, kNoBreakSpace));
+  return cell;
+}
+
+// libcsv, with line numbers. It passes on the rows that are not empty, without their trailing empty
+// cells.
+class Splitter {
+ public:
+  using Visit =
+      absl::FunctionRef<absl::Status(int64_t line, std::vector<absl::string_view>& cells)>;
+
+  Splitter(char delimiter, Visit visit) : visit_(visit) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, delimiter);
+    csv_set_blk_size(&parser_, kChunkBytes);
+  }
+  Splitter(const Splitter&) = delete;
+  Splitter& operator=(const Splitter&) = delete;
+  ~Splitter() { csv_free(&parser_); }
+
+  absl::Status Feed(absl::string_view text) {
+    const size_t parsed = csv_parse(&parser_, text.data(), text.size(), OnCell, OnRow, this);
+    if (parsed < text.size() ||
+        csv_get_buffer_size(&parser_) + text_.size() + ends_.size() > kMaxRowBytes) {
+      status_.Update(TooLarge("line ", line_, " is too long, or has a quote that is never closed"));
+    }
+    return status_;
+  }
+
+  absl::Status Finish() {
+    csv_set_opts(&parser_, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
+    if (csv_fini(&parser_, OnCell, OnRow, this) != 0) {
+      status_.Update(Invalid("line ", line_, " has a quote that is never closed"));
+    }
+    return status_;
+  }
+
+ private:
+  static void OnCell(void* data, size_t size, void* splitter) {
+    auto& self = *static_cast<Splitter*>(splitter);
+    self.text_.append(static_cast<const char*>(data), size);
+    self.ends_.push_back(self.text_.size());
+  }
+  static void OnRow(int ending, void* splitter) {
+    static_cast<Splitter*>(splitter)->EndRow(ending);
+  }
+
+  void EndRow(int ending) {
+    const bool completes_crlf = ends_.empty() && ending == '\n' && last_ending_ == '\r';
+    last_ending_ = ending;
+    if (completes_crlf) return;
+    cells_.clear();
+    for (size_t begin = 0; const size_t end : ends_) {
+      cells_.push_back(Trim({text_.data() + begin, end - begin}));
+      begin = end;
+    }
+    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+    if (status_.ok() && !cells_.empty()) status_ = visit_(line_, cells_);
+    line_ += 1 + std::ranges::count(text_, '\n');
+    text_.clear();
+    ends_.clear();
+  }
+
+  const Visit visit_;
+  csv_parser parser_;
+  absl::Status status_;
+  int64_t line_ = 1;
+  int last_ending_ = 0;
+  std::string text_;          // The cells of this row so far, end to end.
+  std::vector<size_t> ends_;  // Where each stops.
+  std::vector<absl::string_view> cells_;
+};
+
+// One way to read a file.
+struct Layout {
+  // What the numbers show, if they agree. Without any, a point is a decimal point except among
+  // semicolons, which spreadsheets use where it is not.
+  char DecimalMark() const {
+    if (has_points != has_commas) return has_points ? '.' : ',';
+    return has_points || delimiter == ';' ? '\0' : '.';
+  }
+
+  char delimiter;
+  int64_t header_line = 0;
+  size_t known_columns = 0;
+  bool has_points = false;
+  bool has_commas = false;
+};
+
+Layout TryDelimiter(char delimiter, absl::string_view sample, const CsvHandler& handler) {
+  constexpr int kMaxTitleRows = 100;
+  Layout layout = {delimiter};
+  std::vector<CsvColumn> columns;
+  int rows = 0;
+  const auto visit = [&](int64_t line, Cells cells) {
+    if (rows++ <= kMaxTitleRows) {
+      std::vector<CsvColumn> kinds;
+      for (const absl::string_view cell : cells) kinds.push_back(handler.Classify(cell));
+      const size_t known = kinds.size() - std::ranges::count(kinds, CsvColumn::kUnknown);
+      if (known > layout.known_columns) {
+        layout = {delimiter, line, known};
+        columns = std::move(kinds);
+      }
+    }
+    for (size_t i = 0; i < std::min(cells.size(), columns.size()); ++i) {
+      const char mark = columns[i] == CsvColumn::kNumber ? DecimalMarkOf(cells[i]) : '\0';
+      layout.has_points |= mark == '.';
+      layout.has_commas |= mark == ',';
+    }
+    return absl::OkStatus();
+  };
+  // The full reading reports any error.
+  Splitter splitter(delimiter, visit);
+  splitter.Feed(sample).IgnoreError();
+  if (sample.size() < kChunkBytes / 2) splitter.Finish().IgnoreError();
+  return layout;
+}
+
+absl::StatusOr<Layout> FindLayout(absl::string_view sample, const CsvHandler& handler) {
+  if (absl::StartsWith(sample, "PK\3\4") || absl::StartsWith(sample, "\xd0\xcf\x11\xe0")) {
+    return Invalid("this is a workbook or an archive; save the sheet as CSV");
+  }
+  Layout best = {','};
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    const Layout layout = TryDelimiter(delimiter, sample, handler);
+    if (layout.known_columns > best.known_columns) best = layout;
+  }
+  return best;
+}
+
+// A file's text, a piece at a time.
+class TextFile {
+ public:
+  explicit TextFile(const std::string& path) : file_(std::fopen(path.c_str(), "rb"), std::fclose) {}
+
+  // Empty at the end.
+  absl::StatusOr<std::string> Next() {
+    if (file_ == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
+    std::string bytes(kChunkBytes, '\0');
+    bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file_.get()));
+    if (std::ferror(file_.get()) != 0) return absl::ErrnoToStatus(errno, "cannot read it");
+    return bytes;
+  }
+
+  // Next, for the piece that may have a byte order mark.
+  absl::StatusOr<std::string> First() {
+    ASSIGN_OR_RETURN(std::string bytes, Next());
+    if (!absl::StartsWith(bytes, "\xff\xfe") && !absl::StartsWith(bytes, "\xfe\xff")) {
+      return std::string(absl::StripPrefix(bytes, "\xef\xbb\xbf"));
+    }
+    while (std::feof(file_.get()) == 0) {
+      ASSIGN_OR_RETURN(const std::string more, Next());
+      bytes += more;
+    }
+    if (std::optional<std::string> text = ToUtf8(std::move(bytes), "UTF-16"))
+      return *std::move(text);
+    return Invalid("its text is not valid UTF-16; save it as UTF-8");
+  }
+
+ private:
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+bool IsComment(Cells cells) { return cells.size() == 1 && absl::StartsWith(cells[0], "#"); }
+
+absl::Status Refuse(const CsvRow& row, int column, absl::string_view reason) {
+  const absl::string_view cell = row.cells[column];
+  return Invalid("line ", row.line, ": ", row.header[column], " is ",
+                 cell.empty() ? "empty" : absl::StrCat(Quote(cell), ", ", reason));
+}
+
+}  // namespace
+
+absl::StatusOr<WrittenNumber> CsvRow::Number(int column) const {
+  absl::StatusOr<WrittenNumber> number = ParseNumber(cells[column], decimal_mark);
+  if (!number.ok()) return Refuse(*this, column, number.status().message());
+  return number;
+}
+
+absl::StatusOr<bool> CsvRow::Flag(int column) const {
+  absl::StatusOr<bool> flag = ParseFlag(cells[column]);
+  if (!flag.ok()) return Refuse(*this, column, flag.status().message());
+  return flag;
+}
+
+absl::StatusOr<absl::string_view> CsvRow::Text(int column) const {
+  const absl::string_view cell = cells[column];
+  if (cell.empty()) return Refuse(*this, column, "");
+  if (std::ranges::all_of(cell, absl::ascii_isascii) || ToUtf8(std::string(cell), "UTF-8")) {
+    return cell;
+  }
+  return Invalid("line ", line, ": ", header[column], " is not UTF-8; save the file as CSV UTF-8");
+}
+
+absl::Status ReadCsv(const std::string& path, CsvHandler& handler) {
+  TextFile file(path);
+  ASSIGN_OR_RETURN(std::string text, file.First());
+  ASSIGN_OR_RETURN(const Layout layout,
+                   FindLayout(absl::string_view(text).substr(0, kChunkBytes), handler));
+
+  std::vector<std::string> header;
+  const auto visit = [&](int64_t line, std::vector<absl::string_view>& cells) {
+    if (line < layout.header_line) return absl::OkStatus();
+    if (header.empty()) {
+      header = std::vector<std::string>(cells.begin(), cells.end());
+      return handler.TakeHeader({line, cells, header});
+    }
+    if (IsComment(cells) || std::equal(cells.begin(), cells.end(), header.begin(), header.end())) {
+      return absl::OkStatus();
+    }
+    if (cells.size() > header.size()) {
+      return Invalid("line ", line, " has ", cells.size(), " cells, but the header has ",
+                     header.size(), "; a cell that contains ",
+                     Quote(absl::string_view(&layout.delimiter, 1)), " needs quotes");
+    }
+    cells.resize(header.size());
+    return handler.TakeRow({line, cells, header, layout.DecimalMark()});
+  };
+  Splitter splitter(layout.delimiter, visit);
+  while (!text.empty()) {
+    RETURN_IF_ERROR(splitter.Feed(text));
+    ASSIGN_OR_RETURN(text, file.Next());
+  }
+  RETURN_IF_ERROR(splitter.Finish());
+  if (header.empty()) return Invalid("the file is empty");
+  return absl::OkStatus();
+}
+
+std::string ColumnKey(absl::string_view name) {
+  std::string key = absl::AsciiStrToLower(name);
+  std::erase_if(key, [](char c) { return !absl::ascii_isalnum(c) && c != '.'; });
+  return key;
+}
+
+}  // namespace rlserve

@@ -1,0 +1,17 @@
+// MDPs in CSV files, an outcome to a row. docs/mdp-files.md describes the format.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "google/protobuf/struct.pb.h"
+#include "rlserve/v1/env.pb.h"
+
+namespace rlserve {
+
+// What to send to a server for the MDP at `path`, with these `options`. It is checked here, so that
+// an error can name the line.
+absl::StatusOr<v1::EnvConfig> ReadMdpFile(const std::string& path,
+                                          const google::protobuf::Struct& options);
+
+}  // namespace rlserve
