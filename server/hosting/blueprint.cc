@@ -3,8 +3,6 @@
 #include "core/archive.h"
 #include "core/settings.h"
 #include "core/wire.h"
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
-#include "server/store/files.h"
 
 namespace rlserve {
 namespace {
@@ -124,19 +122,6 @@ uint64_t Blueprint::seed() const {
 
 double Blueprint::discount() const {
   return settings->GetReflection()->GetDouble(*settings, Field(*settings, "discount"));
-}
-
-uint32_t Fingerprint(const v1::EnvConfig& config) {
-  v1::EnvConfig canonical = config;
-  canonical.mutable_options();  // No options and empty options are the same.
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    canonical.SerializeToCodedStream(&stream);
-  }
-  return Checksum(bytes);
 }
 
 }  // namespace rlserve

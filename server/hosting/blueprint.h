@@ -61,7 +61,4 @@ struct Blueprint {
   std::vector<BorrowedPolicy> borrowed;
 };
 
-// The same for two configurations that are written the same way, on any server.
-uint32_t Fingerprint(const v1::EnvConfig& config);
-
 }  // namespace rlserve

@@ -9,9 +9,12 @@
 
 namespace rlserve {
 
-absl::StatusOr<bool> Rollout::Attach(const Env& env, uint32_t fingerprint, VectorOptions options,
-                                     uint64_t seed, Inbox& inbox) {
+absl::StatusOr<bool> Rollout::Attach(const Env& env, VectorOptions options, uint64_t seed,
+                                     Inbox& inbox) {
   const LearnerTraits traits = inbox.learner().traits();
+  const EnvSpec& spec = env.spec();
+  const std::string fingerprint =
+      absl::StrCat(spec.id, " ", spec.options_checksum, " ", spec.max_episode_steps);
   const bool same_env = fingerprint == fingerprint_;
   if (options.size == 0) options.size = same_env ? size() : traits.num_envs;
   const bool resumes = same_env && options.size == size();
@@ -20,7 +23,7 @@ absl::StatusOr<bool> Rollout::Attach(const Env& env, uint32_t fingerprint, Vecto
   options.autoreset = Autoreset::kSameStep;
   options.exploring_starts = traits.exploring_starts;
   ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env.MakeVector(options));
-  Timestep timestep(env.spec());
+  Timestep timestep(spec);
   if (resumes) {
     RETURN_IF_ERROR(envs->Restore(snapshot_, timestep.observations));
   } else {
@@ -29,7 +32,7 @@ absl::StatusOr<bool> Rollout::Attach(const Env& env, uint32_t fingerprint, Vecto
     ASSIGN_OR_RETURN(std::vector<int32_t> lanes,
                      inbox.OpenLanes(options.size, Inbox::Holder::kRun));
     for (const int32_t lane : pending_.lanes) inbox.CloseLane(lane);
-    pending_ = Transitions(env.spec().spaces);
+    pending_ = Transitions(spec.spaces);
     pending_.lanes = std::move(lanes);
     fed_ = 0;
     starts_.assign(options.size, 1);
@@ -57,7 +60,7 @@ absl::Status Rollout::Step(Inbox& inbox) {
   std::swap(pending_.observations, seen.values);
   std::swap(pending_.masks, seen.masks);
   if (absl::Status status = envs_->Step(decisions_.actions, *timestep_); !status.ok()) {
-    fingerprint_.reset();  // The next run starts afresh.
+    fingerprint_.clear();  // The next run starts afresh.
     return status;
   }
   std::swap(pending_.actions, decisions_.samples.empty() ? decisions_.actions : decisions_.samples);

@@ -19,10 +19,9 @@ class Rollout {
  public:
   explicit Rollout(const Spaces& spaces) : decisions_(spaces.action), pending_(spaces) {}
 
-  // Goes on with the episodes under way, if they are of the same `fingerprint` and size. Otherwise
+  // Goes on with the episodes under way, if they are of the same environment and size. Otherwise
   // it cuts them, starts others and returns true. A size of 0 leaves the choice to the learner.
-  absl::StatusOr<bool> Attach(const Env& env, uint32_t fingerprint, VectorOptions options,
-                              uint64_t seed, Inbox& inbox);
+  absl::StatusOr<bool> Attach(const Env& env, VectorOptions options, uint64_t seed, Inbox& inbox);
 
   // Feeds the inbox at most `limit` transitions, from at most one step of the environments.
   absl::Status Advance(int64_t limit, Inbox& inbox);
@@ -36,7 +35,8 @@ class Rollout {
  private:
   absl::Status Step(Inbox& inbox);
 
-  std::optional<uint32_t> fingerprint_;
+  // Tells environments and their options apart; empty if there are no episodes to go on with.
+  std::string fingerprint_;
   std::unique_ptr<VectorEnv> envs_;
   // The environments of a loaded agent, until a run attaches.
   std::string snapshot_;

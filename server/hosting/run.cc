@@ -31,15 +31,14 @@ int64_t MaxSteps(const RunOptions& options, const LearnerTraits& traits) {
 
 absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
                                                 std::shared_ptr<const Env> env,
-                                                uint32_t fingerprint, const RunOptions& options,
+                                                const RunOptions& options,
                                                 const Workshop& workshop) {
   {
     const Agent::Turn state = agent->Lock();
     RETURN_IF_ERROR(state->inbox.failure());
-    ASSIGN_OR_RETURN(
-        const bool is_new,
-        state->rollout.Attach(*env, fingerprint, {.size = options.num_envs, .team = &workshop.team},
-                              agent->blueprint().seed(), state->inbox));
+    ASSIGN_OR_RETURN(const bool is_new,
+                     state->rollout.Attach(*env, {.size = options.num_envs, .team = &workshop.team},
+                                           agent->blueprint().seed(), state->inbox));
     if (is_new) {
       state->selection = {};
       state->selection.ScheduleAfter(state->inbox.transitions());

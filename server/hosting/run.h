@@ -29,10 +29,9 @@ struct RunOptions {
 // evaluates it. Thread-safe. Destroying it stops it.
 class Run {
  public:
-  // `fingerprint` identifies the environment across restarts.
   static absl::StatusOr<std::shared_ptr<Run>> Start(std::shared_ptr<Agent> agent,
                                                     std::shared_ptr<const Env> env,
-                                                    uint32_t fingerprint, const RunOptions& options,
+                                                    const RunOptions& options,
                                                     const Workshop& workshop);
   ~Run();
 

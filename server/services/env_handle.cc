@@ -1,10 +1,7 @@
 #include "server/services/env_handle.h"
 
-#include "core/archive.h"
 #include "core/wire.h"
-#include "server/hosting/blueprint.h"
 #include "server/services/reply_limit.h"
-#include "server/store/files.h"
 
 namespace rlserve {
 namespace {
@@ -12,16 +9,6 @@ namespace {
 constexpr int kMaxEnvsPerHandle = 1 << 20;
 constexpr int64_t kMaxEnvs = 1 << 23;
 constexpr int64_t kMaxHandles = 1 << 14;
-
-struct StoredSnapshot {
-  void Serialize(Archive& archive) { archive(id, fingerprint, size, autoreset, state); }
-
-  std::string id;
-  uint32_t fingerprint = 0;
-  int size = 0;
-  Autoreset autoreset = {};
-  std::string state;
-};
 
 absl::StatusOr<Autoreset> ReadAutoreset(v1::AutoresetMode mode) {
   switch (mode) {
@@ -86,7 +73,6 @@ EnvHandle::EnvHandle(const v1::CreateEnvRequest& request, EnvSpec spec,
                      Counters& counters)
     : spec_(std::move(spec)),
       options_(options),
-      fingerprint_(Fingerprint(request.env())),
       form_(request.form()),
       envs_(std::move(envs)),
       counters_(counters.envs[spec_.id]),
@@ -147,29 +133,13 @@ absl::Status EnvHandle::Step(const v1::StepRequest& request, v1::StepResponse& r
 }
 
 absl::Status EnvHandle::Snapshot(const v1::SnapshotRequest&, v1::SnapshotResponse& response) {
-  StoredSnapshot snapshot{spec_.id, fingerprint_, size(), options_.autoreset, envs_->Snapshot()};
-  response.set_snapshot(Frame(SaveToBytes(snapshot)));
+  response.set_snapshot(envs_->Snapshot());
   last_used_ = Clock::now();
   return absl::OkStatus();
 }
 
 absl::Status EnvHandle::Restore(const v1::RestoreRequest& request, v1::RestoreResponse& response) {
-  const auto restore = [&]() -> absl::Status {
-    StoredSnapshot snapshot;
-    ASSIGN_OR_RETURN(const absl::string_view bytes, Unframe(request.snapshot()));
-    RETURN_IF_ERROR(LoadFromBytes(bytes, snapshot));
-    if (snapshot.id != spec_.id || snapshot.size != size()) {
-      return Invalid("it holds ", snapshot.size, " of ", Quote(snapshot.id),
-                     ", but the handle holds ", size(), " of ", Quote(spec_.id));
-    }
-    if (snapshot.fingerprint != fingerprint_) return Invalid("it was taken with other options");
-    if (snapshot.autoreset != options_.autoreset)
-      return Invalid("it was taken in another autoreset mode");
-    return envs_->Restore(snapshot.state, timestep_.observations);
-  };
-  if (const absl::Status status = restore(); !status.ok()) {
-    return Invalid("the snapshot cannot be restored: ", status.message());
-  }
+  RETURN_IF_ERROR(envs_->Restore(request.snapshot(), timestep_.observations));
   Send(timestep_.observations, *response.mutable_observations());
   return absl::OkStatus();
 }

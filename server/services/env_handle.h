@@ -42,7 +42,6 @@ class EnvHandle {
 
   const EnvSpec spec_;
   const VectorOptions options_;
-  const uint32_t fingerprint_;
   const v1::TensorForm form_;
   const std::unique_ptr<VectorEnv> envs_;
   EnvCounters& counters_;

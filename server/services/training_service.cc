@@ -19,7 +19,6 @@ constexpr int kDefaultEpisodes = 100;
 struct Pairing {
   std::shared_ptr<Agent> agent;
   std::shared_ptr<const Env> env;
-  const v1::EnvConfig* config = nullptr;
 };
 
 template <class Request>
@@ -31,8 +30,8 @@ absl::StatusOr<Pairing> Pair(const Request& request, Host& host) {
     return Invalid("the agent ", Quote(request.agent()),
                    " was made from spaces, so name an environment");
   }
-  pairing.config = request.has_env() ? &request.env() : &*blueprint.env;
-  ASSIGN_OR_RETURN(pairing.env, MakeEnv(host.envs, *pairing.config));
+  ASSIGN_OR_RETURN(pairing.env,
+                   MakeEnv(host.envs, request.has_env() ? request.env() : *blueprint.env));
   const EnvSpec& spec = pairing.env->spec();
   if (spec.spaces == blueprint.spaces) return pairing;
   const bool sees_alike = spec.spaces.observation == blueprint.spaces.observation;
@@ -77,8 +76,7 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
       ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request));
       ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
       const auto start = [&] {
-        return Run::Start(pairing.agent, pairing.env, Fingerprint(*pairing.config), options,
-                          host_.workshop());
+        return Run::Start(pairing.agent, pairing.env, options, host_.workshop());
       };
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Add(request->agent(), start));
       *response->mutable_run() = run->Status();
@@ -125,7 +123,7 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     return Answer(host_.counters, "TrainingService/Evaluate", [&]() -> absl::Status {
       RETURN_IF_ERROR(CheckCount(request->episodes(), "episodes", kMaxEpisodes));
       ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
-      const auto& [agent, env, config] = pairing;
+      const auto& [agent, env] = pairing;
       const Trial trial{
           .episodes = request->episodes() == 0 ? kDefaultEpisodes : request->episodes(),
           .seed = request->has_seed() ? request->seed() : Entropy(),

@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 
 #include "core/status.h"
+#include "envs/snapshot.h"
 
 namespace rlserve {
 namespace {
@@ -40,7 +39,7 @@ absl::Status CheckHeader(const Header& header, uint64_t available) {
 }
 
 absl::Status CheckBody(const Header& header, absl::string_view body) {
-  if (header.length == body.size() && header.checksum == Checksum(body)) return absl::OkStatus();
+  if (header.checksum == Checksum(body)) return absl::OkStatus();
   return absl::DataLossError("it is damaged: its checksum is wrong");
 }
 
@@ -60,24 +59,6 @@ Descriptor::~Descriptor() {
 absl::Status FileError(absl::string_view verb, const std::filesystem::path& path) {
   const int error = errno;
   return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path.string()));
-}
-
-uint32_t Checksum(absl::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::string Frame(absl::string_view bytes) {
-  return absl::StrCat(Header::For(bytes).bytes(), bytes);
-}
-
-absl::StatusOr<absl::string_view> Unframe(absl::string_view frame) {
-  Header header;
-  if (frame.size() < sizeof header) return absl::DataLossError("it is cut short");
-  std::memcpy(&header, frame.data(), sizeof header);
-  frame.remove_prefix(sizeof header);
-  RETURN_IF_ERROR(CheckHeader(header, frame.size()));
-  RETURN_IF_ERROR(CheckBody(header, frame));
-  return frame;
 }
 
 absl::Status WriteFrames(const std::filesystem::path& path,

@@ -13,7 +13,7 @@
 
 namespace rlserve {
 
-// The version of everything that is stored or handed out as a snapshot.
+// The version of everything that is stored.
 inline constexpr uint32_t kFormatVersion = 1;
 
 // Owns a file descriptor.
@@ -36,12 +36,7 @@ class Descriptor {
 // The failure of the last system call, as "cannot VERB PATH: reason".
 absl::Status FileError(absl::string_view verb, const std::filesystem::path& path);
 
-uint32_t Checksum(absl::string_view bytes);
-
 // A frame is some bytes behind a header that holds the format version, their length and checksum.
-std::string Frame(absl::string_view bytes);
-// DATA_LOSS if it is damaged, and FAILED_PRECONDITION if a newer release wrote it.
-absl::StatusOr<absl::string_view> Unframe(absl::string_view frame);
 
 // Writes and syncs a file of frames, private to its owner, and then gives it its name. The name
 // survives a power cut once the folder has been synced.
@@ -49,7 +44,8 @@ absl::Status WriteFrames(const std::filesystem::path& path,
                          std::initializer_list<absl::string_view> frames);
 absl::Status SyncFolder(const std::filesystem::path& path);
 
-// Reads the first `count` frames. Errors are Unframe's, and name the file.
+// Reads the first `count` frames. DATA_LOSS if the file is damaged, and FAILED_PRECONDITION if a
+// newer release wrote it.
 absl::StatusOr<std::vector<std::string>> ReadFrames(const std::filesystem::path& path, int count);
 
 // The names in a folder, sorted; none if it does not exist.
