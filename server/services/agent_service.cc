@@ -38,6 +38,9 @@ v1::AgentInfo Describe(Agent& agent) {
   *info.mutable_action_space() = SpaceToProto(blueprint.spaces.action);
   *info.mutable_settings() = ToStruct(*blueprint.settings);
   if (blueprint.env) *info.mutable_env_options() = blueprint.env->options();
+  if (blueprint.env && blueprint.env->has_mdp()) {
+    info.set_mdp_checksum(Checksum(blueprint.env->mdp().SerializeAsString()));
+  }
   return info;
 }
 

@@ -1,0 +1,3 @@
+add_executable(stream_bench stream_bench.cc)
+target_link_libraries(stream_bench PRIVATE rlserve_client rlserve_stubs)
+target_compile_options(stream_bench PRIVATE -O2)

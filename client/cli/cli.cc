@@ -1,0 +1,229 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "client/cli/cli.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cerrno>
+#include <cstring>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/text.h"
+#include "core/suggest.h"
+
+namespace rlserve::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kMisuse = 2;
+
+bool IsFlag(absl::string_view word) { return absl::StartsWith(word, "-"); }
+
+std::string NameOf(const Parameter& parameter) {
+  return parameter.spelling.substr(0, parameter.spelling.find(' '));
+}
+
+std::string Examples(const std::vector<std::string>& examples) {
+  return absl::StrCat("\nExamples:\n  rlserve ", absl::StrJoin(examples, "\n  rlserve "), "\n");
+}
+
+std::string Describe(const std::vector<Parameter>& parameters) {
+  Table table("  ");
+  for (const Parameter& parameter : parameters) table.Add({parameter.spelling, parameter.help});
+  return table.ToString();
+}
+
+// One level of the command line: the program itself, or a command.
+class Level {
+ public:
+  Level(CLI::App& app, std::vector<Parameter> parameters)
+      : app_(app), parameters_(std::move(parameters)) {
+    app.allow_extras();
+    app.set_help_flag("-h,--help");
+    for (const Parameter& parameter : parameters_) {
+      const std::string name = NameOf(parameter);
+      if (IsFlag(name) && name == parameter.spelling) {
+        app.add_flag(name)->disable_flag_override();
+      } else {
+        app.add_option(name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+      }
+    }
+  }
+
+  bool chosen() const { return app_.parsed(); }
+
+  // After parsing: refuses what was not understood, and passes the rest to the readers.
+  absl::Status Read(const std::vector<std::string>& command_names = {}) const {
+    for (const std::string& extra : app_.remaining()) {
+      if (extra == "--") continue;
+      if (IsFlag(extra)) return UnknownFlag(extra.substr(0, extra.find('=')));
+      if (command_names.empty()) return Invalid("did not expect the argument ", Quote(extra));
+      return Invalid("there is no command ", Quote(extra), Suggest(extra, command_names));
+    }
+    for (const Parameter& parameter : parameters_) RETURN_IF_ERROR(Read(parameter));
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status UnknownFlag(const std::string& flag) const {
+    std::vector<std::string> known = {"--help"};
+    for (const Parameter& parameter : parameters_) {
+      if (IsFlag(parameter.spelling)) known.push_back(NameOf(parameter));
+    }
+    return Invalid("there is no flag ", Quote(flag), Suggest(flag, known));
+  }
+
+  absl::Status Read(const Parameter& parameter) const {
+    const std::string name = NameOf(parameter);
+    const std::vector<std::string>& texts = app_.get_option(name)->results();
+    if (texts.empty() && parameter.count == Parameter::kRequired) {
+      return Invalid(name, " is missing (", absl::AsciiStrToLower(parameter.help.substr(0, 1)),
+                     parameter.help.substr(1), ")");
+    }
+    for (const std::string& text : texts) {
+      if (parameter.count != Parameter::kRepeated && text != texts.front()) {
+        return Invalid(name, " is given twice, as ", Quote(texts.front()), " and ", Quote(text));
+      }
+      // CLI11 would take the next flag for a forgotten value.
+      if (IsFlag(name) && absl::StartsWith(text, "--")) return Invalid(name, " needs a value");
+      if (const absl::Status status = parameter.read(text); !status.ok()) {
+        return Invalid(name, " ", status.message());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  CLI::App& app_;
+  std::vector<Parameter> parameters_;
+};
+
+// Finds the command that a line asks for, and fills in its parameters and the session's.
+class CommandLine {
+ public:
+  CommandLine(const Commands& commands, Session& session)
+      : shared_(session.Parameters()), program_(app_, shared_) {
+    app_.set_version_flag("--version", RLSERVE_VERSION);
+    app_.require_subcommand(0, 1);
+    for (const auto& command : commands) {
+      Usage usage = command->Describe();
+      std::vector<Parameter> parameters = usage.parameters;
+      parameters.insert(parameters.end(), shared_.begin(), shared_.end());
+      Level level(*app_.add_subcommand(usage.name), std::move(parameters));
+      entries_.push_back({command.get(), std::move(usage), std::move(level)});
+    }
+  }
+
+  // Null if the line asked for help or the version, which has then been printed.
+  absl::StatusOr<Command*> Parse(std::vector<std::string> words) {
+    if (words.empty()) words = {"--help"};
+    if (words.front() == "help") {
+      words.erase(words.begin());
+      words.push_back("--help");
+    }
+    try {
+      app_.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    } catch (const CLI::CallForHelp&) {
+      std::cout << (Chosen() != nullptr ? Help(Chosen()->usage) : Help());
+      return nullptr;
+    } catch (const CLI::CallForVersion&) {
+      std::cout << "rlserve " RLSERVE_VERSION "\n";
+      return nullptr;
+    } catch (const CLI::ArgumentMismatch& error) {
+      if (IsFlag(words.back()) && absl::EndsWith(error.what(), "missing")) {
+        return Invalid(words.back(), " needs a value");
+      }
+      return Invalid(error.what());
+    } catch (const CLI::Error& error) {
+      return Invalid(error.what());
+    }
+    std::vector<std::string> names;
+    for (const Entry& entry : entries_) names.push_back(entry.usage.name);
+    RETURN_IF_ERROR(program_.Read(names));
+    if (Chosen() == nullptr) return Invalid("give a command: ", absl::StrJoin(names, ", "));
+    RETURN_IF_ERROR(Chosen()->level.Read());
+    return Chosen()->command;
+  }
+
+  std::string HelpCommand() const {
+    return absl::StrCat("rlserve ", Chosen() != nullptr ? Chosen()->usage.name + " " : "",
+                        "--help");
+  }
+
+ private:
+  struct Entry {
+    Command* command;
+    Usage usage;
+    Level level;
+  };
+
+  const Entry* Chosen() const {
+    for (const Entry& entry : entries_) {
+      if (entry.level.chosen()) return &entry;
+    }
+    return nullptr;
+  }
+
+  std::string Help() const {
+    Table commands("  ");
+    std::vector<std::string> examples;
+    for (const Entry& entry : entries_) {
+      commands.Add({entry.usage.name, entry.usage.summary});
+      if (examples.size() < 4) examples.push_back(entry.usage.examples.front());
+    }
+    return absl::StrCat(
+        "rlserve hosts reinforcement-learning environments and learners behind gRPC.\n\n"
+        "Usage: rlserve COMMAND [FLAGS]\n\nCommands:\n",
+        commands.ToString(), "\nFlags of every command:\n", Describe(shared_), Examples(examples),
+        "\n`rlserve COMMAND --help` explains a command, and `rlserve --version` gives the "
+        "version.\n");
+  }
+
+  std::string Help(const Usage& usage) const {
+    std::string text = absl::StrCat(usage.summary, ".\n\nUsage: rlserve ", usage.name);
+    for (const Parameter& parameter : usage.parameters) {
+      if (IsFlag(parameter.spelling)) continue;
+      const bool required = parameter.count == Parameter::kRequired;
+      absl::StrAppend(&text, required ? " " : " [", parameter.spelling, required ? "" : "]");
+    }
+    return absl::StrCat(text, " [FLAGS]\n\n", Describe(usage.parameters),
+                        "\nFlags of every command:\n", Describe(shared_),
+                        usage.notes.empty() ? "" : "\n" + Paragraph(usage.notes),
+                        Examples(usage.examples));
+  }
+
+  CLI::App app_;
+  std::vector<Parameter> shared_;
+  Level program_;
+  std::vector<Entry> entries_;
+};
+
+// A reader that has seen enough, such as `head`, is no failure.
+absl::Status FlushResults() {
+  if (std::cout.flush() || errno == EPIPE) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat("cannot write the result: ", std::strerror(errno)));
+}
+
+}  // namespace
+
+int Run(int argc, const char* const* argv, Launcher launch) {
+  Session session(std::move(launch));
+  const Commands commands = BuiltinCommands();
+  CommandLine line(commands, session);
+  const absl::StatusOr<Command*> command = line.Parse({argv + 1, argv + argc});
+  if (!command.ok()) {
+    std::cerr << "rlserve: " << command.status().message() << "\nSee `" << line.HelpCommand()
+              << "`.\n";
+    return kMisuse;
+  }
+  absl::Status status = *command != nullptr ? (*command)->Run(session) : absl::OkStatus();
+  status.Update(FlushResults());
+  status.Update(session.Close());
+  if (status.ok()) return session.exit_status();
+  std::cerr << "rlserve: " << status.message() << "\n";
+  return kFailure;
+}
+
+}  // namespace rlserve::cli

@@ -1,0 +1,16 @@
+#include "client/cli/command.h"
+#include "core/registry.h"
+
+namespace rlserve::cli {
+
+Commands BuiltinCommands() {
+  Commands commands;
+  RLSERVE_REGISTER(commands, AddTrain);
+  RLSERVE_REGISTER(commands, AddServe);
+  RLSERVE_REGISTER(commands, AddList);
+  RLSERVE_REGISTER(commands, AddAgentCommands);
+  RLSERVE_REGISTER(commands, AddHistory);
+  return commands;
+}
+
+}  // namespace rlserve::cli

@@ -1,0 +1,167 @@
+#include <atomic>
+#include <iostream>
+
+#include "client/cli/command.h"
+#include "client/cli/env_flags.h"
+#include "client/cli/overrides.h"
+#include "client/cli/progress.h"
+#include "client/cli/report.h"
+#include "client/cli/resume.h"
+#include "client/cli/session.h"
+#include "client/cli/signals.h"
+#include "core/suggest.h"
+#include "core/wire.h"
+#include "rlserve/v1/agent_service.pb.h"
+
+namespace rlserve::cli {
+namespace {
+
+class Train : public Command {
+ public:
+  Usage Describe() override {
+    Usage usage = {
+        .name = "train",
+        .summary = "Train an agent on a hosted environment",
+        .parameters =
+            {
+                {"ALGORITHM", "A name from `rlserve list algorithms`", Text(algorithm_),
+                 Parameter::kRequired},
+                env_.Name("ENV", Parameter::kRequired),
+                {"--name NAME", "The agent to make or resume (default: a new one)", Text(name_)},
+                {"--steps N", "How many more steps to learn from, such as 50000, 50_000 or 1e6",
+                 Whole(steps_, 1)},
+                {"--minutes M", "How long to train for", Positive(minutes_)},
+                {"--eval-episodes N",
+                 "The length of the final evaluation (default: 100; 0 skips it)",
+                 Whole(eval_episodes_, 0, INT32_MAX)},
+            },
+        .notes =
+            "Without --steps or --minutes, it stops at the environment's pass mark or when the "
+            "algorithm's default budget is spent. Ctrl-C stops it early and saves the agent. "
+            "An existing agent resumes with the settings that it was made with.",
+        .examples = {"train dqn CartPole-v1",
+                     "train q-learning Taxi-v4 --name taxi --steps 1e6 --set discount=0.95",
+                     "train sarsa FrozenLake-v1 --env-set is_slippery=false --seed 1 --json",
+                     "train q-learning my_problem.csv"},
+    };
+    settings_.Describe(usage.parameters);
+    usage.parameters.push_back(env_.Options());
+    return usage;
+  }
+
+  absl::Status Run(Session& session) override {
+    v1::CreateAgentRequest wanted;
+    wanted.set_name(name_);
+    wanted.set_algorithm(algorithm_);
+    ASSIGN_OR_RETURN(*wanted.mutable_settings(), settings_.Read());
+    ASSIGN_OR_RETURN(*wanted.mutable_env(), env_.Read());
+
+    Signals signals;
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    RETURN_IF_ERROR(Start(client, wanted));
+    std::atomic<int> signal = 0;
+    const std::jthread stopper = signals.OnSignal([&](int received) {
+      signal = received;
+      Stop(client);
+    });
+    ASSIGN_OR_RETURN(const v1::Run run, Watch(client));
+
+    if (run.state() == v1::RUN_STATE_FAILED) {
+      if (run.agent().transitions() == 0) DeleteIfNew(client);
+      return Annotate(StatusFromProto(run.error()),
+                      absl::StrCat("the run of ", Quote(name_), " failed after ",
+                                   Counted(run.steps(), "step")));
+    }
+    session.Print(ToJson(run), RunText(run));
+    if (run.state() == v1::RUN_STATE_STOPPED) {
+      std::cerr << "The agent is saved. To resume:\n  " << ResumeCommand(run, session) << "\n";
+      if (signal != 0) session.set_exit_status(128 + signal);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // Makes the agent or finds it, and starts its run.
+  absl::Status Start(const Client& client, const v1::CreateAgentRequest& wanted) {
+    ASSIGN_OR_RETURN(const v1::AgentInfo agent, FindOrCreate(client, wanted));
+    name_ = agent.name();
+    auto request = About<v1::StartRunRequest>(name_);
+    if (agent.env_id().empty()) *request.mutable_env() = wanted.env();
+    if (steps_) request.set_steps(*steps_);
+    if (minutes_) request.set_seconds(*minutes_ * 60);
+    if (eval_episodes_) request.set_eval_episodes(static_cast<int32_t>(*eval_episodes_));
+    if (const absl::Status started = client.Call(request).status(); !started.ok()) {
+      DeleteIfNew(client);
+      return started;
+    }
+    std::cerr << absl::StrCat(is_new_ ? "Training " : "Resuming ", Quote(name_), ": ", algorithm_,
+                              " on ", env_.name,
+                              is_new_ ? "" : ", from step " + Grouped(agent.transitions()), "\n");
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::AgentInfo> FindOrCreate(const Client& client,
+                                             const v1::CreateAgentRequest& wanted) {
+    if (!name_.empty()) {
+      const auto found = client.Call(About<v1::GetAgentRequest>(name_));
+      if (found.ok()) {
+        RETURN_IF_ERROR(CheckResumable(client, wanted, found->agent()));
+        return found->agent();
+      }
+      if (!absl::IsNotFound(found.status())) return found.status();
+    }
+    ASSIGN_OR_RETURN(const v1::CreateAgentResponse created, client.Call(wanted));
+    is_new_ = true;
+    return created.agent();
+  }
+
+  // The failure that made the agent useless is the one to report.
+  void DeleteIfNew(const Client& client) const {
+    if (is_new_) client.Call(About<v1::DeleteAgentRequest>(name_)).IgnoreError();
+  }
+
+  // Watch reports how the run ends.
+  void Stop(const Client& client) const {
+    client.Call(About<v1::StopRunRequest>(name_)).IgnoreError();
+  }
+
+  absl::StatusOr<v1::Run> Watch(const Client& client) const {
+    Progress progress;
+    v1::Run run;
+    RETURN_IF_ERROR(client.ForEach(About<v1::WatchRunRequest>(name_), [&](const auto& response) {
+      run = response.run();
+      progress.Show(run);
+    }));
+    if (!IsOver(run)) return absl::UnavailableError("the server stopped reporting on the run");
+    return run;
+  }
+
+  // For what is left of this run's budget.
+  std::string ResumeCommand(const v1::Run& run, const Session& session) const {
+    std::vector<std::string> words = {"rlserve", "train", algorithm_, env_.name, "--name", name_};
+    const auto add = [&](const char* flag, const std::string& value) {
+      words.insert(words.end(), {flag, value});
+    };
+    if (steps_ > run.steps()) add("--steps", absl::StrCat(*steps_ - run.steps()));
+    if (minutes_ > run.seconds() / 60)
+      add("--minutes", absl::StrCat(*minutes_ - run.seconds() / 60));
+    for (const std::string& assignment : env_.assignments) add("--env-set", assignment);
+    for (const std::string& word : session.LocationFlags()) words.push_back(word);
+    return ShellLine(words);
+  }
+
+  std::string algorithm_;
+  EnvFlags env_;
+  std::string name_;
+  std::optional<int64_t> steps_;
+  std::optional<double> minutes_;
+  std::optional<int64_t> eval_episodes_;
+  SettingFlags settings_;
+  bool is_new_ = false;
+};
+
+}  // namespace
+
+void AddTrain(Commands& commands) { commands.push_back(std::make_unique<Train>()); }
+
+}  // namespace rlserve::cli

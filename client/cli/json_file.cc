@@ -1,0 +1,106 @@
+#include "client/cli/json_file.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "client/cli/json.h"
+#include "core/status.h"
+#include "core/suggest.h"
+#include "google/protobuf/util/json_util.h"
+
+namespace rlserve::cli {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Struct;
+using google::protobuf::Value;
+using google::protobuf::util::JsonStringToMessage;
+
+constexpr size_t kLargestFile = 64 << 20;
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  std::string text;
+  char block[1 << 16];
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
+    text.append(block, std::fread(block, 1, sizeof block, file.get()));
+    if (text.size() > kLargestFile) return TooLarge(path, " is larger than 64 MiB");
+  }
+  if (file && !std::ferror(file.get())) return text;
+  return Invalid("cannot read ", path, ": ", std::strerror(errno));
+}
+
+// Protobuf gives no line, but a reason, an excerpt of the text, and a caret under the fault.
+absl::Status LocateError(absl::string_view text, const std::string& error) {
+  const size_t reason_end = error.find('\n');
+  const size_t caret_line = error.rfind('\n');
+  const std::string reason = error.substr(0, reason_end);
+  if (reason_end == caret_line) return Invalid(reason);
+  const absl::string_view excerpt =
+      absl::string_view(error).substr(reason_end + 1, caret_line - reason_end - 1);
+  size_t position = text.find(excerpt);
+  if (position == absl::string_view::npos) return Invalid(reason);
+  position += error.size() - caret_line - 2;
+  if (absl::StartsWith(reason, "Unexpected end")) position = text.size();
+  const absl::string_view before = text.substr(0, position);
+  const absl::string_view rest = text.substr(before.size());
+  const absl::string_view found = rest.substr(0, std::min<size_t>(rest.find_first_of("\r\n"), 30));
+  return Invalid("line ", 1 + std::ranges::count(before, '\n'),
+                 found.empty() ? "" : ", at " + Quote(found), ": ", reason,
+                 absl::StrContains(found, "Infinity") ? " Put Infinity in quotes." : "");
+}
+
+// Protobuf would refuse an unknown key too, but without a suggestion.
+absl::Status CheckKeys(const Value& value, const Descriptor& type, const std::string& name) {
+  for (int i = 0; const Value& element : value.list_value().values()) {
+    RETURN_IF_ERROR(CheckKeys(element, type, absl::StrCat(name, "[", i++, "]")));
+  }
+  for (const auto& [key, member] : value.struct_value().fields()) {
+    const FieldDescriptor* field = type.FindFieldByName(key);
+    if (field == nullptr) field = type.FindFieldByCamelcaseName(key);
+    if (field == nullptr) {
+      std::vector<std::string> known;
+      for (int i = 0; i < type.field_count(); ++i) known.emplace_back(type.field(i)->name());
+      return Invalid(name, " has the unknown key ", Quote(key), Suggest(key, known));
+    }
+    if (field->message_type() != nullptr) {
+      RETURN_IF_ERROR(CheckKeys(member, *field->message_type(), absl::StrCat(name, ".", key)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Struct> ReadJsonFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  const absl::string_view text =
+      absl::StripTrailingAsciiWhitespace(absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
+  if (absl::StrContains(text, '\0')) return Invalid(path, " is not UTF-8 text; save it as UTF-8");
+  Value value;
+  const auto parsed = JsonStringToMessage(std::string(text), &value);
+  if (!parsed.ok() && !text.empty()) {
+    return Annotate(LocateError(text, std::string(parsed.message())), path);
+  }
+  if (!value.has_struct_value()) return Invalid(path, " must hold a JSON object, {...}");
+  return std::move(*value.mutable_struct_value());
+}
+
+absl::Status ReadJsonMessage(const Value& value, const std::string& name,
+                             google::protobuf::Message& message) {
+  if (!value.has_struct_value()) return Invalid(name, " must be an object");
+  RETURN_IF_ERROR(CheckKeys(value, *message.GetDescriptor(), name));
+  const auto parsed = JsonStringToMessage(Json(value).text(), &message);
+  return parsed.ok() ? absl::OkStatus() : Invalid(name, ": ", std::string(parsed.message()));
+}
+
+}  // namespace rlserve::cli

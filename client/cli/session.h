@@ -1,0 +1,80 @@
+// What every command is given: the flags that they share, and a server.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "client/cli/json.h"
+#include "client/cpp/client.h"
+
+namespace rlserve::cli {
+
+// A server inside this process. Only the program's entry point links the server, so the commands
+// know it by this much.
+struct EmbeddedServer {
+  struct Options {
+    std::string listen;
+    std::string http;
+    bool insecure = false;
+    std::optional<double> save_seconds;
+    bool quiet = false;
+    std::string state_dir;
+    int threads = 0;
+  };
+
+  std::string address;
+  std::string http_address;
+  // Stops the runs and saves the agents.
+  std::function<absl::Status()> shut_down;
+};
+
+using Launcher = std::function<absl::StatusOr<EmbeddedServer>(const EmbeddedServer::Options&)>;
+
+class Session {
+ public:
+  explicit Session(Launcher launch) : launch_(std::move(launch)) {}
+
+  // The flags that every command takes.
+  std::vector<Parameter> Parameters();
+  bool json() const { return json_; }
+  bool remote() const { return !server_address_.empty(); }
+  // The flags with which a later command finds the same agents.
+  std::vector<std::string> LocationFlags() const;
+
+  // A client of `--server`, or else of an embedded server, which the first call starts.
+  absl::StatusOr<Client> Connect();
+  template <class Request>
+  absl::StatusOr<ResponseTo<Request>> Call(const Request& request) {
+    ASSIGN_OR_RETURN(const Client client, Connect());
+    return client.Call(request);
+  }
+
+  // Prints whichever form of the result was asked for. `text` ends with a newline.
+  void Print(const Json& json, const std::string& text) const;
+
+  // Starts the embedded server, with the session's state directory and threads.
+  absl::StatusOr<EmbeddedServer> Launch(EmbeddedServer::Options options);
+  // Shuts down the embedded server, if there is one.
+  absl::Status Close();
+
+  // The program's exit status if the command returns no error.
+  int exit_status() const { return exit_status_; }
+  void set_exit_status(int status) { exit_status_ = status; }
+
+ private:
+  Launcher launch_;
+  bool json_ = false;
+  std::string server_address_;
+  std::string state_dir_;
+  std::optional<int64_t> threads_;
+  std::optional<EmbeddedServer> embedded_;
+  std::optional<Client> client_;
+  int exit_status_ = 0;
+};
+
+}  // namespace rlserve::cli
