@@ -70,9 +70,12 @@ def text(value: Any, field: str) -> str:
 
 
 def env_config(env: EnvSource, options: Mapping[str, Any] | None) -> env_pb2.EnvConfig:
+    options = dict(options or {})
+    if options.pop("render_mode", None) is not None:
+        raise invalid_argument("render_mode must be None: hosted environments do not render")
     if isinstance(env, mdp_pb2.Mdp):
-        return env_pb2.EnvConfig(mdp=env, options=to_struct(options or {}))
-    return env_pb2.EnvConfig(id=text(env, "env"), options=to_struct(options or {}))
+        return env_pb2.EnvConfig(mdp=env, options=to_struct(options))
+    return env_pb2.EnvConfig(id=text(env, "env"), options=to_struct(options))
 
 
 def optional_env_config(

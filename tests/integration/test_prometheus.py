@@ -1,0 +1,64 @@
+"""Prometheus and its checker, as Debian packages them, against a server at work."""
+
+import json
+import re
+import subprocess
+import sys
+import urllib.error
+import urllib.parse
+
+import pytest
+
+from harness import ROOT, eventually, fails_with, http_get
+
+
+@pytest.fixture
+def query(server, tmp_path):
+    """Starts a Prometheus that scrapes `server`. `query(expression)` gives its current values."""
+    job = {"job_name": "rlserve", "static_configs": [{"targets": [server.http_address]}]}
+    config, log = tmp_path / "prometheus.yml", tmp_path / "prometheus.log"
+    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+    command = ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/tsdb"]
+    with log.open("w") as output:
+        process = subprocess.Popen([*command, "--web.listen-address=127.0.0.1:0"], stderr=output)
+
+    def ask(expression):
+        address = eventually(lambda: re.search(r"Listening on.*(127\S+:[1-9]\d*)", log.read_text()))
+        url = f"http://{address[1]}/api/v1/query?query={urllib.parse.quote(expression)}"
+        try:
+            results = json.loads(http_get(url))["data"]["result"]
+        except urllib.error.HTTPError as error:
+            assert error.code == 503  # It is still starting.
+            return []
+        return [float(result["value"][1]) for result in results]
+
+    yield ask
+    process.kill()
+    process.wait()
+
+
+def test_prometheus_follows_a_program_that_trains_on_its_own_simulator(server, client, query):
+    eventually(lambda: query("up") == [1])
+    example = ROOT / "client/examples/own_simulator.py"
+    subprocess.run([sys.executable, example, "--server", server.address], check=True)
+
+    (agent,) = client.list_agents()
+    series = f'rlserve_agent_transitions_total{{agent="{agent.name}"}}'
+    eventually(lambda: query(series) == [agent.transitions])
+    assert 0 < query(f"min_over_time(({series} > 0)[1h:100ms])")[0] < agent.transitions
+    assert query("rlserve_agent_updates_total") == [agent.updates]
+    assert query("rlserve_agent_episode_return") == [pytest.approx(agent.episode_return)]
+    slowest = 'rlserve_grpc_call_duration_seconds_bucket{method=~".*Interact"}'
+    assert query(f"histogram_quantile(0.5, {slowest})")[0] > 0
+
+
+def test_promtool_finds_no_fault_with_any_algorithms_metrics(server, client):
+    for algorithm in client.list_algorithms():
+        env_id = "FrozenLake-v1"
+        client.create_agent(algorithm.name, algorithm.name, env_id).train(2000, eval_episodes=1)
+    with fails_with("NOT_FOUND"):
+        client.agent("nobody")
+    checked = subprocess.run(
+        ["promtool", "check", "metrics"], input=server.scrape(), capture_output=True, text=True
+    )
+    assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
