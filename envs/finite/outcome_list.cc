@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "core/csv.h"
 #include "core/status.h"
 #include "core/suggest.h"
 #include "envs/finite/mdp_builder.h"
@@ -28,6 +29,18 @@ std::string Label(const std::vector<std::string>& names, int index) {
 std::string Place(const OutcomeList& list, size_t outcome) {
   return list.lines.empty() ? absl::StrCat("outcome ", outcome)
                             : absl::StrCat("line ", list.lines[outcome]);
+}
+
+// The end of a message, if another name differs from this one only in case or punctuation.
+std::string LookAlike(const std::vector<std::string>& names, int index) {
+  const std::string key = names.empty() ? "" : ColumnKey(names[index]);
+  if (std::ranges::none_of(key, absl::ascii_isalpha)) return "";
+  for (const std::string& name : names) {
+    if (name != names[index] && ColumnKey(name) == key) {
+      return absl::StrCat("; ", Quote(names[index]), " and ", Quote(name), " count as different");
+    }
+  }
+  return "";
 }
 
 // Finds the states that an option names.
@@ -187,7 +200,8 @@ absl::Status AddChoice(const OutcomeList& list, std::span<const int32_t> choice,
         Place(list, choice[0]), ": the probabilities of state ", Label(list.state_names, state),
         " and action ", Label(list.action_names, action),
         absl::StrFormat(" sum to %.9g, but must sum to 1", sum),
-        choice.size() > 1 ? "; the last of them is at " + Place(list, choice.back()) : "");
+        choice.size() > 1 ? "; the last of them is at " + Place(list, choice.back()) : "",
+        LookAlike(list.state_names, state), LookAlike(list.action_names, action));
   }
   // Probabilities that are right to a double's precision stay as the user wrote them.
   const double scale = error < 1e-14 ? 1 : sum;

@@ -59,14 +59,25 @@ class TableSampler : public Dynamics {
     }
     if (shows_probability_) observations.infos[row] = state.probability;
     if (const size_t width = model.masks.width; width > 0) {
-      std::memcpy(&observations.masks.legal[row * width], &model.masks.legal[state.index * width],
-                  width);
+      CopyFlags(&model.masks.legal[state.index * width], width,
+                &observations.masks.legal[row * width]);
     }
   }
 
   bool Valid(const State& state, bool live) const;
 
  private:
+  // A call to memcpy would cost a good part of a step, so a short mask moves as two words that may
+  // overlap.
+  static void CopyFlags(const uint8_t* from, size_t count, uint8_t* to) {
+    if (count >= 4 && count <= 8) {
+      std::memcpy(to, from, 4);
+      std::memcpy(to + count - 4, from + count - 4, 4);
+    } else {
+      std::memcpy(to, from, count);
+    }
+  }
+
   // The first of `count` running sums that is above `draw`, or else the last. The search has no
   // branch that depends on the draw.
   static int Pick(const double* sums, size_t count, double draw) {
