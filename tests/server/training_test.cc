@@ -159,7 +159,8 @@ TEST_F(Training, TheBestPolicyIsServedUntilMoreIsLearned) {
   Batch states(agent.spaces().observation, 8000);
   Random random(0);
   for (float& number : states.leaf<float>()) number = static_cast<float>(random.Uniform(-0.2, 0.2));
-  RemoteAgent::Experience bribes{states, Batch(agent.spaces().action, 8000), {}, states, Flags(8000, 1)};
+  RemoteAgent::Experience bribes{
+      states, Batch(agent.spaces().action, 8000), {}, states, Flags(8000, 1)};
   for (int64_t& action : bribes.actions.leaf<int64_t>()) {
     action = random.Below(2);
     bribes.rewards.push_back(action == 0 ? 1000 : -1000);
