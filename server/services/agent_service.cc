@@ -1,4 +1,5 @@
 #include "core/settings.h"
+#include "envs/snapshot.h"
 #include "rlserve/v1/agent_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/agent_calls.h"
