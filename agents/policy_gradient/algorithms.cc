@@ -17,7 +17,7 @@ using Settings = v1::PolicyGradientSettings;
 Settings ActorCriticDefaults(const Spaces& /*spaces*/) {
   return Preset<Settings>(R"({
     "discount": 0.99, "n_step": 1, "max_episode_steps": 10000, "baseline": true,
-    "average_reward_rate": 0.002, "normalize": true, "entropy_bonus": 0.01,
+    "average_reward_rate": 0.002, "normalize": true, "entropy_bonus": 0.03,
     "preferences": "state", "initial_spread": 1, "min_spread": 0.05})");
 }
 
@@ -32,14 +32,32 @@ double Lookahead(const PolicyGradientOptions& options) {
   return options.window > 1 ? std::min<double>(options.window, reach) : reach;
 }
 
-Schedule ActorRate(Kind kind, double lookahead) {
-  const double start = (kind == Kind::kNetwork ? 1e-4 : 0.05) / std::sqrt(lookahead);
-  return {.start = start, .end = start};
+// The actor must be much slower than the critic, or it exploits the critic's mistakes. Advantages
+// are normalised whatever their length, but a trace adds up many of them.
+Schedule ActorRate(const PolicyGradientOptions& options) {
+  const double scale = options.lambda > 0 ? 1 / std::sqrt(Lookahead(options)) : 1;
+  switch (options.actor.approximator.kind) {
+    case Kind::kTable:
+      return {.start = 0.02 * scale, .end = 0.002 * scale, .power = 0.5, .visits = 1e4};
+    case Kind::kNetwork:
+      return {.start = 3e-5 * scale, .end = 3e-6 * scale, .power = 1, .visits = 2e5};
+    default: return {.start = 0.02 * scale, .end = 0.002 * scale, .power = 1, .visits = 1e6};
+  }
 }
 
-Schedule CriticRate(Kind kind, double lookahead) {
-  const double start = (kind == Kind::kNetwork ? 1e-3 : 0.2) / std::sqrt(lookahead);
-  return {.start = start, .end = start};
+// It never falls to 0, since the critic has a changing policy to track.
+Schedule CriticRate(const PolicyGradientOptions& options) {
+  const double lookahead = Lookahead(options);
+  // A trace can hold one entry `lookahead` times over.
+  const double limit = options.lambda > 0 ? std::min(1.0, 2 / lookahead) : 1;
+  if (options.critic.kind == Kind::kTable) {
+    return {.start = limit, .end = 0.02 * limit, .power = 0.6, .visits = 20};
+  }
+  if (options.critic.kind == Kind::kNetwork) {
+    return {.start = 3e-4, .end = 2e-5, .power = 1, .visits = 1e5};
+  }
+  const double start = 0.7 * std::min(1 / std::sqrt(lookahead), limit);
+  return {.start = start, .end = start / 10, .power = 1, .visits = 1e6};
 }
 
 absl::Status CheckCombination(const Settings& settings) {
@@ -87,12 +105,11 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
       .discount_gradient = settings.discount_gradient(),
       .normalize = settings.normalize(),
       .entropy_bonus = Schedule::From(settings.entropy_bonus())};
-  options.learning_rate = settings.has_learning_rate()
-                              ? Schedule::From(settings.learning_rate())
-                              : ActorRate(options.actor.approximator.kind, Lookahead(options));
+  options.learning_rate =
+      settings.has_learning_rate() ? Schedule::From(settings.learning_rate()) : ActorRate(options);
   options.critic_learning_rate = settings.has_critic_learning_rate()
                                      ? Schedule::From(settings.critic_learning_rate())
-                                     : CriticRate(options.critic.kind, Lookahead(options));
+                                     : CriticRate(options);
   return MakePolicyGradientLearner(options, context.spaces);
 }
 

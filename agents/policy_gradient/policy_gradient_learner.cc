@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "agents/policy_gradient/actor_policy.h"
 #include "agents/td/value_learner.h"
@@ -43,9 +44,11 @@ class PolicyGradientLearner final : public ValueLearner {
         actor_(acting_.actor()) {}
 
   LearnerTraits traits() const override {
-    const bool tabular = actor_.function().kind() == Kind::kTable;
-    return {.num_envs = 8,
-            .default_steps = tabular ? 4'000'000 : 500'000,
+    const Kind kind = actor_.function().kind();
+    const bool tabular = kind == Kind::kTable;
+    // A network forgets unless successive rows come from many different episodes.
+    return {.num_envs = kind == Kind::kNetwork ? 32 : 8,
+            .default_steps = tabular ? ValueLearner::traits().default_steps : 500'000,
             .keep_best = !tabular,
             .on_policy_values = true};
   }
@@ -72,6 +75,8 @@ class PolicyGradientLearner final : public ValueLearner {
           transitions, row,
           {ActionOf(transitions.actions, row), transitions.rewards[row], episode.weight});
       lane.steps.KeepChoice(transitions, row);
+      least_reward_ = std::min(least_reward_, transitions.rewards[row]);
+      greatest_reward_ = std::max(greatest_reward_, transitions.rewards[row]);
       if (options_.discount_gradient) episode.weight *= discount_;
 
       if (transitions.terminated[row]) {
@@ -123,7 +128,8 @@ class PolicyGradientLearner final : public ValueLearner {
 
   void Serialize(Archive& archive) override {
     ValueLearner::Serialize(archive);
-    archive(actor_.function(), squared_advantage_, entropy_, average_reward_);
+    archive(actor_.function(), squared_advantage_, entropy_, average_reward_, least_reward_,
+            greatest_reward_);
     episodes_.resize(lane_count() + 1);
     for (Episode& episode : episodes_) {
       archive(episode.weight);
@@ -166,9 +172,12 @@ class PolicyGradientLearner final : public ValueLearner {
   double NextValue(const Lane& lane) {
     const Situation next = {lane.steps.next_observation(), lane.steps.next_mask(), 0};
     values_.Encode(next.observations, 0, next_);
-    if (!options_.all_actions) return values_.Predict(next_)[0];
-    actor_.Evaluate(next, /*greedy=*/false, work_);
-    return work_.softmax.Expectation(values_.Predict(next_));
+    const std::span<const double> values = values_.Predict(next_);
+    if (options_.all_actions) actor_.Evaluate(next, /*greedy=*/false, work_);
+    const double value = options_.all_actions ? work_.softmax.Expectation(values) : values[0];
+    if (options_.critic.kind != Kind::kNetwork || discount_ == 1) return value;
+    // A network can chase its own extrapolation without end, unless held to what rewards add up to.
+    return std::clamp(value, least_reward_ / (1 - discount_), greatest_reward_ / (1 - discount_));
   }
 
   void Cut(Lane& lane, Hold& hold) override {
@@ -188,16 +197,25 @@ class PolicyGradientLearner final : public ValueLearner {
     for (int index = steps.size(); index-- > 0;) {
       returns_[index] = next_value = steps[index].reward + discount_ * next_value;
     }
+    // A baseline that had learned from an earlier step's return would know what this step's action
+    // led to, and bias its gradient. So all are taken before the first update.
+    baselines_.assign(count, std::nullopt);
+    for (int index = 1; index < count && !options_.all_actions; ++index, hold.Pause()) {
+      values_.Encode(steps.observations(), steps.RowOf(index), next_);
+      baselines_[index] = values_.Predict(next_)[0];
+    }
     for (int index = 0; index < count; ++index, hold.Pause()) {
       const int rewards = steps.size();
-      const double error = Update(lane, returns_[index] - rewards * average_reward_);
+      const double error =
+          Update(lane, returns_[index] - rewards * average_reward_, baselines_[index]);
       average_reward_ += options_.average_reward_rate * error / rewards;
       steps.DropFirst();
     }
   }
 
-  // Moves the actor and the critic for a lane's oldest step. Returns the critic's error.
-  double Update(Lane& lane, double target) {
+  // Moves the actor and the critic for a lane's oldest step. The baseline is the critic's present
+  // value unless given. Returns the critic's error.
+  double Update(Lane& lane, double target, std::optional<double> baseline) {
     const Situation situation = {lane.steps.observations(), lane.steps.masks(),
                                  lane.steps.RowOf(0)};
     const int output = lane.steps[0].action;
@@ -207,8 +225,11 @@ class PolicyGradientLearner final : public ValueLearner {
         options_.learning_rate.At(values_.transitions(), values_.visits(here_));
     const Correction correction = Correct(output, target);
 
-    // The actor goes first: a baseline that had seen this return would bias its gradient.
-    UpdateActor(lane, correction.error, actor_rate);
+    const std::span<const double> values = values_.Predict(here_);
+    if (!options_.baseline) baseline = 0;
+    if (!baseline) baseline = options_.all_actions ? work_.softmax.Expectation(values) : values[0];
+    UpdateActor(lane, correction.error + (values[output] - *baseline), values, actor_rate);
+
     if (options_.lambda > 0) {
       StepAlongTrace(output, correction, options_.lambda, lane.trace);
     } else {
@@ -217,13 +238,8 @@ class PolicyGradientLearner final : public ValueLearner {
     return correction.error;
   }
 
-  void UpdateActor(Lane& lane, double error, double rate) {
+  void UpdateActor(Lane& lane, double advantage, std::span<const double> values, double rate) {
     const Trajectory& steps = lane.steps;
-    const std::span<const double> values = values_.Predict(here_);
-    const double baseline = options_.all_actions ? work_.softmax.Expectation(values)
-                            : options_.baseline  ? values[0]
-                                                 : 0;
-    const double advantage = error + (values[steps[0].action] - baseline);
     squared_advantage_.Add(KeepFinite(advantage * advantage));
     const double unit = options_.normalize ? std::sqrt(squared_advantage_.value()) : 1;
     if (!(unit > 0)) return;
@@ -259,9 +275,12 @@ class PolicyGradientLearner final : public ValueLearner {
   Actor::Workspace work_;
   std::vector<Episode> episodes_;  // For rows without a lane, and then for each lane.
   std::vector<double> returns_;
+  std::vector<std::optional<double>> baselines_;
   RecentMean squared_advantage_;
   RecentMean entropy_;
   double average_reward_ = 0;
+  double least_reward_ = 0;
+  double greatest_reward_ = 0;
 };
 
 absl::StatusOr<std::unique_ptr<Actor>> MakeActor(const PolicyGradientOptions& options,

@@ -19,7 +19,6 @@ class Softmax {
   double Expectation(std::span<const double> action_values) const;
 
   // The rest is only for after Set.
-  double LogProbability(int action) const { return log_probabilities_[action]; }
   double entropy() const { return entropy_; }
 
   // Each adds `weight` times a gradient with respect to the preferences.
