@@ -10,6 +10,7 @@ AlgorithmRegistry BuiltinAlgorithms() {
   RLSERVE_REGISTER(registry, RegisterMonteCarlo);
   RLSERVE_REGISTER(registry, RegisterBandits);
   RLSERVE_REGISTER(registry, RegisterPolicyGradient);
+  RLSERVE_REGISTER(registry, RegisterSolution);
   return registry;
 }
 

@@ -91,7 +91,8 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService}) {
+  for (const auto make :
+       {MakeEnvService, MakeAgentService, MakeTrainingService, MakePlanningService}) {
     builder.RegisterService(&services.emplace_back(make(host))->grpc_service());
   }
   // Queues hand events to each other through the kernel, so more pay only on a large machine.

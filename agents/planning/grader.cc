@@ -14,9 +14,9 @@ namespace rlserve {
 namespace {
 
 constexpr int kFallbackHorizon = 1000;
-// Each figure gets a fraction of a second, and the optimum, which is found once, a few seconds.
+// Each figure gets a fraction of a second, and the optimum, which is found once, a second or two.
 constexpr int64_t kMaxWork = 300'000'000;
-constexpr int64_t kMaxOptimumWork = 3'000'000'000;
+constexpr int64_t kMaxOptimumWork = 1'000'000'000;
 constexpr int64_t kMaxTable = 1 << 23;
 constexpr int kEstimatesPerQuery = 1 << 16;
 

@@ -1,6 +1,8 @@
-// The algorithm `solution`: tables that serve a planner's answer.
+#include "agents/planning/solution_agent.h"
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "absl/synchronization/mutex.h"
@@ -174,9 +176,42 @@ absl::StatusOr<std::unique_ptr<Learner>> MakeSolution(const v1::SolutionSettings
 
 }  // namespace
 
+absl::Status LoadSolution(const Mdp& mdp, const Batch& observations, const Plan& plan,
+                          std::span<const double> given_policy, Learner& learner) {
+  // Numbers on the wire must be finite.
+  constexpr double kUnavailable = std::numeric_limits<float>::lowest();
+  ASSIGN_OR_RETURN(const Enumeration looks,
+                   Enumeration::Of(observations.space(), kMaxEntries, "observations"));
+  std::vector<int32_t> first_rows(looks.count(), -1);
+  const size_t width = mdp.action_count;
+  Batch live(observations.space());
+  Estimates values;
+  for (int state = 0; state < mdp.state_count(); ++state) {
+    if (mdp.IsTerminal(state)) continue;
+    const int row = live.rows();
+    live.Append(observations, state);
+    values.state_values.push_back(plan.values[state]);
+    values.action_values.resize(live.rows() * width, kUnavailable);
+    values.probabilities.resize(live.rows() * width);
+    const std::span<double> probabilities = Row(values.probabilities, row, width);
+    for (int choice = mdp.first_choice[state]; choice < mdp.first_choice[state + 1]; ++choice) {
+      const int action = mdp.actions[choice];
+      Row(values.action_values, row, width)[action] = plan.action_values[choice];
+      probabilities[action] =
+          given_policy.empty() ? action == plan.policy[state] : given_policy[choice];
+    }
+    int32_t& first = first_rows[looks.Index(observations, state)];
+    if (first < 0) first = row;
+    if (!std::ranges::equal(probabilities, Row(values.probabilities, first, width))) {
+      return Invalid("the policy tells apart states that look alike, so no agent can play it");
+    }
+  }
+  return learner.SetValues(live, values);
+}
+
 void RegisterSolution(AlgorithmRegistry& registry) {
   registry.Add(Algorithm::Of(
-      "solution", "Serves the answer of `rlserve solve --name`, and does not learn",
+      kSolutionAlgorithm, "Serves the answer of `rlserve solve --name`, and does not learn",
       [](const Spaces&) { return Preset<v1::SolutionSettings>(R"({"discount": 0.99})"); },
       MakeSolution));
 }

@@ -6,6 +6,7 @@ namespace rlserve::cli {
 Commands BuiltinCommands() {
   Commands commands;
   RLSERVE_REGISTER(commands, AddTrain);
+  RLSERVE_REGISTER(commands, AddSolve);
   RLSERVE_REGISTER(commands, AddServe);
   RLSERVE_REGISTER(commands, AddList);
   RLSERVE_REGISTER(commands, AddAgentCommands);

@@ -92,6 +92,13 @@ class Client {
     return ClientStream<Request>(OpenCall(connection_, Rpc<Request>::kPath, timeout_));
   }
 
+  // Starts a call that takes all its requests before it gives its responses.
+  template <class Request>
+  OpenCall Open() const {
+    static_assert(Rpc<Request>::kKind == RpcKind::kChunked, "this call does not come in chunks");
+    return {connection_, Rpc<Request>::kPath, timeout_};
+  }
+
  private:
   explicit Client(Connection connection) : connection_(std::move(connection)) {}
 

@@ -158,6 +158,11 @@ OpenCall::OpenCall(OpenCall&&) noexcept = default;
 OpenCall& OpenCall::operator=(OpenCall&&) noexcept = default;
 OpenCall::~OpenCall() = default;
 
+absl::Status OpenCall::Send(const Message& request) {
+  const auto write = [&](auto& stream, void* tag) { stream.Write(request, tag); };
+  return state_->Perform(1, write) ? absl::OkStatus() : state_->FinishEarly();
+}
+
 absl::Status OpenCall::SendLast(const Message& request) {
   const auto write = [&](auto& stream, void* tag) { stream.WriteLast(request, {}, tag); };
   return state_->Perform(1, write) ? absl::OkStatus() : state_->FinishEarly();

@@ -38,7 +38,8 @@ class OpenCall {
   OpenCall& operator=(OpenCall&&) noexcept;
   ~OpenCall();
 
-  // Sends the call's only request.
+  absl::Status Send(const Message& request);
+  // Sends the call's last request, or its only one.
   absl::Status SendLast(const Message& request);
   // False when the server has ended the call successfully.
   absl::StatusOr<bool> Receive(Message& response);

@@ -3,7 +3,7 @@
 
 namespace rlserve {
 
-enum class RpcKind { kUnary, kServerStream, kTwoWayStream };
+enum class RpcKind { kUnary, kServerStream, kTwoWayStream, kChunked };
 
 template <class Request>
 struct Rpc;
@@ -50,6 +50,8 @@ RLSERVE_RPC(TrainingService, StopRun, kUnary);
 RLSERVE_RPC(TrainingService, ListRuns, kUnary);
 RLSERVE_RPC(TrainingService, Evaluate, kUnary);
 RLSERVE_RPC(TrainingService, GetHistory, kServerStream);
+
+RLSERVE_RPC(PlanningService, Solve, kChunked);
 
 #undef RLSERVE_RPC
 

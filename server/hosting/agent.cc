@@ -30,9 +30,11 @@ Agent::Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> 
 
 absl::StatusOr<std::shared_ptr<Agent>> Agent::Create(const std::string& name, Blueprint blueprint,
                                                      const Blueprint::Lender& lender,
+                                                     const Primer& prime,
                                                      const Workshop& workshop) {
   ASSIGN_OR_RETURN(std::unique_ptr<Learner> learner,
                    blueprint.MakeLearner(workshop.algorithms, &workshop.team, lender));
+  if (prime) RETURN_IF_ERROR(prime(*learner));
   auto state = std::make_unique<AgentState>(std::move(learner), blueprint);
   std::shared_ptr<Agent> agent(new Agent(name, std::move(blueprint), std::move(state), workshop));
   const auto fill = [&](const std::filesystem::path& folder) {

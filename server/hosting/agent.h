@@ -39,6 +39,9 @@ struct AgentState {
   Selection selection;
 };
 
+// Gives a new learner what it is to know from the start. It may be null.
+using Primer = std::function<absl::Status(Learner&)>;
+
 // What the agents of one server share.
 struct Workshop {
   const AlgorithmRegistry& algorithms;
@@ -71,6 +74,7 @@ class Agent {
 
   static absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint,
                                                        const Blueprint::Lender& lender,
+                                                       const Primer& prime,
                                                        const Workshop& workshop);
   static absl::StatusOr<std::shared_ptr<Agent>> Load(const std::string& name,
                                                      const Workshop& workshop);

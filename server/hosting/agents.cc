@@ -33,9 +33,9 @@ std::shared_ptr<Agent> Agents::FindLoaded(const std::string& name) const {
   return found == loaded_.end() ? nullptr : found->second;
 }
 
-absl::StatusOr<std::shared_ptr<Agent>> Agents::Create(const std::string& name,
-                                                      Blueprint blueprint) {
-  if (!name.empty()) return CreateNamed(name, std::move(blueprint));
+absl::StatusOr<std::shared_ptr<Agent>> Agents::Create(const std::string& name, Blueprint blueprint,
+                                                      const Primer& prime) {
+  if (!name.empty()) return CreateNamed(name, std::move(blueprint), prime);
   std::string stem = blueprint.algorithm->name;
   if (!blueprint.env_id.empty())
     absl::StrAppend(&stem, "-", absl::AsciiStrToLower(blueprint.env_id));
@@ -45,13 +45,14 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::Create(const std::string& name,
   for (int number = 1;; ++number) {
     const std::string candidate = number == 1 ? stem : absl::StrCat(stem, "-", number);
     if (std::ranges::binary_search(taken, candidate)) continue;
-    absl::StatusOr<std::shared_ptr<Agent>> agent = CreateNamed(candidate, blueprint);
+    absl::StatusOr<std::shared_ptr<Agent>> agent = CreateNamed(candidate, blueprint, prime);
     if (!absl::IsAlreadyExists(agent.status())) return agent;
   }
 }
 
 absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& name,
-                                                           Blueprint blueprint) {
+                                                           Blueprint blueprint,
+                                                           const Primer& prime) {
   const auto lend = [&](const std::string& lender) -> absl::StatusOr<BorrowedPolicy> {
     // Only a stored agent is waited for, so that two being created cannot wait for each other.
     const std::vector<std::string> stored = workshop_.store.Names();
@@ -65,7 +66,8 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& na
   RETURN_IF_ERROR(workshop_.store.CheckFree(name));
   std::shared_ptr<Agent> created;
   RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
-    ASSIGN_OR_RETURN(entry = created, Agent::Create(name, std::move(blueprint), lend, workshop_));
+    ASSIGN_OR_RETURN(entry = created,
+                     Agent::Create(name, std::move(blueprint), lend, prime, workshop_));
     return absl::OkStatus();
   }));
   LogInfo(absl::StrCat("created the agent ", name));

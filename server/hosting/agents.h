@@ -19,7 +19,8 @@ class Agents {
   explicit Agents(const Workshop& workshop) : workshop_(workshop) {}
 
   // With no name, it takes the first free one of ALGORITHM-ENV, ALGORITHM-ENV-2 and so on.
-  absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint);
+  absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint,
+                                                const Primer& prime = nullptr);
   absl::StatusOr<std::shared_ptr<Agent>> Find(const std::string& name);
   // It also deletes an agent that cannot be loaded.
   absl::Status Delete(const std::string& name);
@@ -39,7 +40,8 @@ class Agents {
   // Runs `work` on the entry for `name`, which is null if it is not loaded, while no one else does.
   absl::Status WithEntry(const std::string& name,
                          absl::FunctionRef<absl::Status(std::shared_ptr<Agent>&)> work);
-  absl::StatusOr<std::shared_ptr<Agent>> CreateNamed(const std::string& name, Blueprint blueprint);
+  absl::StatusOr<std::shared_ptr<Agent>> CreateNamed(const std::string& name, Blueprint blueprint,
+                                                     const Primer& prime);
   std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
 
   const Workshop workshop_;

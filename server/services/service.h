@@ -28,5 +28,6 @@ class Service {
 std::unique_ptr<Service> MakeEnvService(Host& host);
 std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);
+std::unique_ptr<Service> MakePlanningService(Host& host);
 
 }  // namespace rlserve

@@ -5,10 +5,12 @@ Start with `connect`, or with `local` for a private server.
 
 from rlserve.agent import Agent, Decision
 from rlserve.client import Client, connect, local
+from rlserve.control import Axis, ControlProblem
 from rlserve.env import Env
 from rlserve.errors import Error
 from rlserve.fit import FitResult
 from rlserve.interaction import Interaction
+from rlserve.planning import Solution
 from rlserve.records import (
     AgentInfo,
     AlgorithmInfo,
@@ -24,7 +26,9 @@ __all__ = [
     "Agent",
     "AgentInfo",
     "AlgorithmInfo",
+    "Axis",
     "Client",
+    "ControlProblem",
     "Decision",
     "Env",
     "EnvInfo",
@@ -35,6 +39,7 @@ __all__ = [
     "Interaction",
     "Run",
     "Setting",
+    "Solution",
     "VectorEnv",
     "connect",
     "local",

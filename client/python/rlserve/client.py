@@ -1,12 +1,13 @@
 """The way in: a connection to a server."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from rlserve import arguments
+from rlserve import arguments, planning
 from rlserve.agent import Agent
 from rlserve.arguments import EnvSource
 from rlserve.connection import Connection
@@ -15,9 +16,10 @@ from rlserve.errors import invalid_argument
 from rlserve.local_server import LocalServer
 from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
 from rlserve.spaces import Space, space_from_proto, space_to_proto
-from rlserve.v1 import agent_pb2
+from rlserve.v1 import agent_pb2, tensor_pb2
 from rlserve.v1 import agent_service_pb2 as agent_pb
 from rlserve.v1 import env_service_pb2 as env_pb
+from rlserve.v1 import planning_service_pb2 as planning_pb
 from rlserve.v1 import training_service_pb2 as training_pb
 from rlserve.vector_env import VectorEnv
 from rlserve.writer import Writer
@@ -127,6 +129,57 @@ class Client:
         """An agent that exists already."""
         request = agent_pb.GetAgentRequest(agent=arguments.text(name, "name"))
         return self._agent(self._connection.call(request, agent_pb.GetAgentResponse).agent)
+
+    def solve(
+        self,
+        problem: Any,
+        rewards: Any = None,
+        /,
+        discount: float | None = None,
+        *,
+        method: str = "auto",
+        horizon: int | None = None,
+        policy: Any = None,
+        tolerance: float | None = None,
+        max_iterations: int | None = None,
+        evaluation_sweeps: int | None = None,
+        state_distribution: bool = False,
+        name: str | None = None,
+        **options: Any,
+    ) -> planning.Solution:
+        """Finds the exact values and the best policy, at a discount of 0.99 by default.
+
+        `problem` is one of:
+
+        - the id of a hosted finite environment, which takes `options`;
+        - a transition matrix for each action, dense or SciPy's sparse, with `rewards` of shape
+          (states,), (states, actions) or (actions, states, states). An action is not available
+          where its row is all 0 or its reward is -inf;
+        - a Gymnasium table `P`, or an environment that has one. Like matrices, it takes the option
+          `start`: a state, or a probability for each;
+        - a `ControlProblem`.
+
+        A `policy` is evaluated instead: "uniform", an action for each state, or probabilities of
+        shape (states, actions). With a `name`, the answer is also stored as a new agent.
+        """
+        first = planning_pb.SolveRequest(
+            discount=None if discount is None else arguments.real(discount, "discount"),
+            method=planning.method_to_proto(method),
+            horizon=arguments.optional_integer(horizon, "horizon", low=1),
+            policy=planning.policy_to_proto(policy),
+            tolerance=None if tolerance is None else arguments.real(tolerance, "tolerance"),
+            max_iterations=arguments.optional_integer(max_iterations, "max_iterations", low=1),
+            evaluation_sweeps=arguments.optional_integer(
+                evaluation_sweeps, "evaluation_sweeps", low=1
+            ),
+            state_distribution=bool(state_distribution),
+            agent=None if name is None else arguments.text(name, "name"),
+            form=tensor_pb2.TENSOR_FORM_DATA,
+        )
+        requests = planning.requests(first, problem, rewards, options)
+        responses = self._connection.upload(requests, planning_pb.SolveResponse)
+        solution = planning.read_solution(responses)
+        return dataclasses.replace(solution, agent=self.agent(name)) if name else solution
 
     def list_envs(self) -> list[EnvInfo]:
         response = self._connection.call(env_pb.ListEnvsRequest(), env_pb.ListEnvsResponse)

@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import ipaddress
+import itertools
 import os
 import queue
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, Generic, TypeVar
 
 import grpc
@@ -82,14 +83,17 @@ class Connection:
     ) -> Generator[Response, None, None]:
         """Calls a method that streams its responses."""
         method: Any = self._usable_channel().unary_stream(_method_path(request.DESCRIPTOR))
-        responses = method(_serialize(request))
-        try:
-            yield from map(response_type.FromString, responses)
-        except grpc.RpcError as error:
-            raise self.explain(error) from None
-        finally:
-            if not is_forked():
-                responses.cancel()
+        return self._receive(lambda: method(_serialize(request)), response_type)
+
+    def upload(
+        self, requests: Iterator[Message], response_type: type[Response]
+    ) -> Generator[Response, None, None]:
+        """Calls a method that takes all of `requests`, which must not raise, and then responds."""
+        first = next(requests)
+        method: Any = self._usable_channel().stream_stream(_method_path(first.DESCRIPTOR))
+        # Only the first can be too large, and gRPC would hide an error from a later one.
+        chunks = itertools.chain([_serialize(first)], map(_serialize, requests))
+        return self._receive(lambda: method(chunks), response_type)
 
     def open(
         self, request_type: type[Message], response_type: type[Response]
@@ -111,6 +115,18 @@ class Connection:
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             message = f"lost the server at {self.address} ({message})"
         return Error(error.code(), message)
+
+    def _receive(
+        self, start: Callable[[], Any], response_type: type[Response]
+    ) -> Generator[Response, None, None]:
+        responses = start()
+        try:
+            yield from map(response_type.FromString, responses)
+        except grpc.RpcError as error:
+            raise self.explain(error) from None
+        finally:
+            if not is_forked():
+                responses.cancel()
 
     def _usable_channel(self) -> grpc.Channel:
         refuse_fork()
