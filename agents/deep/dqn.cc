@@ -6,6 +6,7 @@
 
 #include "agents/deep/q_policy.h"
 #include "agents/deep/q_trainer.h"
+#include "agents/deep/scouting.h"
 #include "agents/registry.h"
 #include "agents/replay/replay.h"
 #include "agents/replay/step_windows.h"
@@ -54,6 +55,7 @@ class Dqn : public Learner {
         replay_(std::move(replay)),
         batch_(spaces),
         trainer_(TrainerOptions(settings), actions, initial),
+        scouting_(settings.scout_steps()),
         served_(initial),
         policy_(actions, initial, epsilon_.At(0)) {}
 
@@ -80,7 +82,9 @@ class Dqn : public Learner {
   const Policy& policy() const override { return policy_; }
 
   std::unique_ptr<Policy> Freeze() const override {
-    return std::make_unique<QPolicy>(actions_, served_, policy_.epsilon());
+    auto frozen = std::make_unique<QPolicy>(actions_, served_, policy_.epsilon());
+    frozen->PublishScout(scouting_.scout());
+    return frozen;
   }
 
   LearnerReport Report() const override {
@@ -94,9 +98,11 @@ class Dqn : public Learner {
 
   void Serialize(Archive& archive) override {
     archive(steps_, rounds_, target_copies_, random_, encoder_, windows_, trainer_, served_);
+    scouting_.Serialize(archive, served_);
     archive.Require(steps_ >= 0 && rounds_ >= 0, "the count of steps");
     if (!archive.reading() || !archive.ok()) return;
     policy_.Publish(served_);
+    policy_.PublishScout(scouting_.scout());
     policy_.set_epsilon(epsilon_.At(steps_));
   }
 
@@ -107,6 +113,9 @@ class Dqn : public Learner {
   bool LearnRow(const Transitions& transitions, int row) {
     encoder_.Observe(transitions.observations, row);
     windows_.Add(transitions, row, replay_);
+    if (scouting_.Observe(transitions, row, served_, random_)) {
+      policy_.PublishScout(scouting_.scout());
+    }
     if (++steps_ % settings_.target_interval() == 0) {
       trainer_.CopyToTarget();
       ++target_copies_;
@@ -143,6 +152,7 @@ class Dqn : public Learner {
   Replay replay_;
   Experience batch_;
   QTrainer trainer_;
+  Scouting scouting_;
   // What the policy is a copy of. Only a sound round changes it.
   QFunction served_;
   QPolicy policy_;
@@ -152,10 +162,10 @@ Settings Defaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
     "discount": 0.99,
     "learning_rate": {"start": 1e-3, "end": 1e-4, "power": 1, "visits": 20000},
-    "epsilon": {"start": 1, "end": 0.05, "steps": 10000},
+    "epsilon": {"start": 1, "end": 0.05, "steps": 10000}, "scout_steps": 200,
     "hidden": [64, 64], "dueling": true, "normalize_observations": true, "normalize_values": true,
     "warmup_steps": 500, "batch_size": 64, "update_interval": 2, "updates_per_round": 1,
-    "target_interval": 100, "n_steps": 1, "double_q": true,
+    "target_interval": 100, "n_steps": 1, "double_q": false,
     "loss": "huber", "huber_threshold": 30, "optimizer": "adam", "max_gradient_norm": 10,
     "averaging": 0.02, "keep_best": true
   })");

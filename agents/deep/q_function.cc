@@ -23,6 +23,12 @@ QFunction::QFunction(ObservationEncoder encoder, Network network, int actions)
       actions_(actions),
       parameters_(network_.parameter_count()) {}
 
+QFunction QFunction::Miniature() const {
+  // The limits on inputs and actions keep this within those of a network.
+  return {encoder_, *Network::Make({encoder_.width(), {16}, actions_, Activation::kTanh}),
+          actions_};
+}
+
 Pass QFunction::Forward(const Batch& observations, int first_row, int rows,
                         std::vector<float>& workspace) const {
   const Pass pass = network_.Prepare(rows, workspace);

@@ -28,7 +28,9 @@ class QFunction {
   static absl::StatusOr<QFunction> Make(ObservationEncoder encoder, std::vector<int> hidden,
                                         int actions, bool dueling);
 
-  int actions() const { return actions_; }
+  // A small tanh network with the same encoder and actions. Parameters start at 0.
+  QFunction Miniature() const;
+
   const Network& network() const { return network_; }
   const ValueUnits& units() const { return units_; }
   std::span<float> parameters() { return parameters_; }

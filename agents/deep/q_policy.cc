@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agents/deep/scouting.h"
 #include "agents/greedy.h"
 #include "core/archive.h"
 
@@ -15,57 +16,75 @@ constexpr int64_t kWorkspaceFloats = 1 << 17;
 }  // namespace
 
 template <class Visit>
-void QPolicy::ForEachRow(const Query& query, std::vector<float>& workspace, Visit visit) const {
+void QPolicy::ForEachRow(const QFunction& function, const Query& query,
+                         std::vector<float>& workspace, Visit visit) const {
   const double exploration = query.greedy ? 0 : epsilon();
   const int rows = query.observations.rows();
+  const int piece = static_cast<int>(kWorkspaceFloats / function.network().floats_per_row()) + 1;
   Flags flags;
-  function_.Read([&](const QFunction& function) {
-    const int piece = static_cast<int>(kWorkspaceFloats / function.network().floats_per_row()) + 1;
-    for (int first = 0; first < rows; first += piece) {
-      const Pass pass =
-          function.Forward(query.observations, first, std::min(piece, rows - first), workspace);
-      for (int row = first; row < first + pass.rows; ++row) {
-        const std::span<float> outputs = function.Outputs(pass, row - first);
-        // A sound network can still overflow on a huge observation that is not normalised.
-        std::ranges::replace_if(outputs, [](float output) { return !std::isfinite(output); }, 0.F);
-        visit(row, outputs, function.units(),
-              EpsilonGreedy<float>(outputs, actions_.Legal(query.masks, row, flags), exploration));
-      }
+  for (int first = 0; first < rows; first += piece) {
+    const Pass pass =
+        function.Forward(query.observations, first, std::min(piece, rows - first), workspace);
+    for (int row = first; row < first + pass.rows; ++row) {
+      const std::span<float> outputs = function.Outputs(pass, row - first);
+      // A sound network can still overflow on a huge observation that is not normalised.
+      for (float& output : outputs) output = std::isfinite(output) ? output : 0;
+      visit(row, outputs,
+            EpsilonGreedy<float>(outputs, actions_.Legal(query.masks, row, flags), exploration));
     }
-  });
+  }
 }
 
 void QPolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
   decisions.actions.Resize(query.observations.rows());
   decisions.samples.Resize(0);
   decisions.probabilities.resize(query.observations.rows());
-  ForEachRow(query, decisions.scratch, [&](int row, auto, auto, const auto& choice) {
-    const int action = choice.Sample(random);
-    actions_.Write(action, decisions.actions, row);
-    decisions.probabilities[row] = choice.Probability(action);
-  });
+  const auto follow = [&](const QFunction& guide) {
+    ForEachRow(guide, query, decisions.scratch, [&](int row, auto, const auto& choice) {
+      const int action = choice.Sample(random);
+      actions_.Write(action, decisions.actions, row);
+      decisions.probabilities[row] = choice.Probability(action);
+    });
+  };
+  scout_.Read(
+      [&](const auto& scout) { scout && !query.greedy ? follow(*scout) : function_.Read(follow); });
 }
 
 Estimates QPolicy::Estimate(const Query& query) const {
   Estimates estimates;
   std::vector<float> workspace;
-  ForEachRow(query, workspace, [&](int, auto outputs, const ValueUnits& units, const auto& choice) {
+  const auto add_probabilities = [&](int /*row*/, auto outputs, const auto& choice) {
     for (int action = 0; action < outputs.size(); ++action) {
-      estimates.action_values.push_back(units.ToValue(outputs[action]));
       estimates.probabilities.push_back(choice.Probability(action));
     }
-    estimates.state_values.push_back(units.ToValue(choice.best_value()));
+  };
+  function_.Read([&](const QFunction& function) {
+    const ValueUnits& units = function.units();
+    ForEachRow(function, query, workspace, [&](int row, auto outputs, const auto& choice) {
+      for (const float output : outputs) estimates.action_values.push_back(units.ToValue(output));
+      estimates.state_values.push_back(units.ToValue(choice.best_value()));
+      add_probabilities(row, outputs, choice);
+    });
+  });
+  scout_.Read([&](const auto& scout) {
+    if (query.greedy || !scout) return;
+    estimates.probabilities.clear();
+    ForEachRow(*scout, query, workspace, add_probabilities);
   });
   return estimates;
 }
 
 void QPolicy::Serialize(Archive& archive) {
+  std::optional<QFunction> scout;
+  scout_.Read([&](const auto& latest) { scout = latest; });
   function_.Read([&](QFunction function) {
     double exploration = epsilon();
     archive(function, exploration);
+    SerializeScout(scout, function, archive);
     archive.Require(exploration >= 0 && exploration <= 1, "epsilon");
     if (!archive.reading() || !archive.ok()) return;
     Publish(function);
+    PublishScout(scout);
     set_epsilon(exploration);
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include "agents/deep/q_function.h"
@@ -18,6 +19,8 @@ class QPolicy : public Policy {
       : actions_(std::move(actions)), function_(function), epsilon_(epsilon) {}
 
   void Publish(const QFunction& function) { function_.Publish(function); }
+  // While there is a scout, exploring is epsilon-greedy over its outputs instead.
+  void PublishScout(const std::optional<QFunction>& scout) { scout_.Publish(scout); }
   void set_epsilon(double epsilon) { epsilon_.store(epsilon, std::memory_order_relaxed); }
   double epsilon() const { return epsilon_.load(std::memory_order_relaxed); }
 
@@ -26,12 +29,14 @@ class QPolicy : public Policy {
   void Serialize(Archive& archive) override;
 
  private:
-  // Calls visit(row, outputs, their units, the distribution over actions) for each row.
+  // Calls visit(row, outputs, the distribution over actions) for each row.
   template <class Visit>
-  void ForEachRow(const Query& query, std::vector<float>& workspace, Visit visit) const;
+  void ForEachRow(const QFunction& function, const Query& query, std::vector<float>& workspace,
+                  Visit visit) const;
 
   Enumeration actions_;
   Published<QFunction> function_;
+  Published<std::optional<QFunction>> scout_{std::nullopt};
   std::atomic<double> epsilon_;
 };
 

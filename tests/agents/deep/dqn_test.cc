@@ -110,6 +110,33 @@ TEST(Dqn, ExploresOnlyLegalActions) {
   EXPECT_THAT(shares, Pointwise(DoubleNear(0.01), expected));
 }
 
+TEST(Dqn, ScoutsOnlyWhileNothingHappens) {
+  // How often exploring favours an action that greedy does not, as the rows go by.
+  const auto disagreements = [](Dqn& dqn, const Row& row) {
+    int count = 0;
+    const Batch observations = dqn.Observations(0);
+    Random random(0);
+    Decisions decisions(kSpaces.action);
+    for (int turn = 0; turn < 40; ++turn) {
+      dqn.Learn({row}, 30);
+      const Policy& policy = dqn.learner->policy();
+      const Estimates exploring = policy.Estimate({observations, {}});
+      const Estimates greedy = policy.Estimate({observations, {}, true});
+      EXPECT_EQ(exploring.action_values, greedy.action_values);
+      EXPECT_EQ(dqn.learner->Freeze()->Estimate({observations, {}}).probabilities,
+                exploring.probabilities);
+      policy.Act({observations, {}}, random, decisions);
+      EXPECT_EQ(decisions.probabilities[0],
+                exploring.probabilities[decisions.actions.leaf<int64_t>()[0]]);
+      count += exploring.probabilities != greedy.probabilities;
+    }
+    return count;
+  };
+  Dqn dqn(R"({"epsilon": 0.1, "scout_steps": 30})");
+  EXPECT_GT(disagreements(dqn, {.reward = -1, .truncated = true}), 5);
+  EXPECT_EQ(disagreements(dqn, {.reward = -1, .terminated = true}), 0);
+}
+
 TEST(Dqn, KeepsItsPaceHoweverRowsAreBatched) {
   const std::string json = R"({"update_interval": 4, "target_interval": 10, "warmup_steps": 0})";
   const Transitions all = FromRows(kSpaces, Paying(1, {1, 2, 3}, {{.next_state = 1}}), 25);
@@ -170,9 +197,10 @@ TEST(Dqn, LearnsCompoundActions) {
 }
 
 TEST(Dqn, GoesOnBitForBitAfterBeingSaved) {
-  const std::string json = R"({"n_steps": 3, "replay_capacity": 50, "warmup_steps": 10})";
+  const std::string json =
+      R"({"n_steps": 3, "replay_capacity": 50, "warmup_steps": 10, "scout_steps": 7})";
   const Spaces spaces = {Space::Box({0}, {9}), Space::Discrete(3)};
-  const auto rows = InLane(2, {{0, 0, 1, 1}, {1, 1, 5, 2}, {2, 2, -3, 0}});
+  const auto rows = InLane(2, {{0, 0, 1, 1}, {1, 1, 1, 2}, {2, 2, 1, 0}});
   Dqn original(json, spaces), restored(json, spaces);
   original.Learn(rows, 135);
   RecordLog& log = *original.learner->log();
