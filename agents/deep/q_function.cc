@@ -14,6 +14,7 @@ absl::StatusOr<QFunction> QFunction::Make(ObservationEncoder encoder, std::vecto
                                           int actions, bool dueling) {
   ASSIGN_OR_RETURN(Network network,
                    Network::Make({encoder.width(), std::move(hidden), actions + dueling}));
+  encoder.Imitate(encoder);
   return QFunction(std::move(encoder), std::move(network), actions);
 }
 

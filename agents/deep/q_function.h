@@ -35,7 +35,7 @@ class QFunction {
   const ValueUnits& units() const { return units_; }
   std::span<float> parameters() { return parameters_; }
   std::span<const float> parameters() const { return parameters_; }
-  void set_encoder(const ObservationEncoder& encoder) { encoder_ = encoder; }
+  void set_encoder(const ObservationEncoder& encoder) { encoder_.Imitate(encoder); }
 
   // Evaluates `rows` observations from `first_row` on.
   Pass Forward(const Batch& observations, int first_row, int rows,

@@ -53,7 +53,7 @@ void ObservationEncoder::Rescale(int box_number) {
 }
 
 void ObservationEncoder::Observe(const Batch& observations, int row) {
-  if (!normalize_) return;
+  if (moments_.empty()) return;
   int box_number = 0;
   for (int index = 0; const Space::Leaf& leaf : space_.leaves()) {
     if (leaf.kind == Space::Kind::kBox) {
@@ -67,6 +67,11 @@ void ObservationEncoder::Observe(const Batch& observations, int row) {
     }
     ++index;
   }
+}
+
+void ObservationEncoder::Imitate(const ObservationEncoder& source) {
+  moments_ = std::vector<RobustMoments>();
+  scalings_ = source.scalings_;
 }
 
 void ObservationEncoder::Encode(const Batch& observations, std::span<float> inputs,
@@ -105,10 +110,13 @@ void ObservationEncoder::Encode(const Batch& observations, std::span<float> inpu
   }
 }
 
+void ObservationEncoder::Scaling::Serialize(Archive& archive) {
+  archive(center, factor);
+  archive.Require(std::isfinite(center) && std::isfinite(factor), "the scale of an observation");
+}
+
 void ObservationEncoder::Serialize(Archive& archive) {
-  archive(std::span(moments_));
-  if (!archive.reading()) return;
-  for (int i = 0; i < moments_.size(); ++i) Rescale(i);
+  archive(std::span(moments_), std::span(scalings_));
 }
 
 }  // namespace rlserve

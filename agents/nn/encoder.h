@@ -31,6 +31,10 @@ class ObservationEncoder {
   // Adds a row to the statistics.
   void Observe(const Batch& observations, int row);
 
+  // From now on encodes as `source` does at this moment, and no longer observes. It keeps none of
+  // the statistics, so this and any later copy cost a tenth of an assignment.
+  void Imitate(const ObservationEncoder& source);
+
   // Writes the rows from `first_row` on, as many as fit: `inputs` holds a whole number of rows.
   void Encode(const Batch& observations, std::span<float> inputs, int first_row = 0) const;
 
@@ -39,6 +43,8 @@ class ObservationEncoder {
  private:
   // How one number of a Box is standardised.
   struct Scaling {
+    void Serialize(Archive& archive);
+
     double center = 0;
     double factor = 1;
   };

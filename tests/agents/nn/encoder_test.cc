@@ -104,6 +104,14 @@ TEST(ObservationEncoder, GoesOnAfterBeingSaved) {
   }
 }
 
+TEST(ObservationEncoder, AnImitationStaysAsItsSourceWas) {
+  Scalar source, imitation;
+  source.SeeMany(10, 3, 2);
+  imitation.encoder.Imitate(source.encoder);
+  for (Scalar* scalar : {&source, &imitation}) scalar->SeeMany(10, 9, 1);
+  EXPECT_FLOAT_EQ(imitation.Encode(7), 2);
+}
+
 TEST(ObservationEncoder, RefusesWhatNoNetworkCouldTake) {
   EXPECT_THAT(ObservationEncoder::Make(Space::Discrete(int64_t{1} << 50)),
               Fails(absl::StatusCode::kResourceExhausted, "Box"));
