@@ -132,7 +132,7 @@ TEST(Dqn, ScoutsOnlyWhileNothingHappens) {
     }
     return count;
   };
-  Dqn dqn(R"({"epsilon": 0.1, "scout_steps": 30})");
+  Dqn dqn(R"({"epsilon": 0, "scout_steps": 30})");
   EXPECT_GT(disagreements(dqn, {.reward = -1, .truncated = true}), 5);
   EXPECT_EQ(disagreements(dqn, {.reward = -1, .terminated = true}), 0);
 }
