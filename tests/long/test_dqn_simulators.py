@@ -1,0 +1,27 @@
+"""Default dqn through `agent.fit`, graded exactly."""
+
+import numpy as np
+import pytest
+
+from long.simulators import Admission, Inventory, Machine
+
+
+@pytest.mark.parametrize("make", [Inventory, Machine, Admission])
+def test_the_last_policy_has_95_percent_of_the_optimal_value(client, make):
+    simulator = make()
+    spaces = simulator.observation_space, simulator.action_space
+    optimum = simulator.optimal_values()[0]
+    for naive in (simulator.masks, np.where(simulator.masks, simulator.rewards, -np.inf)):
+        assert simulator.values(naive.argmax(axis=1))[0] < 0.9 * optimum
+
+    shares = []
+    for seed in range(3):
+        agent = client.create_agent(
+            f"seed-{seed}", "dqn", *spaces, discount=simulator.discount, seed=seed
+        )
+        agent.fit(simulator, steps=60_000, seed=seed)
+        views = map(simulator.view, range(len(simulator.states)))
+        policy = [agent.act(observation, info["action_mask"]) for observation, info in views]
+        shares.append(simulator.values(policy)[0] / optimum)
+    print(make.__name__, np.round(shares, 4))
+    assert min(shares) >= 0.95, shares
