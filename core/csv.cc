@@ -159,6 +159,7 @@ Layout TryDelimiter(char delimiter, absl::string_view sample, const CsvHandler& 
   // The full reading reports any error.
   Splitter splitter(delimiter, visit);
   splitter.Feed(sample).IgnoreError();
+  // A long sample may stop in the middle of a number.
   if (sample.size() < kChunkBytes / 2) splitter.Finish().IgnoreError();
   return layout;
 }

@@ -29,15 +29,19 @@ absl::Status CheckCount(absl::string_view field, int count, int64_t mentions) {
   return absl::OkStatus();
 }
 
-absl::Status ReadIndices(const v1::Tensor& tensor, absl::string_view field, int rows, int count,
-                         std::vector<int32_t>& indices) {
-  RETURN_IF_ERROR(ReadArray(tensor, field, rows, indices));
+absl::Status CheckIndices(absl::string_view field, const std::vector<int32_t>& indices, int count) {
   for (size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] < 0 || indices[i] >= count) {
-      return Invalid(field, "[", i, "] is ", indices[i], ", but must be from 0 to ", count - 1LL);
+      return Invalid(field, "[", i, "] is ", indices[i], ", but must be from 0 to ", count - 1);
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status ReadIndices(const v1::Tensor& tensor, absl::string_view field, int rows, int count,
+                         std::vector<int32_t>& indices) {
+  RETURN_IF_ERROR(ReadArray(tensor, field, rows, indices));
+  return CheckIndices(field, indices, count);
 }
 
 absl::StatusOr<std::vector<std::string>> ReadNames(const Names& names, absl::string_view field,
@@ -54,14 +58,12 @@ absl::StatusOr<std::vector<std::string>> ReadNames(const Names& names, absl::str
 
 absl::StatusOr<OutcomeList> ReadOutcomes(const v1::Mdp& message) {
   if (IsAbsent(message.states())) return Invalid("mdp has no outcomes");
-  const int64_t most = message.states().data().size() + message.states().values_size();
-  RETURN_IF_ERROR(CheckCount("mdp.state_count", message.state_count(), 2 * most));
-  RETURN_IF_ERROR(CheckCount("mdp.action_count", message.action_count(), most));
-
   OutcomeList list = {.state_count = message.state_count(), .action_count = message.action_count()};
-  RETURN_IF_ERROR(
-      ReadIndices(message.states(), "mdp.states", kAnyRows, list.state_count, list.states));
+  RETURN_IF_ERROR(ReadArray(message.states(), "mdp.states", kAnyRows, list.states));
   const int rows = static_cast<int>(list.states.size());
+  RETURN_IF_ERROR(CheckCount("mdp.state_count", list.state_count, 2LL * rows));
+  RETURN_IF_ERROR(CheckCount("mdp.action_count", list.action_count, rows));
+  RETURN_IF_ERROR(CheckIndices("mdp.states", list.states, list.state_count));
   RETURN_IF_ERROR(
       ReadIndices(message.actions(), "mdp.actions", rows, list.action_count, list.actions));
   RETURN_IF_ERROR(ReadIndices(message.next_states(), "mdp.next_states", rows, list.state_count,
