@@ -100,7 +100,7 @@ def best_actions(table):
     def value(outcomes):
         return sum(p * (r + (0 if end else 0.99 * values[to])) for p, to, r, end in outcomes)
 
-    for _ in range(20):
+    for _ in range(10_000 // len(table)):
         for state, choices in table.items():
             values[state] = max(map(value, choices.values()))
     return {s: max(choices, key=lambda a: value(choices[a])) for s, choices in table.items()}
@@ -127,7 +127,7 @@ def test_a_finite_env_matches_exactly(pair):
     terminations = 0
     for _ in range(700):
         action = random_action(theirs.action_space, random)
-        if random.random() < 0.7:
+        if random.random() < 0.8:
             action = policy.get(observation, action)
         expected = theirs.step(action)
         assert_same(ours.step(action), expected)
