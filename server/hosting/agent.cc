@@ -98,6 +98,8 @@ void Agent::Publish() {
     served_ = state_->served() == nullptr ? nullptr : state_->selection.best;
   }
   policy_version_ = state_->inbox.policy_version();
+  transitions_ = state_->inbox.transitions();
+  episodes_ = state_->inbox.episodes();
   if (Clock::now() - summarized_ > kSummaryLife) Summarize();
 }
 
@@ -129,7 +131,11 @@ v1::AgentInfo Agent::Summarize() {
 v1::AgentInfo Agent::Summary() {
   if (const std::unique_lock idle(state_mutex_, std::try_to_lock); idle) return Summarize();
   const absl::MutexLock lock(&published_mutex_);
-  return summary_;
+  v1::AgentInfo info = summary_;
+  info.set_transitions(transitions_);
+  info.set_episodes(episodes_);
+  info.set_policy_version(policy_version_);
+  return info;
 }
 
 std::shared_ptr<Policy> Agent::Served(bool greedy) const {

@@ -97,7 +97,8 @@ class Agent {
   // A copy, that no longer changes, of the policy that answers such calls now.
   std::shared_ptr<Policy> Freeze(bool greedy);
 
-  // Its progress, without spaces and settings. While it is learning, a few milliseconds old.
+  // Its progress, without spaces and settings. The counts include every call that has returned;
+  // while it is learning, the statistics are a few milliseconds old.
   v1::AgentInfo Summary();
   absl::StatusOr<std::vector<HistoryPoint>> History();
 
@@ -131,6 +132,8 @@ class Agent {
   DecisionTable decisions_;
   std::atomic<bool> closing_ = false;
   std::atomic<int64_t> policy_version_ = 0;
+  std::atomic<int64_t> transitions_ = 0;
+  std::atomic<int64_t> episodes_ = 0;
 
   // Taken before `state_mutex_` by whoever takes both.
   absl::Mutex folder_mutex_;

@@ -163,7 +163,8 @@ TEST_F(Experience, ConcurrentClientsLoseNothing) {
         EXPECT_OK(stream.Start(States({0})));
         for (int step = 0; step < 50; ++step) {
           EXPECT_OK(stream.Send({.observations = States({1}), .rewards = {1}}));
-          EXPECT_OK(agent.Update(Steps(2)));
+          const int64_t acknowledged = Must(agent.Update(Steps(2))).transitions();
+          EXPECT_GE(Must(agent.Info()).transitions(), acknowledged);
           EXPECT_OK(agent.Act(States({0})));
         }
         EXPECT_OK(agent.Save());
