@@ -59,7 +59,7 @@ absl::Status LocateError(absl::string_view text, const std::string& error) {
                  absl::StrContains(found, "Infinity") ? " Put Infinity in quotes." : "");
 }
 
-// Protobuf would refuse an unknown key too, but without a suggestion.
+// Protobuf would refuse an unknown key without a suggestion, and silently drop a null from a list.
 absl::Status CheckKeys(const Value& value, const Descriptor& type, const std::string& name) {
   for (int i = 0; const Value& element : value.list_value().values()) {
     RETURN_IF_ERROR(CheckKeys(element, type, absl::StrCat(name, "[", i++, "]")));
@@ -71,6 +71,9 @@ absl::Status CheckKeys(const Value& value, const Descriptor& type, const std::st
       std::vector<std::string> known;
       for (int i = 0; i < type.field_count(); ++i) known.emplace_back(type.field(i)->name());
       return Invalid(name, " has the unknown key ", Quote(key), Suggest(key, known));
+    }
+    if (std::ranges::any_of(member.list_value().values(), &Value::has_null_value)) {
+      return Invalid(name, ".", key, R"( holds null; an infinity is "Infinity" or "-Infinity")");
     }
     if (field->message_type() != nullptr) {
       RETURN_IF_ERROR(CheckKeys(member, *field->message_type(), absl::StrCat(name, ".", key)));

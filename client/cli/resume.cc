@@ -13,6 +13,21 @@ namespace {
 
 using google::protobuf::Struct;
 
+// An agent leaves out a group of settings of which none is set.
+absl::StatusOr<Struct> AllSettings(const Client& client, const v1::AgentInfo& agent) {
+  Struct settings = agent.settings();
+  ASSIGN_OR_RETURN(const auto listing, client.Call(v1::ListAlgorithmsRequest()));
+  for (const auto& algorithm : listing.algorithms()) {
+    if (algorithm.name() != agent.algorithm()) continue;
+    for (const v1::SettingInfo& setting : algorithm.settings()) {
+      if (!agent.settings().fields().contains(setting.name().substr(0, setting.name().find('.')))) {
+        Put(setting.name(), setting.default_value(), settings);
+      }
+    }
+  }
+  return settings;
+}
+
 // An agent stores only the options that it was given, so this adds the defaults.
 absl::StatusOr<Struct> AllEnvOptions(const Client& client, const v1::AgentInfo& agent) {
   Struct options;
@@ -49,7 +64,10 @@ absl::Status CheckResumable(const Client& client, const v1::CreateAgentRequest& 
   if (wanted.algorithm() != agent.algorithm()) {
     return refuse("its algorithm is ", agent.algorithm(), ", not ", wanted.algorithm());
   }
-  RETURN_IF_ERROR(compare(wanted.settings(), agent.settings(), "its "));
+  if (!CheckUnchanged(wanted.settings(), agent.settings()).ok()) {
+    ASSIGN_OR_RETURN(const Struct settings, AllSettings(client, agent));
+    RETURN_IF_ERROR(compare(wanted.settings(), settings, "its "));
+  }
   if (agent.env_id().empty()) return absl::OkStatus();
 
   const v1::EnvConfig& env = wanted.env();

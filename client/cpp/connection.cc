@@ -42,6 +42,9 @@ absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
     return absl::UnimplementedError(absl::StrCat(
         "the server at ", address, " does not know this call; is it an rlserve of this version?"));
   }
+  if (absl::IsInternal(result) && result.message().empty()) {
+    return absl::InternalError("the server could not parse the request; all text must be UTF-8");
+  }
   return result;
 }
 
@@ -201,7 +204,9 @@ absl::Status OpenCall::Unary(const Connection& connection, const char* path, abs
   bool ok = false;
   queue.Next(&tag, &ok);
   queue.Shutdown();
-  if (status.error_code() == grpc::DEADLINE_EXCEEDED) return TimedOut(connection.address, timeout);
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED && timeout != absl::InfiniteDuration()) {
+    return TimedOut(connection.address, timeout);
+  }
   return FromGrpc(status, connection.address);
 }
 

@@ -40,7 +40,8 @@ class Serve : public Command {
     if (session.remote()) return Invalid("serve starts a server; give its address with --listen");
     Signals signals;
     ASSIGN_OR_RETURN(const EmbeddedServer server, session.Launch(options_));
-    // The server logs its addresses by itself.
+    std::cerr << absl::StrCat("Serving gRPC on ", server.address, " and metrics on http://",
+                              server.http_address, "/metrics\n");
     session.Print(Json::Object({{"grpc", server.address}, {"http", server.http_address}}), "");
     signals.Wait(exit_with_stdin_);
     const std::jthread second_thoughts = signals.OnSignal([](int) {
