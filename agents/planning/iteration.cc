@@ -77,7 +77,7 @@ class Iteration {
                      " the episode never ends, and a loop pays or costs for ever, so its value ",
                      "is not finite", kRemedy);
     }
-    Restrict(problem_, policy_, chain_);
+    Restrict(problem_, policy_, chain_, options_.team);
     const double worst = *std::ranges::min_element(chain_.rewards);
     if (worst >= 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto steps, ExpectedSteps(chain_, budget_));
@@ -88,7 +88,7 @@ class Iteration {
 
   // Makes `chain_` that of the policy, and checks that it has no endless loop.
   absl::Status CheckPolicyEnds() {
-    Restrict(problem_, policy_, chain_);
+    Restrict(problem_, policy_, chain_, options_.team);
     if (problem_.contracts()) return absl::OkStatus();
     const std::vector<int32_t> loop = RecurrentStates(chain_);
     if (loop.empty()) return absl::OkStatus();
@@ -169,7 +169,7 @@ class Iteration {
   }
 
   absl::Status SweepPolicy(absl::FunctionRef<bool(int sweeps, const Change&)> enough) {
-    Restrict(problem_, policy_, chain_);
+    Restrict(problem_, policy_, chain_, options_.team);
     for (int sweeps = 1;; ++sweeps) {
       RETURN_IF_ERROR(budget_.Spend(chain_.size()));
       const Change change = SweepChain(chain_, values_, options_.team, next_);
@@ -223,7 +223,7 @@ class Iteration {
       next_solve_ = 2 * budget_.spent() - before;
       return absl::OkStatus();
     }
-    Restrict(problem_, policy_, chain_);
+    Restrict(problem_, policy_, chain_, options_.team);
     for (int sweep = 0; sweep < kChainSweeps; ++sweep) SweepChainInPlace(chain_, values_);
     return budget_.Spend(2 * kChainSweeps * chain_.size());
   }

@@ -158,6 +158,9 @@ absl::StatusOr<Plan> Solve(const Mdp& mdp, const PlanOptions& options) {
   std::vector<double> later;
   ASSIGN_OR_RETURN(Plan plan, options.horizon > 0 ? InduceBackward(problem, options, budget, later)
                                                   : Iterate(mdp, problem, options, budget));
+  for (int state = 0; state < mdp.state_count(); ++state) {
+    if (mdp.IsTerminal(state)) plan.values[state] = 0;  // Extrapolation may have moved it a little.
+  }
   if (options.state_distribution) {
     ASSIGN_OR_RETURN(plan.state_distribution,
                      StateDistribution(mdp, problem, plan, options.horizon, budget));

@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "core/team.h"
+
 namespace rlserve::planning {
 namespace {
 
@@ -94,30 +96,41 @@ Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> polic
   return chain;
 }
 
-void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain) {
+void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain, Team* team) {
+  const int states = problem.state_count();
   chain.precision = problem.precision;
-  chain.first_choice.resize(policy.size() + 1);
-  std::iota(chain.first_choice.begin(), chain.first_choice.end(), 0);
-  chain.first_outcome.resize(policy.size() + 1);
-  chain.rewards.resize(policy.size());
-  chain.ends.resize(policy.size());
-  int count = 0;
-  for (int state : problem.states()) {
-    const Indices outcomes = problem.outcomes(policy[state]);
-    count += outcomes.last - outcomes.first;
-    chain.first_outcome[state + 1] = count;
-    chain.rewards[state] = problem.rewards[policy[state]];
-    chain.ends[state] = problem.ends[policy[state]];
-  }
-  chain.next_states.resize(count);
-  chain.weights.resize(count);
-  int filled = 0;
-  for (int choice : policy) {
-    for (int outcome : problem.outcomes(choice)) {
-      chain.next_states[filled] = problem.next_states[outcome];
-      chain.weights[filled++] = problem.weights[outcome];
+  chain.first_choice.resize(states + 1);
+  chain.first_outcome.resize(states + 1);
+  chain.rewards.resize(states);
+  chain.ends.resize(states);
+
+  const int shards = problem.shards();
+  std::vector<int32_t> offsets(shards + 1);
+  RunShards(team, shards, [&](int shard) {
+    int count = 0;
+    for (int state : Shard(shard, shards, states)) {
+      const Indices outcomes = problem.outcomes(policy[state]);
+      count += outcomes.last - outcomes.first;
     }
-  }
+    offsets[shard + 1] = count;
+  });
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  chain.next_states.resize(offsets.back());
+  chain.weights.resize(offsets.back());
+
+  RunShards(team, shards, [&](int shard) {
+    int filled = offsets[shard];
+    for (int state : Shard(shard, shards, states)) {
+      for (int outcome : problem.outcomes(policy[state])) {
+        chain.next_states[filled] = problem.next_states[outcome];
+        chain.weights[filled++] = problem.weights[outcome];
+      }
+      chain.first_choice[state + 1] = state + 1;
+      chain.first_outcome[state + 1] = filled;
+      chain.rewards[state] = problem.rewards[policy[state]];
+      chain.ends[state] = problem.ends[policy[state]];
+    }
+  });
 }
 
 Arrivals::Arrivals(const Problem& problem)

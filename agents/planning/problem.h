@@ -7,6 +7,10 @@
 
 #include "envs/finite/mdp.h"
 
+namespace rlserve {
+class Team;
+}
+
 namespace rlserve::planning {
 
 // The integers [first, last), for a range-based loop.
@@ -24,6 +28,11 @@ struct Indices {
   int last;
 };
 
+// One of `shards` nearly equal parts of [0, count).
+inline Indices Shard(int shard, int shards, int64_t count) {
+  return {static_cast<int>(count * shard / shards), static_cast<int>(count * (shard + 1) / shards)};
+}
+
 // The equations v(s) = max over the choices of s of (reward + sum of weight * v(next state)). A
 // weight is the discount times the probability of going on to that state, and is above 0. Every
 // state has a choice. A *chain* is a problem with exactly one each, numbered like its state.
@@ -32,6 +41,8 @@ struct Problem {
   int choice_count() const { return static_cast<int>(rewards.size()); }
   // The work of one pass.
   int64_t size() const { return static_cast<int64_t>(rewards.size() + weights.size()); }
+  // How many parts a pass is cut into for threads to share.
+  int shards() const { return static_cast<int>(size() >> 15) + 1; }
 
   Indices states() const { return {0, state_count()}; }
   Indices choices(int state) const { return {first_choice[state], first_choice[state + 1]}; }
@@ -93,7 +104,8 @@ Problem MakeProblem(const Mdp& mdp, double discount);
 Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> policy);
 
 // Makes `chain` that of `policy`, which names a choice for each state. It reuses the memory.
-void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain);
+void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain,
+              Team* team = nullptr);
 
 // The outcomes of a problem, grouped by where they lead.
 struct Arrivals {

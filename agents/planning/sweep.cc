@@ -9,14 +9,6 @@
 namespace rlserve::planning {
 namespace {
 
-constexpr int64_t kShardWork = 1 << 16;
-
-int ShardCount(const Problem& problem) { return static_cast<int>(problem.size() / kShardWork) + 1; }
-
-Indices Shard(int shard, int shards, int64_t count) {
-  return {static_cast<int>(count * shard / shards), static_cast<int>(count * (shard + 1) / shards)};
-}
-
 // Problem::Backup for a pass up the choices. In a large table nearly every value read misses the
 // cache, and asking for those of later outcomes early makes a sweep three times as fast.
 inline double BackupAhead(const Problem& problem, int choice, std::span<const double> values) {
@@ -53,7 +45,7 @@ inline double Choose(const Problem& problem, int state, Choosing choosing, Backu
 template <class Backup>
 Change SweepWith(const Problem& problem, std::span<const double> values, Team* team,
                  std::span<double> next, Backup backup) {
-  const int shards = ShardCount(problem);
+  const int shards = problem.shards();
   std::vector<Change> changes(shards);
   RunShards(team, shards, [&](int shard) {
     Change change;
@@ -111,7 +103,7 @@ void SweepChainInPlace(const Problem& chain, std::span<double> values) {
 
 std::vector<double> Backups(const Problem& problem, std::span<const double> values, Team* team) {
   std::vector<double> backups(problem.choice_count());
-  const int shards = ShardCount(problem);
+  const int shards = problem.shards();
   RunShards(team, shards, [&](int shard) {
     for (int choice : Shard(shard, shards, problem.choice_count())) {
       backups[choice] = BackupAhead(problem, choice, values);

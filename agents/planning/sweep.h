@@ -7,10 +7,6 @@
 
 #include "agents/planning/problem.h"
 
-namespace rlserve {
-class Team;
-}
-
 namespace rlserve::planning {
 
 // What a sweep did to the values.

@@ -14,12 +14,18 @@ namespace {
 
 constexpr int kMaxStates = 1 << 24;
 
-// An absent tensor gives zeros.
-absl::Status ReadOrZeros(const v1::Tensor& tensor, absl::string_view field, int rows,
-                         std::vector<double>& array, int width = 0) {
+// An absent tensor gives an empty array.
+template <class T>
+absl::Status ReadOptional(const v1::Tensor& tensor, absl::string_view field, int rows,
+                          std::vector<T>& array, int width = 0) {
   if (!IsAbsent(tensor)) return ReadArray(tensor, field, rows, array, width);
-  array.assign(static_cast<size_t>(rows) * std::max(width, 1), 0);
+  array.clear();
   return absl::OkStatus();
+}
+
+template <class T>
+T OrZero(const std::vector<T>& array, size_t index) {
+  return array.empty() ? 0 : array[index];
 }
 
 absl::Status TooMany(int64_t entries) {
@@ -79,8 +85,8 @@ absl::StatusOr<int> MatricesReader::Read(const v1::Matrices& block) {
     RETURN_IF_ERROR(ReadArray(message.next_states(), "next_states", entries, rows.next_states));
     RETURN_IF_ERROR(
         ReadArray(message.probabilities(), "probabilities", entries, rows.probabilities));
-    RETURN_IF_ERROR(ReadOrZeros(message.rewards(), "rewards", entries, rows.rewards));
-    return ReadFlags(message.terminated(), "terminated", entries, rows.terminated);
+    RETURN_IF_ERROR(ReadOptional(message.rewards(), "rewards", entries, rows.rewards));
+    return ReadOptional(message.terminated(), "terminated", entries, rows.terminated);
   };
   for (int action = 0; action < block.actions_size(); ++action) {
     const absl::Status status = read(block.actions(action), actions_[action]);
@@ -89,28 +95,30 @@ absl::StatusOr<int> MatricesReader::Read(const v1::Matrices& block) {
   if (count > state_count_ - next_state_) {
     return Invalid("there are ", count, " rows, but state_count is ", state_count_);
   }
-  RETURN_IF_ERROR(ReadOrZeros(block.state_rewards(), "state_rewards", count, state_rewards_));
-  RETURN_IF_ERROR(ReadOrZeros(block.action_rewards(), "action_rewards", count, action_rewards_,
-                              block.actions_size()));
-  RETURN_IF_ERROR(ReadOrZeros(block.start(), "start", count, start_));
+  RETURN_IF_ERROR(ReadOptional(block.state_rewards(), "state_rewards", count, state_rewards_));
+  RETURN_IF_ERROR(ReadOptional(block.action_rewards(), "action_rewards", count, action_rewards_,
+                               block.actions_size()));
+  RETURN_IF_ERROR(ReadOptional(block.start(), "start", count, start_));
   return count;
 }
 
 absl::Status MatricesReader::AddState(int row) {
+  const double state_reward = OrZero(state_rewards_, row);
+  const double start = OrZero(start_, row);
   bool live = false;
   for (int action = 0; action < actions_.size(); ++action) {
     const int length = actions_[action].lengths[row];
-    const double reward = state_rewards_[row] + action_rewards_[row * actions_.size() + action];
+    const double reward = state_reward + OrZero(action_rewards_, row * actions_.size() + action);
     ASSIGN_OR_RETURN(const bool available, AddChoice(action, length, reward));
     live |= available;
   }
-  if (start_[row] < 0) return Invalid("start is ", start_[row], " in state ", next_state_);
-  if (!live && (start_[row] > 0 || state_rewards_[row] != 0)) {
+  if (start < 0) return Invalid("start is ", start, " in state ", next_state_);
+  if (!live && (start > 0 || state_reward != 0)) {
     return Invalid("state ", next_state_,
                    " has no transitions, so it is terminal, and can neither ",
                    "start an episode nor pay a reward");
   }
-  builder_->AddStart(next_state_, start_[row]);
+  builder_->AddStart(next_state_, start);
   any_live_ |= live;
   return absl::OkStatus();
 }
@@ -128,9 +136,9 @@ absl::StatusOr<bool> MatricesReader::AddChoice(int action, int length, double re
     }
     if (probability < 0) return Invalid(place(), " have a probability of ", probability);
     sum += probability;
-    builder_->Add(
-        next_state_, action,
-        {next, probability, reward + rows.rewards[rows.used], rows.terminated[rows.used] != 0});
+    builder_->Add(next_state_, action,
+                  {next, probability, reward + OrZero(rows.rewards, rows.used),
+                   OrZero(rows.terminated, rows.used) != 0});
   }
   if (sum > 0 && std::abs(sum - 1) > kSumTolerance) {
     return Invalid("the probabilities of ", place(),

@@ -12,7 +12,7 @@ from rlserve.tensors import Array, to_array, write_tensor
 from rlserve.v1 import mdp_pb2
 
 # Small enough for each block to stay in the cache on its way.
-_BLOCK_ENTRIES = 1 << 16
+_BLOCK_ENTRIES = 1 << 15
 
 
 @dataclasses.dataclass
