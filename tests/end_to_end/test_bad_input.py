@@ -59,6 +59,8 @@ def test_one_bad_row_is_named_and_none_is_learned(client):
     for field in transitions():
         with fails_with(INVALID, "31|32"):
             agent.update(**transitions() | {field: transitions()[field][:31]})
+    with fails_with(INVALID, "terminated is empty"):
+        agent.update(**transitions() | {"terminated": []})
     with fails_with("NOT_FOUND", "decision_ids"):
         agent.update(**transitions(), decision_ids=np.arange(32) + 10**9)
     assert state_of(agent) == before

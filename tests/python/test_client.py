@@ -123,6 +123,29 @@ def test_ctrl_c_at_a_terminal_stops_fit_but_not_the_private_server(binary):
         assert process.returncode == 0
 
 
+def test_a_client_survives_ctrl_c_at_any_moment(binary):
+    source = """
+        import random, signal, gymnasium, rlserve
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        random.seed(0)
+        with rlserve.local() as client:
+            env, simulator = client.make("Taxi-v4"), gymnasium.make("Taxi-v4")
+            agent = client.create_agent("taxi", "q-learning", "Taxi-v4")
+            calls = [env.reset, lambda: agent.fit(simulator, 5), lambda: agent.update(0, 0, 0, 0)]
+            for call in calls * 100:
+                try:
+                    # It repeats, because Python drops an interrupt that lands in a finalizer.
+                    signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-3, 5e-3), 1)
+                    while True:
+                        call()
+                except KeyboardInterrupt:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+                call()
+    """
+    with python_process(source) as process:
+        assert process.wait(120) == 0
+
+
 def test_a_forked_child_is_advised_to_spawn_and_its_parent_carries_on(binary):
     source = """
         import json, os, sys, rlserve

@@ -146,6 +146,14 @@ class Agent:
             raise invalid_argument("sequence needs a writer_id")
         rewards = to_array(rewards, "rewards")
         batched = rewards.ndim > 0
+        arguments.refuse_empty(
+            rewards.size,
+            terminated=terminated,
+            truncated=truncated,
+            behavior_probabilities=behavior_probabilities,
+            decision_ids=decision_ids,
+            lanes=lanes,
+        )
         request = pb.UpdateRequest(
             agent=self.name,
             rewards=to_tensor(rewards, "rewards", batched),

@@ -3,7 +3,7 @@
 import keyword
 import numbers
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,13 @@ def text(value: Any, field: str) -> str:
     if not isinstance(value, str):
         raise invalid_argument(f"{field} is {reprlib.repr(value)}, but must be a string")
     return value
+
+
+def refuse_empty(rows: int, **columns: Any) -> None:
+    """On the wire, an empty column would pass for one that was left out."""
+    for field, column in columns.items():
+        if rows and isinstance(column, Sized) and getattr(column, "ndim", 1) and not len(column):
+            raise invalid_argument(f"{field} is empty, but there are {rows} rows")
 
 
 def env_config(env: EnvSource, options: Mapping[str, Any] | None) -> env_pb2.EnvConfig:

@@ -77,6 +77,8 @@ class _Array(Codec):
         self._dtype = np.dtype(space.dtype)
 
     def is_batch(self, value: Any) -> bool:
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            return value.ndim > len(self._shape)
         axes = 0
         while _is_sequence(value) and axes <= len(self._shape):
             axes += 1

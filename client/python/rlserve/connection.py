@@ -6,7 +6,8 @@ import ipaddress
 import itertools
 import os
 import queue
-from collections.abc import Callable, Generator, Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 import grpc
@@ -49,102 +50,118 @@ def refuse_fork() -> None:
 
 
 class Connection:
-    """Calls the method that takes each request. Thread-safe; failures raise `Error`."""
+    """Calls the method that takes each request. Thread-safe; failures raise `Error`.
+
+    A KeyboardInterrupt inside grpcio can leave a channel's lock held for good. So the channel for
+    single calls is replaced after one, and streams have another, which only gRPC's threads enter.
+    """
 
     def __init__(self, address: str, on_close: Callable[[], None] | None = None) -> None:
         refuse_fork()
         self.address = address
         self.closed = False
         self._on_close = on_close
-        proxy = ("grpc.enable_http_proxy", int(not _is_loopback(address)))
-        self._channel = grpc.insecure_channel(address, (*_CHANNEL_OPTIONS, proxy))
+        self._call_channel = self._new_channel()
+        self._stream_channel = self._new_channel()
 
     def check_health(self, timeout: float, wait: bool) -> None:
         """Fails as soon as the connection is refused, unless told to `wait` for the server."""
-        check: Any = self._usable_channel().unary_unary("/grpc.health.v1.Health/Check")
-        try:
-            check(b"", timeout=timeout, wait_for_ready=wait)
-        except grpc.RpcError as error:
-            raise Error(
-                grpc.StatusCode.UNAVAILABLE,
-                f"no server answers at {self.address}: start one with `rlserve serve`, or use "
-                f"rlserve.local() ({error.details()})",
-            ) from None
+        with self._calling() as channel:
+            check: Any = channel.unary_unary("/grpc.health.v1.Health/Check")
+            try:
+                check(b"", timeout=timeout, wait_for_ready=wait)
+            except grpc.RpcError as error:
+                raise Error(
+                    grpc.StatusCode.UNAVAILABLE,
+                    f"no server answers at {self.address}: start one with `rlserve serve`, or use "
+                    f"rlserve.local() ({error.details()})",
+                ) from None
 
     def call(self, request: Message, response_type: type[Response]) -> Response:
-        method: Any = self._usable_channel().unary_unary(_method_path(request.DESCRIPTOR))
-        try:
+        with self._calling() as channel:
+            method: Any = channel.unary_unary(_method_path(request.DESCRIPTOR))
             return response_type.FromString(method(_serialize(request)))
-        except grpc.RpcError as error:
-            raise self.explain(error) from None
 
-    def watch(
-        self, request: Message, response_type: type[Response]
-    ) -> Generator[Response, None, None]:
+    def watch(self, request: Message, response_type: type[Response]) -> Iterator[Response]:
         """Calls a method that streams its responses."""
-        method: Any = self._usable_channel().unary_stream(_method_path(request.DESCRIPTOR))
-        return self._receive(lambda: method(_serialize(request)), response_type)
+        with self._calling() as channel:
+            method: Any = channel.unary_stream(_method_path(request.DESCRIPTOR))
+            yield from _receive(method(_serialize(request)), response_type)
 
     def upload(
         self, requests: Iterator[Message], response_type: type[Response]
-    ) -> Generator[Response, None, None]:
+    ) -> Iterator[Response]:
         """Calls a method that takes all of `requests`, which must not raise, and then responds."""
         first = next(requests)
-        method: Any = self._usable_channel().stream_stream(_method_path(first.DESCRIPTOR))
         # Only the first can be too large, and gRPC would hide an error from a later one.
         chunks = itertools.chain([_serialize(first)], map(_serialize, requests))
-        return self._receive(lambda: method(chunks), response_type)
+        with self._calling() as channel:
+            method: Any = channel.stream_stream(_method_path(first.DESCRIPTOR))
+            yield from _receive(method(chunks), response_type)
 
     def open(
         self, request_type: type[Message], response_type: type[Response]
     ) -> "Stream[Response]":
-        method: Any = self._usable_channel().stream_stream(_method_path(request_type.DESCRIPTOR))
-        return Stream(self, method, response_type)
+        self._check_open()
+        path = _method_path(request_type.DESCRIPTOR)
+        return Stream(self, self._stream_channel, path, response_type)
 
     def close(self) -> None:
         self.closed = True
         if not is_forked():
-            self._channel.close()
+            self._call_channel.close()
+            self._stream_channel.close()
         if self._on_close:
             self._on_close()
 
-    def explain(self, error: grpc.RpcError) -> Error:
-        if self.closed:
+    def explain(self, call: grpc.Call | grpc.RpcError | None) -> Error:
+        """The error with which a call ended."""
+        if self.closed or call is None:
             return failed_precondition("the client is closed")
-        message = error.details() or ""
-        if error.code() == grpc.StatusCode.UNAVAILABLE:
-            message = f"lost the server at {self.address} ({message})"
-        return Error(error.code(), message)
+        if call.code() in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
+            message = f"lost the server at {self.address} ({call.details() or 'it hung up'})"
+            return Error(grpc.StatusCode.UNAVAILABLE, message)
+        return Error(call.code(), call.details() or "")
 
-    def _receive(
-        self, start: Callable[[], Any], response_type: type[Response]
-    ) -> Generator[Response, None, None]:
-        responses = start()
+    @contextlib.contextmanager
+    def _calling(self) -> Iterator[grpc.Channel]:
+        self._check_open()
         try:
-            yield from map(response_type.FromString, responses)
+            yield self._call_channel
         except grpc.RpcError as error:
             raise self.explain(error) from None
-        finally:
-            if not is_forked():
-                responses.cancel()
+        except KeyboardInterrupt:
+            self._call_channel = self._new_channel()
+            raise
 
-    def _usable_channel(self) -> grpc.Channel:
+    def _check_open(self) -> None:
         refuse_fork()
         if self.closed:
-            raise failed_precondition("the client is closed")
-        return self._channel
+            raise self.explain(None)
+
+    def _new_channel(self) -> grpc.Channel:
+        proxy = ("grpc.enable_http_proxy", int(not _is_loopback(self.address)))
+        return grpc.insecure_channel(self.address, (*_CHANNEL_OPTIONS, proxy))
 
 
 class Stream(Generic[Response]):
     """A call that answers each request with one response. For one thread at a time."""
 
-    def __init__(self, connection: Connection, method: Any, response_type: type[Response]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        channel: grpc.Channel,
+        path: str,
+        response_type: type[Response],
+    ) -> None:
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._responses: queue.SimpleQueue[bytes | grpc.Call | None] = queue.SimpleQueue()
         self._connection = connection
         self._parse = response_type.FromString
-        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._call = method(iter(self._requests.get, None))
         # False once a request has gone unanswered, after which responses would be out of step.
         self.usable = True
+        arguments = channel, path, self._requests, self._responses
+        threading.Thread(target=_start_relay, args=arguments, daemon=True).start()
 
     def exchange(self, request: Message) -> Response:
         refuse_fork()
@@ -153,29 +170,66 @@ class Stream(Generic[Response]):
         data = _serialize(request)
         self.usable = False
         self._requests.put(data)
-        try:
-            response = next(self._call)
-        except grpc.RpcError as error:
-            raise self._connection.explain(error) from None
-        except StopIteration:
-            raise Error(grpc.StatusCode.UNAVAILABLE, "the server ended the stream") from None
+        response = self._responses.get()
+        if not isinstance(response, bytes):
+            raise self._connection.explain(response)
         self.usable = True
         return self._parse(response)
 
     def close(self) -> None:
         """Returns when the server has ended the call, unless a request is unanswered."""
-        if is_forked():
-            return
         usable, self.usable = self.usable, False
-        self._requests.put(None)
-        if usable:
-            with contextlib.suppress(grpc.RpcError):
-                next(self._call, None)
-        self._call.cancel()
+        if not is_forked():
+            self._requests.put(None)
+            if usable:
+                self._responses.get()
 
     def __del__(self) -> None:
-        # Frees the thread in which gRPC waits for requests.
-        self._requests.put(None)
+        # The constructor may have been interrupted.
+        if hasattr(self, "_requests"):
+            self._requests.put(None)
+
+
+def _start_relay(
+    channel: grpc.Channel,
+    path: str,
+    requests: queue.SimpleQueue[bytes | None],
+    responses: queue.SimpleQueue[bytes | grpc.Call | None],
+) -> None:
+    """Sends `requests` up to a None. `responses` gets each answer, and then the ended call.
+
+    The threads that grpcio starts anyway do the work: the one that sends also asks for the
+    response, and the one that receives hands it straight to the caller.
+    """
+    started: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def send() -> Iterator[bytes]:
+        call = started.get()
+        with contextlib.suppress(grpc.RpcError):
+            for request in iter(requests.get, None):
+                yield request
+                next(call, None)
+
+    def receive(response: bytes) -> bytes:
+        responses.put(response)
+        return response
+
+    try:
+        method: Any = channel.stream_stream(path, response_deserializer=receive)
+        call = method(send())
+    except ValueError:  # The channel has been closed.
+        responses.put(None)
+    else:
+        started.put(call)
+        call.add_done_callback(responses.put)
+
+
+def _receive(call: Any, response_type: type[Response]) -> Iterator[Response]:
+    try:
+        yield from map(response_type.FromString, call)
+    finally:
+        if not is_forked():
+            call.cancel()
 
 
 def _serialize(request: Message) -> bytes:

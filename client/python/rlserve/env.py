@@ -50,6 +50,9 @@ class Env(gymnasium.Env[Any, Any]):
             info,
         )
 
+    def render(self) -> None:
+        """Does nothing, as `render_mode` is None."""
+
     def snapshot(self) -> bytes:
         """The whole state, generator included, for `restore` on any server."""
         return self._handle.snapshot()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlserve.arguments import integer, integers, real
+from rlserve.arguments import integer, integers, real, refuse_empty
 from rlserve.codec import Codec
 from rlserve.connection import MAX_REPLY_BYTES, Connection
 from rlserve.errors import error_from_proto
@@ -104,6 +104,7 @@ class Interaction:
         """
         leaves = self.observations.split(observations, "observations", batched=True)
         given = dict(rewards=rewards, terminated=terminated, truncated=truncated, starts=starts)
+        refuse_empty(len(leaves[0]), lanes=lanes, **given)
         columns = {k: to_rows(v, k, batched=True) for k, v in given.items() if v is not None}
         if masks is not None:
             columns["masks"] = self.masks.flatten(masks, "masks", len(leaves[0]))
