@@ -6,3 +6,6 @@ lint:
     - STANDARD
     - COMMENT_RPC
     - COMMENT_SERVICE
+  # A standard that is not ours to rename.
+  ignore:
+    - proto/grpc

@@ -5,6 +5,8 @@ file(MAKE_DIRECTORY ${generated})
 
 set(services ${protos})
 list(FILTER services INCLUDE REGEX "_service\\.proto$")
+list(APPEND protos grpc/health/v1/health.proto)
+list(APPEND services grpc/health/v1/health.proto)
 list(TRANSFORM protos PREPEND ${generated}/ OUTPUT_VARIABLE messages)
 list(TRANSFORM messages REPLACE "\\.proto$" ".pb.cc")
 list(TRANSFORM services PREPEND ${generated}/ OUTPUT_VARIABLE stubs)

@@ -1,7 +1,6 @@
 #include "server/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -51,7 +50,6 @@ void PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 
@@ -91,20 +89,20 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  std::vector<std::string> names;
   for (const auto make :
        {MakeEnvService, MakeAgentService, MakeTrainingService, MakePlanningService}) {
-    builder.RegisterService(&services.emplace_back(make(host))->grpc_service());
+    names.push_back(services.emplace_back(make(host))->name());
   }
+  services.push_back(MakeHealthService(std::move(names)));
+  for (const auto& service : services) builder.RegisterService(&service->grpc_service());
   // Queues hand events to each other through the kernel, so more pay only on a large machine.
   driver = std::make_unique<StreamDriver>(builder, std::max(1, host.team.size() / 4));
   grpc = builder.BuildAndStart();
   if (grpc == nullptr) return NotNow("cannot listen on ", wanted, "; choose another with --listen");
   address = listen.ToString();
   host.store.set_holder(address);
-  for (const std::unique_ptr<Service>& service : services) {
-    grpc->GetHealthCheckService()->SetServingStatus(service->name(), true);
-    service->Start(*driver);
-  }
+  for (const std::unique_ptr<Service>& service : services) service->Start(*driver);
   driver->Start();
   return absl::OkStatus();
 }
@@ -153,7 +151,7 @@ const std::string& Server::http_address() const { return parts_->http_address; }
 absl::Status Server::Shutdown() {
   Parts& parts = *parts_;
   if (parts.grpc == nullptr) return absl::OkStatus();
-  parts.grpc->GetHealthCheckService()->Shutdown();
+  for (const std::unique_ptr<Service>& service : parts.services) service->BeginClosing();
   parts.host.agents.BeginClosing();
   parts.host.runs.Close();
   parts.saver.reset();

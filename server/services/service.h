@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace grpc {
 class Service;
@@ -23,11 +25,15 @@ class Service {
   virtual void Start(StreamDriver& /*driver*/) {}
   // Called about once a second, to let go of what has expired.
   virtual void Tidy() {}
+  // Called once, when the server begins to shut down.
+  virtual void BeginClosing() {}
 };
 
 std::unique_ptr<Service> MakeEnvService(Host& host);
 std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);
 std::unique_ptr<Service> MakePlanningService(Host& host);
+// Reports on the services with these names.
+std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names);
 
 }  // namespace rlserve

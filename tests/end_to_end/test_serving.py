@@ -65,6 +65,16 @@ def test_health_and_reflection_answer_standard_clients(channel):
     assert reflection.FindFileContainingSymbol("rlserve.v1.EnvService").service[0].method
 
 
+def test_health_knows_each_service_and_announces_shutdown(server, channel):
+    health, status = health_pb2_grpc.HealthStub(channel), health_pb2.HealthCheckResponse
+    with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
+        health.Check(health_pb2.HealthCheckRequest(service="rlserve.v1.Nothing"))
+    watch = health.Watch(health_pb2.HealthCheckRequest(service="rlserve.v1.EnvService"))
+    assert next(watch).status == status.SERVING
+    assert server.stop() == 0
+    assert next(watch).status == status.NOT_SERVING
+
+
 def test_an_idle_server_takes_under_50_mb(server):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     assert int(re.search(r"VmRSS:\s+(\d+) kB", status)[1]) * 1024 < 50e6

@@ -1,0 +1,66 @@
+// gRPC's built-in health service uses the callback API, whose threads then take turns with the
+// stream driver at polling the sockets. That doubles the cost of a step, so this one is
+// synchronous.
+#include <algorithm>
+
+#include "absl/synchronization/notification.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "server/services/service.h"
+
+namespace rlserve {
+namespace {
+
+using grpc::health::v1::Health;
+using grpc::health::v1::HealthCheckRequest;
+using grpc::health::v1::HealthCheckResponse;
+
+class HealthService final : public Service, public Health::Service {
+ public:
+  explicit HealthService(std::vector<std::string> names) : names_(std::move(names)) {
+    names_.insert(names_.end(), {"", name()});
+  }
+
+  grpc::Service& grpc_service() override { return *this; }
+  const char* name() const override { return Health::service_full_name(); }
+  void BeginClosing() override { closing_.Notify(); }
+
+  grpc::Status Check(grpc::ServerContext*, const HealthCheckRequest* request,
+                     HealthCheckResponse* response) override {
+    *response = Report(*request);
+    if (response->status() != HealthCheckResponse::SERVICE_UNKNOWN) return grpc::Status::OK;
+    return {grpc::NOT_FOUND, "there is no such service"};
+  }
+
+  grpc::Status Watch(grpc::ServerContext* context, const HealthCheckRequest* request,
+                     grpc::ServerWriter<HealthCheckResponse>* writer) override {
+    writer->Write(Report(*request));
+    while (!closing_.WaitForNotificationWithTimeout(absl::Seconds(1))) {
+      if (context->IsCancelled()) return grpc::Status::CANCELLED;
+    }
+    writer->Write(Report(*request));
+    return {grpc::UNAVAILABLE, "the server is shutting down"};
+  }
+
+ private:
+  HealthCheckResponse Report(const HealthCheckRequest& request) const {
+    HealthCheckResponse response;
+    if (std::ranges::count(names_, request.service()) == 0) {
+      response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
+    } else {
+      response.set_status(closing_.HasBeenNotified() ? HealthCheckResponse::NOT_SERVING
+                                                     : HealthCheckResponse::SERVING);
+    }
+    return response;
+  }
+
+  std::vector<std::string> names_;
+  absl::Notification closing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names) {
+  return std::make_unique<HealthService>(std::move(names));
+}
+
+}  // namespace rlserve
