@@ -1,6 +1,7 @@
 #include "envs/finite/labels.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <tuple>
@@ -24,6 +25,20 @@ struct Label {
 };
 
 }  // namespace
+
+int32_t Labels::Add(absl::string_view label) {
+  const auto look_up = [&] {
+    return numbers_.try_emplace(label, static_cast<int32_t>(numbers_.size())).first->second;
+  };
+  constexpr uint32_t kMaxShortcuts = 1 << 22;
+  uint32_t value = kMaxShortcuts;
+  const bool plain = std::from_chars(label.begin(), label.end(), value).ptr == label.end() &&
+                     value < kMaxShortcuts && (label.size() == 1 || label[0] != '0');
+  if (!plain) return look_up();
+  if (value >= by_value_.size()) by_value_.resize(value + 1, -1);
+  if (by_value_[value] < 0) by_value_[value] = look_up();
+  return by_value_[value];
+}
 
 Labels::Order Labels::Sort(const std::vector<int32_t>& uses) && {
   std::vector<Label> labels(numbers_.size());

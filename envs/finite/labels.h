@@ -19,9 +19,7 @@ class Labels {
   };
 
   // Numbers the labels as they come.
-  int32_t Add(absl::string_view label) {
-    return numbers_.try_emplace(label, static_cast<int32_t>(numbers_.size())).first->second;
-  }
+  int32_t Add(absl::string_view label);
 
   // Labels that are numbers come first, in numeric order. Names follow in the order in which
   // `uses` first has them, and those that it lacks come last. If every label is a whole number,
@@ -30,6 +28,9 @@ class Labels {
 
  private:
   absl::flat_hash_map<std::string, int32_t> numbers_;
+  // A shortcut for labels that are small whole numbers, since a large map misses the processor's
+  // cache on every row. -1 where it has no entry.
+  std::vector<int32_t> by_value_;
 };
 
 }  // namespace rlserve
