@@ -17,6 +17,10 @@ import rlserve
 
 Array = NDArray[Any]
 
+# Now and then REINFORCE falls into a policy whose every episode lasts until the time limit. A run
+# that is still going after this many steps repeats its last result for the episodes that remain.
+MAX_STEPS = 50_000
+
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
@@ -79,7 +83,7 @@ class Runs:
         envs = self.client.make_vec(env, self.count)
         with contextlib.closing(envs), agent.interact(self.count) as stream:
             states, info = envs.reset(seed=self.seed * self.count)
-            while played.min() < episodes:
+            for _ in range(MAX_STEPS):
                 observations, masks = self.observe(runs, states), info.get("action_mask")
                 acting, chosen = stream.send(
                     observations, rewards, terminated, truncated, starts=starts, masks=masks
@@ -93,7 +97,11 @@ class Runs:
                     endings = Endings(ended, returns[ended], lengths[ended])
                     results[ended, played[ended]] = measure(endings)
                 played += starts
+                if played.min() >= episodes:
+                    break
                 states, rewards, terminated, truncated, info = envs.step(actions)
+        for run in runs[played < episodes]:
+            results[run, played[run] :] = results[run, played[run] - 1]
         return np.asarray(results.mean(axis=0))
 
 
@@ -148,7 +156,7 @@ def random_walk(client: rlserve.Client, seed: int) -> Comparison:
 
 def cliff(client: rlserve.Client, seed: int) -> Comparison:
     """Example 6.6."""
-    runs = Runs(client, seed, count=400, states=48, actions=4)
+    runs = Runs(client, seed, count=200, states=48, actions=4)
 
     def curve(algorithm: str) -> Array:
         with runs.agent(algorithm, discount=1, learning_rate=0.5, epsilon=0.1) as agent:
@@ -166,7 +174,7 @@ def cliff(client: rlserve.Client, seed: int) -> Comparison:
 
 def maximization_bias(client: rlserve.Client, seed: int) -> Comparison:
     """Figure 6.5. An episode takes two steps only if it goes left."""
-    runs = Runs(client, seed, count=4000, states=3, actions=10)
+    runs = Runs(client, seed, count=2000, states=3, actions=10)
 
     def curve(algorithm: str) -> Array:
         with runs.agent(algorithm, discount=1, learning_rate=0.1, epsilon=0.1) as agent:
@@ -187,7 +195,7 @@ def maximization_bias(client: rlserve.Client, seed: int) -> Comparison:
 def baseline(client: rlserve.Client, seed: int) -> Comparison:
     """Figure 13.2. Every run starts by going right one time in twenty."""
     runs = Runs(client, seed, count=100, states=1, actions=2)
-    textbook = {"discount": 1, "normalize": False, "entropy_bonus": 0}
+    textbook = {"discount": 1, "normalize": False, "entropy_bonus": 0, "running_baseline": True}
 
     def curve(**settings: Any) -> Array:
         with runs.agent("reinforce", critic_learning_rate=2**-6, **textbook, **settings) as agent:

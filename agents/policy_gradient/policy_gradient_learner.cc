@@ -198,9 +198,10 @@ class PolicyGradientLearner final : public ValueLearner {
       returns_[index] = next_value = steps[index].reward + discount_ * next_value;
     }
     // A baseline that had learned from an earlier step's return would know what this step's action
-    // led to, and bias its gradient. So all are taken before the first update.
+    // led to, and bias its gradient. So by default all are taken before the first update.
     baselines_.assign(count, std::nullopt);
-    for (int index = 1; index < count && !options_.all_actions; ++index, hold.Pause()) {
+    const bool held = !options_.all_actions && !options_.running_baseline;
+    for (int index = 1; index < count && held; ++index, hold.Pause()) {
       values_.Encode(steps.observations(), steps.RowOf(index), next_);
       baselines_[index] = values_.Predict(next_)[0];
     }

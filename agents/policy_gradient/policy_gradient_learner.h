@@ -22,6 +22,7 @@ struct PolicyGradientOptions {
   double lambda = 0;
   bool whole_episodes = false;
   bool baseline = true;
+  bool running_baseline = false;
   bool all_actions = false;
   // 0 unless it maximises the average reward.
   double average_reward_rate = 0;

@@ -104,10 +104,12 @@ TEST(Reinforce, FollowsWholeReturnsWithOrWithoutABaseline) {
   }
 }
 
-TEST(Reinforce, TheBaselineHasNotSeenItsOwnEpisode) {
-  Subject agent("reinforce", {kOnPaper});
-  ASSERT_OK(agent.Learn({{.mask = {1, 0}}, {.reward = 2, .end = End::kTerminated}}));
-  EXPECT_NEAR(agent.Lead(0), 2, kClose);
+TEST(Reinforce, TheBaselineHasSeenItsOwnEpisodeOnlyOnRequest) {
+  for (const bool running : {false, true}) {
+    Subject agent("reinforce", {kOnPaper, running ? R"({"running_baseline": true})" : "{}"});
+    ASSERT_OK(agent.Learn({{.mask = {1, 0}}, {.reward = 2, .end = End::kTerminated}}));
+    EXPECT_NEAR(agent.Lead(0), running ? 0 : 2, kClose);
+  }
 }
 
 TEST(Reinforce, DiscountGradientWeightsLateStepsLessUntilTheNextEpisode) {
