@@ -11,6 +11,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "agents/registry.h"
+#include "client/cpp/planning.h"
 #include "client/cpp/remote_agent.h"
 #include "client/cpp/remote_env.h"
 #include "envs/registry.h"
@@ -270,6 +271,26 @@ TEST_F(ClientTest, Interacts) {
   EXPECT_THAT(ValuesOf(agent, 0), ElementsAre(3, 0));
   EXPECT_THAT(ValuesOf(agent, 1), ElementsAre(0, 5));
   EXPECT_THAT(stream.Send(rows), Fails(StatusCode::kFailedPrecondition, "closed"));
+}
+
+TEST_F(ClientTest, SolvesMatricesThatComeInBlocks) {
+  const auto row = [](int next_state, double reward) {
+    v1::Matrices block;
+    block.set_state_count(2);
+    block.mutable_state_rewards()->add_values(reward);
+    v1::Matrices::Rows& rows = *block.add_actions();
+    rows.mutable_lengths()->add_values(1);
+    rows.mutable_next_states()->add_values(next_state);
+    rows.mutable_probabilities()->add_values(1);
+    return block;
+  };
+  v1::SolveRequest request;
+  request.set_discount(0.5);
+  *request.mutable_matrices() = row(1, 3);
+  EXPECT_THAT(Must(Solve(client_, request, std::vector{row(0, 0)})).values,
+              Pointwise(DoubleNear(1e-8), {4, 2}));
+  EXPECT_THAT(Solve(client_, request, std::vector{row(2, 0)}),
+              Fails(StatusCode::kInvalidArgument, "lead to state 2"));
 }
 
 }  // namespace

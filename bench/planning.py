@@ -1,0 +1,70 @@
+"""Times the planner and hosted Q-learning beside their peers.
+
+It needs mdpsolver, pymdptoolbox and scipy. A solver's time leaves out making the problem, and its
+memory includes that. The peer of each row is whichever library and setting is fastest.
+"""
+
+import functools
+
+from side_by_side import Row, Sample, Trial, main, run_rlserve, run_workload
+
+SMALL = 100_000
+LARGE = 1_000_000
+TAXI_STEPS = 2_000_000
+# mdpsolver's are its algorithm, the sweeps between two improvements, and its kind of update.
+SETTINGS = {
+    "mdpsolver": [":vi:1:standard", ":mpi:5:standard", ":mpi:20:standard", ":mpi:100:standard"],
+    "pymdptoolbox": [""],
+}
+
+
+@functools.cache
+def solve(solver: str, shape: str, states: int, trial: Trial) -> Sample:
+    _, result = run_workload("solve_mdp", solver, shape, trial.size(states), trial.seed)
+    return Sample(result["seconds"], f"{result['megabytes']:,.0f} MB")
+
+
+def best_setting(library: str, shape: str, scale: float) -> str:
+    """Chosen once, at the smaller size."""
+    solvers = [library + setting for setting in SETTINGS[library]]
+    return min(solvers, key=lambda solver: solve(solver, shape, SMALL, Trial(0, scale)).value)
+
+
+def best_peer(shape: str, states: int, trial: Trial) -> Sample:
+    solvers = [best_setting(library, shape, trial.scale) for library in SETTINGS]
+    samples = {solver: solve(solver, shape, states, trial) for solver in solvers}
+    notes = [f"{name} {sample.value:.3g} s, {sample.note}" for name, sample in samples.items()]
+    return Sample(min(sample.value for sample in samples.values()), "; ".join(notes))
+
+
+def solving(name: str, shape: str, states: int) -> Row:
+    return Row(
+        name,
+        f"Solve a {shape} MDP of {states:,} states, from Python",
+        functools.partial(solve, "rlserve", shape, states),
+        goal=2,
+        peer=functools.partial(best_peer, shape, states),
+        peer_name="the faster",
+    )
+
+
+def hosted_taxi(trial: Trial) -> Sample:
+    flags = "--steps", trial.size(TAXI_STEPS), "--seed", trial.seed, "--threads", 1
+    seconds, result = run_rlserve("train", "q-learning", "Taxi-v4", *flags)
+    return Sample(seconds, f"{result['steps']:,} steps")
+
+
+def python_taxi(trial: Trial) -> Sample:
+    seconds, result = run_workload("q_learning_loop", trial.size(TAXI_STEPS), trial.seed)
+    return Sample(seconds, f"{result['steps']:,} steps")
+
+
+ROWS = [
+    solving("random-small", "random", SMALL),
+    solving("random-large", "random", LARGE),
+    solving("grid", "grid", SMALL),
+    Row("taxi", "`q-learning` on Taxi", hosted_taxi, 200, python_taxi, "a Python loop"),
+]
+
+if __name__ == "__main__":
+    main(__doc__, ROWS, ["mdpsolver", "pymdptoolbox", "gymnasium"])
