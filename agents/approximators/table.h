@@ -29,9 +29,7 @@ class Table final : public Linear {
 
   bool grows() const { return !enumeration_; }
   int64_t rows() const { return parameters() / outputs_; }
-  std::span<double> values(const Input& input) {
-    return std::span(weights_).subspan(input.row * outputs_, outputs_);
-  }
+  std::span<double> values() { return weights_; }  // [rows, outputs]
 
   void Encode(const Batch& observations, int row, Input& input) const override {
     input.row = enumeration_ ? static_cast<int32_t>(enumeration_->Index(observations, row))
@@ -47,7 +45,7 @@ class Table final : public Linear {
   }
 
   void Step(Input& input, int output, double error, double rate) override {
-    values(input)[output] += rate * error;
+    weights_[input.row * outputs_ + output] += rate * error;
   }
   using Linear::Step;
   void Accumulate(Input& input, std::span<const double> direction, double decay, bool replace,

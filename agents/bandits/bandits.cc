@@ -10,7 +10,7 @@ namespace {
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::BanditSettings& settings,
                                               const LearnerContext& context) {
-  const Estimand estimand = settings.discount() > 0 ? Estimand::kControl : Estimand::kMean;
+  const Estimand estimand = settings.discount() > 0 ? Estimand::kBestValues : Estimand::kMean;
   ASSIGN_OR_RETURN(ValueOptions options,
                    ValueOptionsFrom(settings, context.spaces, Target::kMax, estimand));
   options.policy.confidence = settings.confidence();

@@ -126,7 +126,7 @@ class MonteCarlo final : public ValueLearner {
 
   void Update(int output, double sampled_return, double ratio) {
     const double target = ordinary_ ? ratio * sampled_return : sampled_return;
-    if (ordinary_ && (ratio > 1 || per_decision_)) Allow(target);
+    if (ordinary_ && (ratio > 1 || per_decision_)) monitor_.AllowValue(target);
     const auto [error, rate] = Correct(output, target);
     const bool weighted = !ordinary_ && target_ != Target::kExpected;
     values_.Step(here_, output, error,
@@ -158,7 +158,7 @@ Settings Defaults(const Spaces& spaces) {
     return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 1, "visits": 100000}})",
                   settings);
   }
-  return Preset(R"({"epsilon": {"start": 1, "end": 0, "power": 0.5, "visits": 100}})", settings);
+  return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 0.5, "visits": 3000}})", settings);
 }
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,

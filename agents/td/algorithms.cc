@@ -19,9 +19,10 @@ v1::TdSettings Defaults(Target target, const Spaces& spaces) {
                   settings);
   }
   if (target == Target::kMax || target == Target::kDouble) {
-    return Preset(R"({"epsilon": {"start": 1, "end": 0.1, "power": 1, "visits": 100}})", settings);
+    return Preset(R"({"epsilon": {"start": 1, "end": 0.2, "power": 1, "visits": 50}})", settings);
   }
-  return Preset(R"({"epsilon": {"start": 1, "end": 0, "power": 0.5, "visits": 100}})", settings);
+  return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 0.5, "visits": 100000}})",
+                settings);
 }
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(Target target, const v1::TdSettings& settings,
@@ -29,10 +30,12 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(Target target, const v1::TdSetting
   const bool predicts = target == Target::kState;
   const double lookahead =
       settings.n_step() / std::max(1 - settings.discount() * settings.lambda(), 0.01);
-  ASSIGN_OR_RETURN(
-      ValueOptions options,
-      ValueOptionsFrom(settings, context.spaces, target,
-                       predicts ? Estimand::kPrediction : Estimand::kControl, lookahead));
+  ASSIGN_OR_RETURN(ValueOptions options,
+                   ValueOptionsFrom(settings, context.spaces, target,
+                                    predicts                 ? Estimand::kPrediction
+                                    : target == Target::kMax ? Estimand::kBestValues
+                                                             : Estimand::kNoisyValues,
+                                    lookahead));
   if (predicts) {
     ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));
   } else if (GivenPolicy::IsSet(settings.policy())) {

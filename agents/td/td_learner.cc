@@ -1,6 +1,7 @@
 #include "agents/td/td_learner.h"
 
 #include "agents/td/given_policy.h"
+#include "agents/td/table_loops.h"
 #include "core/status.h"
 
 namespace rlserve {
@@ -13,6 +14,8 @@ class TdLearner final : public ValueLearner {
       : ValueLearner(std::move(policy), options, spaces),
         horizon_(horizon),
         one_step_(horizon.n_step == 1 && horizon.lambda == 0),
+        plain_q_learning_(one_step_ && target_ == Target::kMax &&
+                          IsPlainTable(values_, spaces.observation, spaces.action)),
         num_envs_(num_envs) {}
 
   LearnerTraits traits() const override {
@@ -32,6 +35,11 @@ class TdLearner final : public ValueLearner {
   }
 
   absl::Status Learn(const Transitions& transitions) override {
+    if (plain_q_learning_ && transitions.rows() > 0) {
+      QLearnOnPlainTable(transitions, discount_, learning_rate_, values_, monitor_);
+      values_.Encode(transitions.observations, transitions.rows() - 1, here_);
+      return Health();
+    }
     if (one_step_ && target_ != Target::kSampled) {
       return LearnRows(transitions, [&](int row, Hold&) { LearnAlone(transitions, row); });
     }
@@ -41,7 +49,7 @@ class TdLearner final : public ValueLearner {
 
  private:
   // One step whose target needs no other row.
-  void LearnAlone(const Transitions& transitions, int row) {
+  [[gnu::always_inline]] void LearnAlone(const Transitions& transitions, int row) {
     const int half = ChooseHalf();
     const double target = transitions.rewards[row] + discount_ * NextValue(transitions, row, half);
     values_.Visit(transitions.observations, row, here_);
@@ -99,7 +107,7 @@ class TdLearner final : public ValueLearner {
   }
 
   // A time limit is not an end: it still bootstraps.
-  double NextValue(const Transitions& transitions, int row, int half) {
+  [[gnu::always_inline]] double NextValue(const Transitions& transitions, int row, int half) {
     if (transitions.terminated[row]) return 0;
     if (target_ == Target::kSampled && !transitions.next_actions.empty()) {
       return ActionValue(transitions.next_observations, row,
@@ -144,6 +152,7 @@ class TdLearner final : public ValueLearner {
 
   const Horizon horizon_;
   const bool one_step_;
+  const bool plain_q_learning_;
   const int num_envs_;
 };
 

@@ -45,7 +45,7 @@ class ValueFunction {
   }
 
   int64_t transitions() const { return transitions_; }
-  void CountTransition() { ++transitions_; }
+  void CountTransitions(int count) { transitions_ += count; }
 
   // The updates made so far to one output, and to all those of an observation.
   double visits(const Input& input, int output) const {
@@ -60,6 +60,10 @@ class ValueFunction {
     ++counts[outputs_];
   }
 
+  // [table rows, outputs + 1], each row's total last.
+  std::span<double> table_visits() { return visits_; }
+  std::span<const double> table_visits() const { return visits_; }
+
   void Serialize(Archive& archive);
 
  private:
@@ -70,7 +74,7 @@ class ValueFunction {
   int outputs_;
   ShortLock lock_;
   int64_t transitions_ = 0;
-  std::vector<double> visits_;  // [table rows, outputs + 1], each row's total last.
+  std::vector<double> visits_;
 };
 
 }  // namespace rlserve

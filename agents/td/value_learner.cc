@@ -58,21 +58,23 @@ ValueLearner::ValueLearner(std::unique_ptr<ValuePolicy> policy, const ValueOptio
       target_(options.target),
       discount_(options.discount),
       learning_rate_(options.learning_rate),
+      monitor_(options.discount),
       random_(options.seed, /*stream=*/1),
-      effective_horizon_(1 / std::max(1 - discount_, 1e-6)),
       initial_parameters_(values_.approximator().parameters()),
       max_held_steps_(kMaxHeldBytes / StepBytes(spaces)),
       direction_(values_.outputs()),
       spare_lane_{Trajectory(spaces)} {
-  Allow(options.initial_value);
+  monitor_.AllowValue(options.initial_value);
 }
 
 LearnerTraits ValueLearner::traits() const {
   const Table* table = values_.table();
   const int64_t entries = table && table->grows() ? kMaxWeights : initial_parameters_;
-  return {.num_envs = table ? 32 : 4,
+  // An on-policy learner explores less, so it takes longer to try everything.
+  const int64_t least_steps = policy_->options().on_policy ? 16'000'000 : 4'000'000;
+  return {.num_envs = table ? 64 : 4,
           .default_steps =
-              table ? std::clamp<int64_t>(4000 * entries, 4'000'000, 20'000'000) : 1'000'000,
+              table ? std::clamp<int64_t>(2000 * entries, least_steps, 20'000'000) : 1'000'000,
           .keep_best = !table && actions_ != nullptr,
           .predicts = actions_ == nullptr,
           .on_policy_values = policy_->options().on_policy,
@@ -130,9 +132,9 @@ double ValueLearner::CrossValue(std::span<const double> values, std::span<const 
 }
 
 absl::Status ValueLearner::Health() const {
-  if (!diverged_) return absl::OkStatus();
+  if (!monitor_.diverged()) return absl::OkStatus();
   return NotNow("the learner diverged after ", values_.transitions(),
-                " transitions: a value passed ", limit_,
+                " transitions: a value passed ", monitor_.limit(),
                 ", far more than its rewards can add up to; try a lower learning_rate, an "
                 "on-policy method or another approximator");
 }
@@ -161,27 +163,26 @@ absl::Status ValueLearner::SetValues(const Batch& observations, const Estimates&
   Hold hold(values_.lock());
   for (int row = 0; row < observations.rows(); ++row, hold.Pause()) {
     values_.Visit(observations, row, input);
-    const std::span<double> entries = values_.table()->values(input);
+    const std::span<double> entries =
+        values_.table()->values().subspan(input.row * values_.outputs(), values_.outputs());
     for (int output = 0; output < entries.size(); ++output) {
       entries[output] = numbers[row * width + output % width];
-      Allow(entries[output]);
+      monitor_.AllowValue(entries[output]);
     }
   }
   return absl::OkStatus();
 }
 
 LearnerReport ValueLearner::Report() const {
-  const double loss =
-      updates_ >= kLossWindow ? loss_ : squared_errors_ / std::max<double>(updates_, 1);
-  return {.updates = updates_,
+  return {.updates = monitor_.updates(),
           .parameters = values_.approximator().parameters(),
-          .statistics = {{"epsilon", policy_->Epsilon(here_)}, {"loss", loss}}};
+          .statistics = {{"epsilon", policy_->Epsilon(here_)}, {"loss", monitor_.loss()}}};
 }
 
 void ValueLearner::Serialize(Archive& archive) {
   constexpr int kMaxLanes = 1 << 24;
   int count = lane_count();
-  archive(*policy_, random_, here_.row, limit_, diverged_, updates_, squared_errors_, loss_, count);
+  archive(*policy_, random_, here_.row, monitor_, count);
   archive.Require(here_.row >= 0 && here_.row < (values_.table() ? values_.table()->rows() : 1) &&
                       count >= 0 && count <= kMaxLanes,
                   "a learner's counts");

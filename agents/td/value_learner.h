@@ -10,6 +10,7 @@
 
 #include "agents/greedy.h"
 #include "agents/learner.h"
+#include "agents/td/target_monitor.h"
 #include "agents/td/trajectory.h"
 #include "agents/td/value_policy.h"
 
@@ -71,10 +72,10 @@ class ValueLearner : public Learner {
   absl::Status LearnRows(const Transitions& transitions, LearnRow learn_row) {
     Hold hold(values_.lock());
     const int rows = transitions.rows();
-    for (int row = 0; row < rows && !diverged_; ++row, hold.Pause()) {
-      Allow(transitions.rewards[row] * effective_horizon_);
+    for (int row = 0; row < rows && !monitor_.diverged(); ++row, hold.Pause()) {
+      monitor_.AllowReward(transitions.rewards[row]);
       learn_row(row, hold);
-      values_.CountTransition();
+      values_.CountTransitions(1);
     }
     return Health();
   }
@@ -105,7 +106,8 @@ class ValueLearner : public Learner {
 
   // What an observation is worth to the target, a sampled one being replaced by its mean. `half` is
   // where the estimate being updated begins among the outputs.
-  double Bootstrap(const Batch& observations, const Masks& masks, int row, int half = 0) {
+  [[gnu::always_inline]] double Bootstrap(const Batch& observations, const Masks& masks, int row,
+                                          int half = 0) {
     values_.Encode(observations, row, next_);
     const std::span<const double> values = values_.Predict(next_);
     if (target_ == Target::kState) return values[0];
@@ -121,12 +123,9 @@ class ValueLearner : public Learner {
     double rate;
   };
   Correction Correct(int output, double target) {
-    diverged_ |= !(std::abs(target) <= limit_);
-    const double error = diverged_ ? 0 : target - values_.Predict(here_)[output];
+    const double error = monitor_.Error(target, values_.Predict(here_)[output]);
     const double rate = learning_rate_.At(values_.transitions(), values_.visits(here_, output));
     values_.CountVisit(here_, output);
-    squared_errors_ += error * error;
-    if (++updates_ % kLossWindow == 0) loss_ = std::exchange(squared_errors_, 0) / kLossWindow;
     return {error, rate};
   }
 
@@ -140,10 +139,8 @@ class ValueLearner : public Learner {
   void StepAlongTrace(int output, const Correction& correction, double lambda, Trace& trace,
                       double ratio = 1, bool replace = false);
 
-  // Declares that a true value may be as large as this. Targets far beyond mean divergence.
-  void Allow(double value) {
-    limit_ = std::max(limit_, std::min(kDivergenceFactor * std::abs(value), kLargestTarget));
-  }
+  // An error once it has diverged.
+  absl::Status Health() const;
 
   const std::unique_ptr<ValuePolicy> policy_;
   ValueFunction& values_;
@@ -152,6 +149,7 @@ class ValueLearner : public Learner {
   const Target target_;
   const double discount_;
   const Schedule learning_rate_;
+  TargetMonitor monitor_;
   Random random_;
   Input here_;  // The observation being updated.
   Input next_;
@@ -159,26 +157,16 @@ class ValueLearner : public Learner {
   std::vector<double> scratch_;
 
  private:
-  static constexpr int kLossWindow = 1024;
-  static constexpr double kDivergenceFactor = 1e3;
-  static constexpr double kLargestTarget = 1e120;
   static constexpr double kLargestStep = 1e100;
 
   void AddLanes(int count);
   double CrossValue(std::span<const double> values, std::span<const uint8_t> legal, int half);
-  absl::Status Health() const;
 
-  const double effective_horizon_;  // The most rewards that a return is worth.
   const int64_t initial_parameters_;
   const int64_t max_held_steps_;
   std::vector<double> direction_;  // All 0 between updates.
   std::vector<Lane> lanes_;
   Lane spare_lane_;
-  double limit_ = 0;
-  bool diverged_ = false;
-  int64_t updates_ = 0;
-  double squared_errors_ = 0;
-  double loss_ = 0;
 };
 
 }  // namespace rlserve

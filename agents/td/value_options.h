@@ -11,7 +11,9 @@ enum class Estimand : uint8_t {
   kMean,             // Targets that never change: rewards, or the returns of a fixed policy.
   kChangingReturns,  // The returns of a policy that improves.
   kPrediction,       // Bootstrapped targets under a fixed policy.
-  kControl,          // Bootstrapped targets under a policy that improves.
+  kBestValues,       // Bootstrapped from the best action.
+  kNoisyValues,      // Bootstrapped from exploration, or from a second estimate, while a policy
+                     // improves.
 };
 
 // `lookahead` is about how many errors reach each weight at a step: n, or 1 / (1 - lambda).

@@ -4,6 +4,7 @@
 
 #include "agents/greedy.h"
 #include "agents/td/given_policy.h"
+#include "agents/td/table_loops.h"
 
 namespace rlserve {
 
@@ -62,6 +63,10 @@ void ValuePolicy::Act(const Query& query, Random& random, Decisions& decisions) 
   decisions.actions.Resize(rows);
   decisions.samples.Resize(0);
   decisions.probabilities.resize(rows);
+  if (options_.confidence == 0 && !options_.exploring_starts &&
+      IsPlainTable(values_, query.observations.space(), decisions.actions.space())) {
+    return ActOnPlainTable(values_, options_.epsilon, query, random, decisions);
+  }
   const Enumeration& actions = *options_.actions;
   Input input;
   Flags scratch;
