@@ -42,6 +42,8 @@ struct LearnerTraits {
   bool on_policy_values = false;
   // It wants hosted episodes to start anywhere.
   bool exploring_starts = false;
+  // It can learn from the actions of any policy, so it takes logged transitions.
+  bool off_policy = false;
 };
 
 struct LearnerReport {
@@ -66,6 +68,15 @@ class Learner {
   // Makes every update that the rows call for. An error means that the learner has diverged: it
   // will get no more rows, and its policy must still give legal actions and finite numbers.
   virtual absl::Status Learn(const Transitions& transitions) = 0;
+
+  // For a learner with replay: keeps the rows as Learn does, but leaves the updates to Rehearse.
+  virtual absl::Status Remember(const Transitions& transitions) { return Learn(transitions); }
+
+  // For a learner with replay that holds rows: makes the updates that this many new rows would call
+  // for, from those that it has. Its errors are those of Learn.
+  virtual absl::Status Rehearse(int /*steps*/) {
+    return absl::FailedPreconditionError("only an agent with replay can train with no simulator");
+  }
 
   // The lane's episode, if one is under way, ends as if its last transition had been truncated.
   virtual absl::Status CutLane(int lane) = 0;

@@ -5,12 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "core/batch.h"
 #include "core/random.h"
 
 namespace rlserve {
 
 class Archive;
+class PolicyGraph;
 
 // What a policy is asked, a row per environment. Every mask leaves a legal action.
 struct Query {
@@ -43,6 +45,9 @@ struct Estimates {
   std::vector<double> action_values;  // [rows, actions]
   std::vector<double> state_values;   // [rows]
   std::vector<double> probabilities;  // [rows, actions]; 0 for an illegal action.
+  // Each action's distribution of returns.
+  std::vector<double> atoms;               // [atoms], rising.
+  std::vector<double> atom_probabilities;  // [rows, actions, atoms]
 };
 
 // The const methods may be called from any threads at once, even while a learner is changing the
@@ -56,6 +61,11 @@ class Policy {
 
   // With discrete actions, `probabilities` is the distribution from which Act draws.
   virtual Estimates Estimate(const Query& query) const = 0;
+
+  // Adds the operations that lead from raw observations and masks to greedy actions.
+  virtual absl::Status Export(PolicyGraph& /*graph*/) const {
+    return absl::FailedPreconditionError("this agent's policy cannot be exported");
+  }
 
   // Everything that learning changes in it. Only for a frozen policy: see Learner::Freeze.
   virtual void Serialize(Archive& archive) = 0;

@@ -51,7 +51,7 @@ class Dqn : public Learner {
         actions_(actions),
         random_(random),
         encoder_(std::move(encoder)),
-        windows_(spaces, settings.n_steps(), settings.discount()),
+        windows_(spaces, settings.n_step(), settings.discount()),
         replay_(std::move(replay)),
         batch_(spaces),
         trainer_(TrainerOptions(settings), actions, initial),
@@ -165,7 +165,7 @@ Settings Defaults(const Spaces& spaces) {
     "epsilon": {"start": 1, "end": 0.05, "steps": 10000}, "scout_steps": 200,
     "hidden": [64, 64], "dueling": true, "normalize_observations": true, "normalize_values": true,
     "warmup_steps": 500, "batch_size": 64, "update_interval": 2, "updates_per_round": 1,
-    "target_interval": 100, "n_steps": 1, "double_q": false,
+    "target_interval": 100, "n_step": 1, "double_q": false,
     "loss": "huber", "huber_threshold": 30, "optimizer": "adam", "max_gradient_norm": 10,
     "averaging": 0.02, "keep_best": true
   })");

@@ -156,7 +156,7 @@ TEST(Dqn, KeepsItsPaceHoweverRowsAreBatched) {
 
 TEST(Dqn, SumsSeveralStepsOfOneLaneAndOneEpisode) {
   for (const bool terminated : {false, true}) {
-    Dqn dqn(R"({"n_steps": 3})");
+    Dqn dqn(R"({"n_step": 3})");
     const std::vector<Row> other = InLane(1, Paying(2, {8, 8, 8}));
     dqn.Learn({{.state = 0, .reward = 1, .next_state = 1, .lane = 0},
                other[0],
@@ -198,7 +198,7 @@ TEST(Dqn, LearnsCompoundActions) {
 
 TEST(Dqn, GoesOnBitForBitAfterBeingSaved) {
   const std::string json =
-      R"({"n_steps": 3, "replay_capacity": 50, "warmup_steps": 10, "scout_steps": 7})";
+      R"({"n_step": 3, "replay_capacity": 50, "warmup_steps": 10, "scout_steps": 7})";
   const Spaces spaces = {Space::Box({0}, {9}), Space::Discrete(3)};
   const auto rows = InLane(2, {{0, 0, 1, 1}, {1, 1, 1, 2}, {2, 2, 1, 0}});
   Dqn original(json, spaces), restored(json, spaces);
@@ -239,7 +239,7 @@ TEST(Dqn, ReportsDivergenceAndKeepsItsLastGoodPolicy) {
 }
 
 TEST(Dqn, ActsAndLearnsWithoutAllocating) {
-  Dqn dqn(R"({"n_steps": 3, "replay_capacity": 64, "warmup_steps": 0})");
+  Dqn dqn(R"({"n_step": 3, "replay_capacity": 64, "warmup_steps": 0})");
   const Transitions rows = FromRows(kSpaces, InLane(0, {{0, 0, 1, 1}, {1, 1, 2, 0}}), 100);
   Random random(0);
   Decisions decisions(kSpaces.action);
