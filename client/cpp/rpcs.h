@@ -40,6 +40,7 @@ RLSERVE_RPC(AgentService, DeleteAgent, kUnary);
 RLSERVE_RPC(AgentService, SaveAgent, kUnary);
 RLSERVE_RPC(AgentService, Act, kUnary);
 RLSERVE_RPC(AgentService, Update, kUnary);
+RLSERVE_RPC(AgentService, Upload, kChunked);
 RLSERVE_RPC(AgentService, Interact, kTwoWayStream);
 RLSERVE_RPC(AgentService, GetValues, kUnary);
 RLSERVE_RPC(AgentService, SetValues, kUnary);
@@ -49,6 +50,7 @@ RLSERVE_RPC(TrainingService, WatchRun, kServerStream);
 RLSERVE_RPC(TrainingService, StopRun, kUnary);
 RLSERVE_RPC(TrainingService, ListRuns, kUnary);
 RLSERVE_RPC(TrainingService, Evaluate, kUnary);
+RLSERVE_RPC(TrainingService, ReportValidation, kUnary);
 RLSERVE_RPC(TrainingService, GetHistory, kServerStream);
 
 RLSERVE_RPC(PlanningService, Solve, kChunked);

@@ -57,6 +57,11 @@ class AgentServiceStub(object):
                 request_serializer=rlserve_dot_v1_dot_agent__service__pb2.UpdateRequest.SerializeToString,
                 response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.UpdateResponse.FromString,
                 )
+        self.Upload = channel.stream_unary(
+                '/rlserve.v1.AgentService/Upload',
+                request_serializer=rlserve_dot_v1_dot_agent__service__pb2.UploadRequest.SerializeToString,
+                response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.UploadResponse.FromString,
+                )
         self.Interact = channel.stream_stream(
                 '/rlserve.v1.AgentService/Interact',
                 request_serializer=rlserve_dot_v1_dot_agent__service__pb2.InteractRequest.SerializeToString,
@@ -71,6 +76,11 @@ class AgentServiceStub(object):
                 '/rlserve.v1.AgentService/SetValues',
                 request_serializer=rlserve_dot_v1_dot_agent__service__pb2.SetValuesRequest.SerializeToString,
                 response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.SetValuesResponse.FromString,
+                )
+        self.Export = channel.unary_stream(
+                '/rlserve.v1.AgentService/Export',
+                request_serializer=rlserve_dot_v1_dot_agent__service__pb2.ExportRequest.SerializeToString,
+                response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.ExportResponse.FromString,
                 )
 
 
@@ -136,6 +146,14 @@ class AgentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Upload(self, request_iterator, context):
+        """Stores logged transitions with an off-policy agent, all of them or none, for `StartRun` to
+        train on. It returns when they are on disk.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Interact(self, request_iterator, context):
         """Trains on a simulator that owns its loop: each request says what happened, and its response
         holds the next actions.
@@ -153,6 +171,13 @@ class AgentServiceServicer(object):
 
     def SetValues(self, request, context):
         """Overwrites entries of a tabular agent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """Sends the greedy policy as an ONNX model, in chunks to be joined in order.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -201,6 +226,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.UpdateRequest.FromString,
                     response_serializer=rlserve_dot_v1_dot_agent__service__pb2.UpdateResponse.SerializeToString,
             ),
+            'Upload': grpc.stream_unary_rpc_method_handler(
+                    servicer.Upload,
+                    request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.UploadRequest.FromString,
+                    response_serializer=rlserve_dot_v1_dot_agent__service__pb2.UploadResponse.SerializeToString,
+            ),
             'Interact': grpc.stream_stream_rpc_method_handler(
                     servicer.Interact,
                     request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.InteractRequest.FromString,
@@ -215,6 +245,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.SetValues,
                     request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.SetValuesRequest.FromString,
                     response_serializer=rlserve_dot_v1_dot_agent__service__pb2.SetValuesResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_stream_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.ExportRequest.FromString,
+                    response_serializer=rlserve_dot_v1_dot_agent__service__pb2.ExportResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -366,6 +401,23 @@ class AgentService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def Upload(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(request_iterator, target, '/rlserve.v1.AgentService/Upload',
+            rlserve_dot_v1_dot_agent__service__pb2.UploadRequest.SerializeToString,
+            rlserve_dot_v1_dot_agent__service__pb2.UploadResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def Interact(request_iterator,
             target,
             options=(),
@@ -413,5 +465,22 @@ class AgentService(object):
         return grpc.experimental.unary_unary(request, target, '/rlserve.v1.AgentService/SetValues',
             rlserve_dot_v1_dot_agent__service__pb2.SetValuesRequest.SerializeToString,
             rlserve_dot_v1_dot_agent__service__pb2.SetValuesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/rlserve.v1.AgentService/Export',
+            rlserve_dot_v1_dot_agent__service__pb2.ExportRequest.SerializeToString,
+            rlserve_dot_v1_dot_agent__service__pb2.ExportResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -82,20 +82,22 @@ class Run(_message.Message):
     def __init__(self, agent: _Optional[_Union[_agent_pb2.AgentInfo, _Mapping]] = ..., env_id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., steps: _Optional[int] = ..., max_steps: _Optional[int] = ..., seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., pass_mark: _Optional[float] = ..., validation_return: _Optional[float] = ..., evaluation: _Optional[_Union[Evaluation, _Mapping]] = ..., solved: bool = ..., grade: _Optional[_Mapping[str, float]] = ..., error: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., grading_seconds: _Optional[float] = ...) -> None: ...
 
 class StartRunRequest(_message.Message):
-    __slots__ = ("agent", "env", "steps", "seconds", "eval_episodes", "num_envs")
+    __slots__ = ("agent", "env", "steps", "seconds", "eval_episodes", "num_envs", "logged")
     AGENT_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     EVAL_EPISODES_FIELD_NUMBER: _ClassVar[int]
     NUM_ENVS_FIELD_NUMBER: _ClassVar[int]
+    LOGGED_FIELD_NUMBER: _ClassVar[int]
     agent: str
     env: _env_pb2.EnvConfig
     steps: int
     seconds: float
     eval_episodes: int
     num_envs: int
-    def __init__(self, agent: _Optional[str] = ..., env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., steps: _Optional[int] = ..., seconds: _Optional[float] = ..., eval_episodes: _Optional[int] = ..., num_envs: _Optional[int] = ...) -> None: ...
+    logged: bool
+    def __init__(self, agent: _Optional[str] = ..., env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., steps: _Optional[int] = ..., seconds: _Optional[float] = ..., eval_episodes: _Optional[int] = ..., num_envs: _Optional[int] = ..., logged: bool = ...) -> None: ...
 
 class StartRunResponse(_message.Message):
     __slots__ = ("run",)
@@ -165,6 +167,26 @@ class EvaluateResponse(_message.Message):
     evaluation: Evaluation
     grade: _containers.ScalarMap[str, float]
     def __init__(self, evaluation: _Optional[_Union[Evaluation, _Mapping]] = ..., grade: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class ReportValidationRequest(_message.Message):
+    __slots__ = ("agent", "policy_version", "mean_return", "forget_best", "serve_best")
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    POLICY_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MEAN_RETURN_FIELD_NUMBER: _ClassVar[int]
+    FORGET_BEST_FIELD_NUMBER: _ClassVar[int]
+    SERVE_BEST_FIELD_NUMBER: _ClassVar[int]
+    agent: str
+    policy_version: int
+    mean_return: float
+    forget_best: bool
+    serve_best: bool
+    def __init__(self, agent: _Optional[str] = ..., policy_version: _Optional[int] = ..., mean_return: _Optional[float] = ..., forget_best: bool = ..., serve_best: bool = ...) -> None: ...
+
+class ReportValidationResponse(_message.Message):
+    __slots__ = ("agent",)
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    agent: _agent_pb2.AgentInfo
+    def __init__(self, agent: _Optional[_Union[_agent_pb2.AgentInfo, _Mapping]] = ...) -> None: ...
 
 class GetHistoryRequest(_message.Message):
     __slots__ = ("agent",)

@@ -6,8 +6,8 @@ from rlserve.v1 import training_service_pb2 as rlserve_dot_v1_dot_training__serv
 
 
 class TrainingServiceStub(object):
-    """Trains agents on hosted environments, inside the server. An agent has one run at a time, so a run
-    goes by its agent's name.
+    """Trains agents on hosted environments or logged data, inside the server. An agent has one run at a
+    time, so a run goes by its agent's name.
     """
 
     def __init__(self, channel):
@@ -41,6 +41,11 @@ class TrainingServiceStub(object):
                 request_serializer=rlserve_dot_v1_dot_training__service__pb2.EvaluateRequest.SerializeToString,
                 response_deserializer=rlserve_dot_v1_dot_training__service__pb2.EvaluateResponse.FromString,
                 )
+        self.ReportValidation = channel.unary_unary(
+                '/rlserve.v1.TrainingService/ReportValidation',
+                request_serializer=rlserve_dot_v1_dot_training__service__pb2.ReportValidationRequest.SerializeToString,
+                response_deserializer=rlserve_dot_v1_dot_training__service__pb2.ReportValidationResponse.FromString,
+                )
         self.GetHistory = channel.unary_stream(
                 '/rlserve.v1.TrainingService/GetHistory',
                 request_serializer=rlserve_dot_v1_dot_training__service__pb2.GetHistoryRequest.SerializeToString,
@@ -49,8 +54,8 @@ class TrainingServiceStub(object):
 
 
 class TrainingServiceServicer(object):
-    """Trains agents on hosted environments, inside the server. An agent has one run at a time, so a run
-    goes by its agent's name.
+    """Trains agents on hosted environments or logged data, inside the server. An agent has one run at a
+    time, so a run goes by its agent's name.
     """
 
     def StartRun(self, request, context):
@@ -84,6 +89,14 @@ class TrainingServiceServicer(object):
 
     def Evaluate(self, request, context):
         """Plays fresh episodes with a fixed copy of an agent's policy. It changes nothing in the agent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportValidation(self, request, context):
+        """Tells an agent how its latest greedy policy did on the caller's own simulator, so that it can
+        keep the best one, as a hosted run does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -124,6 +137,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     request_deserializer=rlserve_dot_v1_dot_training__service__pb2.EvaluateRequest.FromString,
                     response_serializer=rlserve_dot_v1_dot_training__service__pb2.EvaluateResponse.SerializeToString,
             ),
+            'ReportValidation': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportValidation,
+                    request_deserializer=rlserve_dot_v1_dot_training__service__pb2.ReportValidationRequest.FromString,
+                    response_serializer=rlserve_dot_v1_dot_training__service__pb2.ReportValidationResponse.SerializeToString,
+            ),
             'GetHistory': grpc.unary_stream_rpc_method_handler(
                     servicer.GetHistory,
                     request_deserializer=rlserve_dot_v1_dot_training__service__pb2.GetHistoryRequest.FromString,
@@ -137,8 +155,8 @@ def add_TrainingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainingService(object):
-    """Trains agents on hosted environments, inside the server. An agent has one run at a time, so a run
-    goes by its agent's name.
+    """Trains agents on hosted environments or logged data, inside the server. An agent has one run at a
+    time, so a run goes by its agent's name.
     """
 
     @staticmethod
@@ -223,6 +241,23 @@ class TrainingService(object):
         return grpc.experimental.unary_unary(request, target, '/rlserve.v1.TrainingService/Evaluate',
             rlserve_dot_v1_dot_training__service__pb2.EvaluateRequest.SerializeToString,
             rlserve_dot_v1_dot_training__service__pb2.EvaluateResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReportValidation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rlserve.v1.TrainingService/ReportValidation',
+            rlserve_dot_v1_dot_training__service__pb2.ReportValidationRequest.SerializeToString,
+            rlserve_dot_v1_dot_training__service__pb2.ReportValidationResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
