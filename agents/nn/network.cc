@@ -112,7 +112,7 @@ void Network::Forward(std::span<const float> parameters, const Pass& pass) const
 }
 
 void Network::Backward(std::span<const float> parameters, const Pass& pass,
-                       std::span<float> gradient) const {
+                       std::span<float> gradient, std::span<float> input_gradient) const {
   if (pass.rows == 0) return std::fill(gradient.begin(), gradient.end(), 0.F);
   float* activations = pass.internal;
   for (const Layer& layer : layers().subspan(1)) activations += Room(pass.rows, layer.inputs);
@@ -123,6 +123,7 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
   // result[i][j] = the sum over rows of first[row][i] * second[row][j].
   const auto sum_over_rows = [&](const float* first, int first_width, int first_stride,
                                  const float* second, int second_width, int result) {
+    if (gradient.empty()) return;
     Multiply({.rows = first_width,
               .columns = second_width,
               .depth = pass.rows,
@@ -144,9 +145,9 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
     }
     static constexpr float kOne = 1;  // A bias is the weight of an input that is always 1.
     sum_over_rows(&kOne, 1, 0, errors, layer.outputs, layer.biases);
-    if (i == 0) break;
+    if (i == 0 && input_gradient.empty()) break;
 
-    float* const earlier_errors = spare[i % 2];
+    float* const earlier_errors = i > 0 ? spare[i % 2] : input_gradient.data();
     Multiply({.rows = pass.rows,
               .columns = layer.inputs,
               .depth = layer.outputs,
@@ -157,8 +158,8 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
               .right_transposed = !layer.transposed,
               .panel = panel,
               .result = earlier_errors,
-              .gate = activation_ == Activation::kRelu ? inputs : nullptr});
-    if (activation_ == Activation::kTanh) {
+              .gate = i > 0 && activation_ == Activation::kRelu ? inputs : nullptr});
+    if (i > 0 && activation_ == Activation::kTanh) {
       const size_t size = size_t(pass.rows) * layer.inputs;
       BackThroughTanh({inputs, size}, {earlier_errors, size});
     }

@@ -79,8 +79,10 @@ class Network {
 
   // After Forward with the same parameters: overwrites `gradient` with that of the sum of
   // outputs * output_gradient over all rows. It may be repeated with another output gradient.
-  void Backward(std::span<const float> parameters, const Pass& pass,
-                std::span<float> gradient) const;
+  // `input_gradient`, shaped like `pass.inputs`, gets the derivatives with respect to those.
+  // Either may be empty, and is then not computed.
+  void Backward(std::span<const float> parameters, const Pass& pass, std::span<float> gradient,
+                std::span<float> input_gradient = {}) const;
 
  private:
   Network() = default;

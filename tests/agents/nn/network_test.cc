@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "agents/nn/optimizer.h"
@@ -110,6 +111,37 @@ TEST_P(EveryTarget, GradientsEqualFiniteDifferences) {
       CheckAgainstTwin({4, {64, 32}, 2, activation}, rows);
       CheckAgainstTwin({19, {100, 48, 9}, 21, activation}, rows);
       CheckAgainstTwin({2, {17}, 70, activation}, rows);
+    }
+  }
+}
+
+TEST_P(EveryTarget, InputGradientsEqualFiniteDifferences) {
+  for (const Network::Shape& shape : {Network::Shape{3, {}, 2}, Network::Shape{4, {64, 32}, 1},
+                                      Network::Shape{19, {100, 48}, 21, Activation::kTanh}}) {
+    const Network network = Must(Network::Make(shape));
+    Random random(1);
+    std::vector<float> parameters(network.parameter_count()), workspace;
+    network.Initialize(parameters, random, 2, 2);
+    const std::vector<double> exact(parameters.begin(), parameters.end());
+    const Pass pass = network.Prepare(5, workspace);
+    Randomize(pass.inputs, random);
+    Randomize(pass.output_gradient, random);
+    std::vector<float> slopes(pass.inputs.size(), std::nanf(""));
+    network.Forward(parameters, pass);
+    network.Backward(parameters, pass, {}, slopes);
+
+    for (size_t i = 0; i < slopes.size(); ++i) {
+      const size_t row = i / shape.inputs;
+      const auto inputs = pass.inputs.subspan(row * shape.inputs, shape.inputs);
+      const auto before = PlainForward(network, shape.activation, exact.data(), inputs);
+      const float input = std::exchange(pass.inputs[i], pass.inputs[i] + 1e-6F);
+      const auto after = PlainForward(network, shape.activation, exact.data(), inputs);
+      const double step = double{std::exchange(pass.inputs[i], input)} - input;
+      double slope = 0;
+      for (int j = 0; j < shape.outputs; ++j) {
+        slope += pass.output_gradient[row * shape.outputs + j] * (after[j] - before[j]) / step;
+      }
+      EXPECT_NEAR(slopes[i], slope, 1e-5);
     }
   }
 }
