@@ -285,18 +285,20 @@ class Values(_message.Message):
     def __init__(self, action_values: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., state_values: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., atoms: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., atom_probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class GetValuesRequest(_message.Message):
-    __slots__ = ("agent", "observations", "masks", "greedy", "form")
+    __slots__ = ("agent", "observations", "masks", "greedy", "form", "distributions")
     AGENT_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     MASKS_FIELD_NUMBER: _ClassVar[int]
     GREEDY_FIELD_NUMBER: _ClassVar[int]
     FORM_FIELD_NUMBER: _ClassVar[int]
+    DISTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
     agent: str
     observations: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     masks: _tensor_pb2.Tensor
     greedy: bool
     form: _tensor_pb2.TensorForm
-    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ...) -> None: ...
+    distributions: bool
+    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., distributions: bool = ...) -> None: ...
 
 class GetValuesResponse(_message.Message):
     __slots__ = ("values", "policy_version")
