@@ -1,6 +1,7 @@
 // The normal distribution of one real action, and the gradients that policy methods follow.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 namespace rlserve {
@@ -12,8 +13,8 @@ struct Gaussian {
   // How many spreads a sample lies above the mean.
   double Deviation(double sample) const { return (sample - mean) / spread(); }
 
-  double LogDensity(double sample) const {
-    const double deviation = Deviation(sample);
+  double LogDensity(double sample) const { return LogDensityAt(Deviation(sample)); }
+  double LogDensityAt(double deviation) const {
     return -0.5 * deviation * deviation - log_spread - kHalfLogTwoPi;
   }
   // Its derivative by `log_spread` is 1.
@@ -25,6 +26,25 @@ struct Gaussian {
 
   double mean = 0;
   double log_spread = 0;
+};
+
+// One number of a Box action, and the units in which its bounds are -1 and 1.
+struct ActionAxis {
+  static ActionAxis Between(double low, double high) {
+    constexpr double kWidestBounds = 1e12;  // Wider ones stand for none.
+    const double width = high - low;
+    if (width > 0 && width < kWidestBounds) return {low, high, low + width / 2, width / 2};
+    return {low, high, std::clamp(0.0, low, high), 1};
+  }
+
+  double InUnits(double action) const { return (action - center) / unit; }
+  double FromUnits(double units) const { return center + unit * units; }
+
+  double low;
+  double high;
+  double center;
+  double unit;
+  double log_unit = std::log(unit);
 };
 
 }  // namespace rlserve

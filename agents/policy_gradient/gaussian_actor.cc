@@ -20,7 +20,7 @@ class GaussianActor final : public Actor {
         min_log_spread_(std::log(options.min_spread)),
         natural_mean_steps_(options.natural_mean_steps) {
     for (int i = 0; i < actions.size(); ++i) {
-      axes_.push_back(Axis::Between(actions.low()[i], actions.high()[i]));
+      axes_.push_back(ActionAxis::Between(actions.low()[i], actions.high()[i]));
     }
   }
 
@@ -38,8 +38,8 @@ class GaussianActor final : public Actor {
     for (size_t i = 0; i < axes_.size(); ++i) {
       const Gaussian gaussian = Distribution(i, work);
       const double sample = gaussian.mean + (greedy ? 0 : gaussian.spread() * random.Normal());
-      log_density += gaussian.LogDensity(sample) - std::log(axes_[i].unit);
-      work.numbers[i] = axes_[i].center + axes_[i].unit * sample;
+      log_density += gaussian.LogDensity(sample) - axes_[i].log_unit;
+      work.numbers[i] = axes_[i].FromUnits(sample);
     }
     decisions.samples.Write(row, work.numbers);
     for (size_t i = 0; i < axes_.size(); ++i) {
@@ -56,7 +56,7 @@ class GaussianActor final : public Actor {
     work.gradient.assign(2 * axes_.size(), 0);
     double entropy = 0;
     for (size_t i = 0; i < axes_.size(); ++i) {
-      entropy += Distribution(i, work).entropy() + std::log(axes_[i].unit);
+      entropy += Distribution(i, work).entropy() + axes_[i].log_unit;
     }
     return entropy;
   }
@@ -84,7 +84,7 @@ class GaussianActor final : public Actor {
       if (gradient > 0 ? value >= high : value <= low) gradient = 0;
     };
     for (size_t i = 0; i < axes_.size(); ++i) {
-      const Axis& axis = axes_[i];
+      const ActionAxis& axis = axes_[i];
       const Gaussian gaussian = Distribution(i, work);
       hold(i, gaussian.mean, axis.InUnits(axis.low) - 1, axis.InUnits(axis.high) + 1);
       hold(axes_.size() + i, gaussian.log_spread, min_log_spread_, MaxLogSpread());
@@ -98,22 +98,6 @@ class GaussianActor final : public Actor {
   // These keep samples within a float, and densities positive and within a double.
   static constexpr double kMaxMean = 1e15;
   static constexpr double kMaxExponent = 700;
-
-  struct Axis {
-    static Axis Between(double low, double high) {
-      constexpr double kWidestBounds = 1e12;  // Wider ones stand for none.
-      const double width = high - low;
-      if (width > 0 && width < kWidestBounds) return {low, high, low + width / 2, width / 2};
-      return {low, high, std::clamp(0.0, low, high), 1};
-    }
-
-    double InUnits(double action) const { return (action - center) / unit; }
-
-    double low;
-    double high;
-    double center;
-    double unit;
-  };
 
   double MaxLogSpread() const { return std::max(first_log_spread_, 0.0) + 1; }
 
@@ -129,7 +113,7 @@ class GaussianActor final : public Actor {
                        MaxLogSpread())};
   }
 
-  std::vector<Axis> axes_;
+  std::vector<ActionAxis> axes_;
   double first_log_spread_;
   double min_log_spread_;
   bool natural_mean_steps_;

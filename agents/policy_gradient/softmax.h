@@ -20,6 +20,7 @@ class Softmax {
 
   // The rest is only for after Set.
   double entropy() const { return entropy_; }
+  double LogProbability(int legal_action) const { return log_probabilities_[legal_action]; }
 
   // Each adds `weight` times a gradient with respect to the preferences.
   void AddLogProbabilityGradient(int action, double weight, std::span<double> gradient) const;
