@@ -13,71 +13,31 @@
 #include <hwy/foreach_target.h>  // Must come first.
 #include <hwy/highway.h>
 
+#include "agents/nn/sparse-inl.h"
+#include "agents/nn/tile-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Wide = hn::ScalableTag<float>;
-using Single = hn::CappedTag<float, 1>;
-constexpr int kLanes = hn::MaxLanes(Wide());
 
 // A tile's sums, a row of `right` and one number of `left` must all fit in registers.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kLanes >= 16 ? 4 : 2;
 
-// The columns [begin, end) of `right`, untransposed. `numbers` points to the first.
-struct Strip {
-  const float* numbers;
-  ptrdiff_t stride;
-  int begin;
-  int end;
-};
-
-template <class D>
-HWY_INLINE void Finish(D d, const Product& product, hn::Vec<D> sum, ptrdiff_t row, int column) {
-  const ptrdiff_t index = row * product.columns + column;
-  if (product.biases) sum = hn::Add(sum, hn::LoadU(d, product.biases + column));
-  if (product.rectify) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
-  if (product.gate) {
-    sum = hn::IfThenZeroElse(hn::Eq(hn::LoadU(d, product.gate + index), hn::Zero(d)), sum);
-  }
-  hn::StoreU(sum, d, product.result + index);
-}
-
-// The last vector ends where the strip does, overlapping the one before if it must. That computes
-// a few numbers twice, but needs no masks and no padding.
 template <int kRows, int kVectors, class D>
 HWY_INLINE void MultiplyTile(D d, const Product& product, const Strip& strip, int row) {
-  constexpr int kStep = hn::MaxLanes(D());
-  const int last = strip.end - strip.begin - kStep;
-  hn::Vec<D> sums[kRows][kVectors];
-  for (auto& row_sums : sums) {
-    for (auto& sum : row_sums) sum = hn::Zero(d);
-  }
+  Tile<kRows, kVectors, D> tile;
+  tile.last = strip.end - strip.begin - hn::MaxLanes(d);
+  tile.Clear();
   const float* left = product.left + row * product.left_row_stride;
   const float* right = strip.numbers;
   int remaining = product.depth;
   do {
-    hn::Vec<D> factors[kVectors];
-    for (int v = 0; v < kVectors; ++v) {
-      factors[v] = hn::LoadU(d, right + (v + 1 < kVectors ? v * kStep : last));
-    }
-#pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) {
-      const auto number = hn::Set(d, left[r * product.left_row_stride]);
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(number, factors[v], sums[r][v]);
-    }
+    tile.Add(left, product.left_row_stride, right);
     left += product.left_depth_stride;
     right += strip.stride;
   } while (--remaining > 0);
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) {
-      Finish(d, product, sums[r][v], row + r, strip.begin + (v + 1 < kVectors ? v * kStep : last));
-    }
-  }
+  tile.Finish(product, row, strip.begin);
 }
 
 // Takes copies, since a vector store may alias anything that a reference points to.
@@ -94,82 +54,75 @@ HWY_NOINLINE void MultiplyStrip(D d, const Product& shared_product, const Strip&
   for (; row + kTileRows <= product.rows; row += kTileRows) {
     MultiplyTile<kTileRows, kVectors>(d, product, strip, row);
   }
+  if (row + 4 <= product.rows) {
+    MultiplyTile<4, kVectors>(d, product, strip, row);
+    row += 4;
+  }
   for (; row + 2 <= product.rows; row += 2) MultiplyTile<2, kVectors>(d, product, strip, row);
   if (row < product.rows) MultiplyTile<1, kVectors>(d, product, strip, row);
-}
-
-// Transposes a square of kLanes numbers a side, by separating even from odd log2(kLanes) times.
-HWY_INLINE void TransposeSquare(const float* from, ptrdiff_t from_stride, float* to,
-                                ptrdiff_t to_stride) {
-  const Wide d;
-  hn::Vec<Wide> lines[kLanes];
-#pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) lines[i] = hn::LoadU(d, from + i * from_stride);
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
-    hn::Vec<Wide> next[kLanes];
-#pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(d, lines[2 * i + 1], lines[2 * i]);
-      next[i + kLanes / 2] = hn::ConcatOdd(d, lines[2 * i + 1], lines[2 * i]);
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) lines[i] = next[i];
-  }
-#endif
-#pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) hn::StoreU(lines[i], d, to + i * to_stride);
-}
-
-Strip TransposeToPanel(const Product& product, int begin, int end) {
-  constexpr ptrdiff_t kStride = kTileVectors * kLanes;
-  static_assert(kStride <= Product::kPanelColumns);
-  const ptrdiff_t depth = product.depth;
-  for (int next_column = begin; next_column < end; next_column += kLanes) {
-    const int column = std::min(next_column, end - kLanes);
-    for (ptrdiff_t next_k = 0; next_k < depth; next_k += kLanes) {
-      const ptrdiff_t k = std::min(next_k, depth - kLanes);
-      TransposeSquare(product.right + column * depth + k, depth,
-                      product.panel + k * kStride + (column - begin), kStride);
-    }
-  }
-  return {product.panel, kStride, begin, end};
 }
 
 template <class D>
 void MultiplyByStrips(D d, const Product& product) {
   constexpr int kStep = hn::MaxLanes(D());
-  for (int next = 0; next < product.columns; next += kTileVectors * kStep) {
+  constexpr int kColumns = kTileVectors * kStep;
+  static_assert(kColumns <= Product::kPanelColumns);
+  for (int next = 0; next < product.columns; next += kColumns) {
     const int begin = std::min(next, product.columns - kStep);
-    const int end = std::min(next + kTileVectors * kStep, product.columns);
-    MultiplyStrip<kTileVectors>(d, product,
-                                product.right_transposed
-                                    ? TransposeToPanel(product, begin, end)
-                                    : Strip{product.right + begin, product.columns, begin, end});
+    const int end = std::min(next + kColumns, product.columns);
+    MultiplyStrip<kTileVectors>(
+        d, product,
+        product.right_transposed
+            ? TransposeToPanel(product, begin, end, 0, product.depth, product.panel, kColumns)
+            : Strip{product.right + begin, product.columns, begin, end});
+  }
+}
+
+// For too few rows to fill a tile.
+void MultiplyByRows(const Product product) {
+  for (int next = 0; next < product.columns; next += kRowColumns) {
+    const int begin = std::min(next, product.columns - kRowColumns);
+    const Strip strip{product.right + begin, product.columns, begin, begin + kRowColumns};
+    for (int row = 0; row < product.rows; ++row) {
+      MultiplyTile<1, kRowVectors>(Wide(), product, strip, row);
+    }
+  }
+}
+
+template <int kRows, class D>
+HWY_INLINE void DotRows(D d, const Product& product, ptrdiff_t row) {
+  constexpr int kStep = hn::MaxLanes(D());
+  const int whole = (product.depth - 1) / kStep * kStep;
+  const int last = product.depth - kStep;
+  const auto overlap = hn::FirstN(d, whole - last);
+  const ptrdiff_t stride = product.left_row_stride;
+  const float* left = product.left + row * stride;
+  const float* right = product.right;
+  for (int column = 0; column < product.columns; ++column, right += product.depth) {
+    Tile<kRows, 1, D> parts;
+    const auto add = [&](int k, auto factor) HWY_ATTR {
+      parts.ForEach([=](auto& sum, auto r, auto) HWY_ATTR {
+        sum = hn::MulAdd(hn::LoadU(d, left + r * stride + k), factor, sum);
+      });
+    };
+    parts.Clear();
+    add(last, hn::IfThenZeroElse(overlap, hn::LoadU(d, right + last)));
+    for (int k = 0; k < whole; k += kStep) add(k, hn::LoadU(d, right + k));
+    Tile<kRows, 1, Single> tile;
+    tile.ForEach([&](auto& sum, auto r, auto) HWY_ATTR {
+      sum = hn::Set(Single(), hn::GetLane(hn::SumOfLanes(d, parts.sums[r][0])));
+    });
+    tile.Finish(product, row, column);
   }
 }
 
 // For a transposed `right` that is not worth transposing back.
 template <class D>
 void MultiplyByDots(D d, const Product product) {
-  constexpr int kStep = hn::MaxLanes(D());
-  const int whole = (product.depth - 1) / kStep * kStep;
-  const int last = product.depth - kStep;
-  const auto overlap = hn::FirstN(d, whole - last);
-  for (ptrdiff_t row = 0; row < product.rows; ++row) {
-    const float* left = product.left + row * product.left_row_stride;
-    const auto left_tail = hn::IfThenZeroElse(overlap, hn::LoadU(d, left + last));
-    const float* right = product.right;
-    for (int column = 0; column < product.columns; ++column, right += product.depth) {
-      auto sum = hn::Mul(left_tail, hn::LoadU(d, right + last));
-      for (int k = 0; k < whole; k += kStep) {
-        sum = hn::MulAdd(hn::LoadU(d, left + k), hn::LoadU(d, right + k), sum);
-      }
-      Finish(Single(), product, hn::Set(Single(), hn::GetLane(hn::SumOfLanes(d, sum))), row,
-             column);
-    }
-  }
+  constexpr int kRows = 5;
+  int row = 0;
+  for (; row + kRows <= product.rows; row += kRows) DotRows<kRows>(d, product, row);
+  for (; row < product.rows; ++row) DotRows<1>(d, product, row);
 }
 
 }  // namespace
@@ -177,9 +130,10 @@ void MultiplyByDots(D d, const Product product) {
 void MultiplyInRegisters(const Product& product) {
   const bool wide = product.columns >= kLanes;
   if (!product.right_transposed) {
+    if (product.rows < 4 && product.columns >= kRowColumns) return MultiplyByRows(product);
     return wide ? MultiplyByStrips(Wide(), product) : MultiplyByStrips(Single(), product);
   }
-  if (product.depth < kLanes) return MultiplyByDots(Single(), product);
+  if (product.depth < std::max(kLanes, 4)) return MultiplyByDots(Single(), product);
   return wide && product.panel ? MultiplyByStrips(Wide(), product)
                                : MultiplyByDots(Wide(), product);
 }
@@ -188,13 +142,13 @@ void FinishInPlace(const Product& shared_product) {
   const Product product = shared_product;
   for (ptrdiff_t row = 0; row < product.rows; ++row) {
     const float* sums = product.result + row * product.columns;
+    const auto finish = [&](auto tile, int column) HWY_ATTR {
+      tile.Load(sums + column, 0);
+      tile.Finish(product, row, column);
+    };
     int column = 0;
-    for (; column + kLanes <= product.columns; column += kLanes) {
-      Finish(Wide(), product, hn::LoadU(Wide(), sums + column), row, column);
-    }
-    for (; column < product.columns; ++column) {
-      Finish(Single(), product, hn::LoadU(Single(), sums + column), row, column);
-    }
+    for (; column + kLanes <= product.columns; column += kLanes) finish(Tile<1, 1, Wide>(), column);
+    for (; column < product.columns; ++column) finish(Tile<1, 1, Single>(), column);
   }
 }
 
@@ -204,6 +158,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rlserve {
 
+HWY_EXPORT(MultiplySkippingZeros);
 HWY_EXPORT(MultiplyInRegisters);
 HWY_EXPORT(FinishInPlace);
 
@@ -229,6 +184,7 @@ bool MultiplyWithOneDnn(const Product& product) {
 }  // namespace
 
 void Multiply(const Product& product) {
+  if (HWY_DYNAMIC_DISPATCH(MultiplySkippingZeros)(product)) return;
   if (SuitsOneDnn(product) && MultiplyWithOneDnn(product)) {
     HWY_DYNAMIC_DISPATCH(FinishInPlace)(product);
   } else {

@@ -32,6 +32,7 @@ struct Product {
   const float* gate = nullptr;    // Shaped like `result`, which becomes 0 where this is 0.
 };
 
+// Zeros in `left` may be skipped, even where `right` is not finite.
 void Multiply(const Product& product);
 
 }  // namespace rlserve
