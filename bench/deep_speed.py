@@ -1,0 +1,60 @@
+"""Times the deep learners beside RLtools and Stable-Baselines3, on one thread.
+
+It needs stable-baselines3, rltools[mkl], and Python's headers, since RLtools compiles itself at
+first use. RLTOOLS_BACKEND may be mkl, the default, blas or none: give it the fastest on your CPU.
+rlserve's time is that of its whole process, with an evaluation. RLtools's is that of training only.
+"""
+
+import functools
+import json
+import os
+
+from side_by_side import BENCH, Row, Sample, Trial, main, run_rlserve, run_workload
+
+SAC_STEPS = 10_000
+RLTOOLS_BACKEND = os.environ.get("RLTOOLS_BACKEND", "mkl")
+
+
+@functools.cache  # Each run is compared with two peers.
+def hosted(algorithm: str, steps: int, trial: Trial) -> Sample:
+    config = BENCH / "configs" / f"{algorithm}-pendulum.json"
+    flags = ["--config", config, "--steps", trial.size(steps), "--seed", trial.seed]
+    seconds, result = run_rlserve(
+        "train", algorithm, "Pendulum-v1", *flags, "--threads", 1, "--eval-episodes", 100
+    )
+    return Sample(seconds, f"{result['updates']:,} updates, return {result['eval_return']:.0f}")
+
+
+def rltools(algorithm: str, trial: Trial, **settings: object) -> Sample:
+    arguments = algorithm, RLTOOLS_BACKEND, trial.seed, json.dumps(settings)
+    return Sample(run_workload("rltools_train", *arguments)[1]["seconds"])
+
+
+def sb3(algorithm: str, steps: int, trial: Trial) -> Sample:
+    seconds, result = run_workload(f"sb3_{algorithm}", trial.size(steps), trial.seed)
+    return Sample(seconds, f"{result['updates']:,} updates")
+
+
+SAC_WORK = f"`sac-pendulum.json`, {SAC_STEPS:,} steps"
+ROWS = [
+    Row(
+        "sac",
+        SAC_WORK,
+        ours=lambda trial: hosted("sac", SAC_STEPS, trial),
+        # The configuration is RLtools's default one.
+        peer=lambda trial: rltools("SAC", trial, STEP_LIMIT=trial.size(SAC_STEPS)),
+        peer_name="RLtools",
+        goal=1,
+    ),
+    Row(
+        "sac-sb3",
+        SAC_WORK,
+        ours=lambda trial: hosted("sac", SAC_STEPS, trial),
+        peer=lambda trial: sb3("sac", SAC_STEPS, trial),
+        peer_name="SB3",
+        goal=1,
+    ),
+]
+
+if __name__ == "__main__":
+    main(__doc__, ROWS, ["rltools", "mkl", "stable-baselines3", "torch", "gymnasium"])
