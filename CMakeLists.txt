@@ -27,6 +27,11 @@ find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+# Nearly every file needs these, and parsing them once for each target saves a third of a build.
+set(precompiled <algorithm> <cmath> <filesystem> <functional> <memory> <optional> <span> <thread>
+  <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
+  <absl/synchronization/mutex.h> <google/protobuf/descriptor.pb.h> <google/protobuf/struct.pb.h>)
+
 # A static library of every source file under the current folder. Each folder links only those that
 # it may include.
 function(rlserve_library name)
@@ -34,6 +39,7 @@ function(rlserve_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_precompile_headers(${name} PRIVATE ${precompiled})
 endfunction()
 
 add_subdirectory(proto)

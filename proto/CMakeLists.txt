@@ -31,10 +31,13 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Generating gRPC stubs")
 
+add_custom_target(rlserve_headers DEPENDS ${message_headers} ${stub_headers})
+
 add_library(rlserve_messages STATIC ${messages} ${generated}/descriptors.cc)
 target_include_directories(rlserve_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(rlserve_messages PUBLIC protobuf::libprotobuf)
 target_compile_options(rlserve_messages PRIVATE -O2 -w)
+target_precompile_headers(rlserve_messages PRIVATE <google/protobuf/descriptor.pb.h>)
 
 add_library(rlserve_stubs STATIC ${stubs})
 target_link_libraries(rlserve_stubs PUBLIC rlserve_messages gRPC::grpc++)

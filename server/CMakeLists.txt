@@ -8,3 +8,4 @@ target_link_libraries(rlserve_server PUBLIC rlserve_agents rlserve_stubs
   PRIVATE gRPC::grpc++_reflection PkgConfig::httplib prometheus-cpp::core spdlog::spdlog
           SQLite::SQLite3)
 target_compile_options(rlserve_server PRIVATE -O2)
+target_precompile_headers(rlserve_server PRIVATE <grpcpp/grpcpp.h>)

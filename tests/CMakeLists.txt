@@ -1,6 +1,12 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# What every test program shares: `main`, its flags, and the headers compiled with them.
+add_library(rlserve_test_base STATIC main.cc)
+target_link_libraries(rlserve_test_base PUBLIC rlserve_core GTest::gmock)
+target_compile_options(rlserve_test_base PUBLIC -O0)
+target_precompile_headers(rlserve_test_base PRIVATE ${precompiled} <gmock/gmock.h>)
+
 # One program for each folder under `top` that has C++ files: tests/agents/deep gives
 # agents_deep_test. The remaining arguments are the libraries to link.
 function(rlserve_tests top)
@@ -11,8 +17,8 @@ function(rlserve_tests top)
     string(REPLACE "/" "_" name ${folder}_test)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
     add_executable(${name} ${sources})
-    target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main)
-    target_compile_options(${name} PRIVATE -O0)
+    target_link_libraries(${name} PRIVATE ${ARGN} rlserve_test_base)
+    target_precompile_headers(${name} REUSE_FROM rlserve_test_base)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
   endforeach()
 endfunction()
