@@ -30,6 +30,9 @@ class Table final : public Linear {
   bool grows() const { return !enumeration_; }
   int64_t rows() const { return parameters() / outputs_; }
   std::span<double> values() { return weights_; }  // [rows, outputs]
+  std::span<double> values(const Input& input) {
+    return values().subspan(input.row * outputs_, outputs_);
+  }
 
   void Encode(const Batch& observations, int row, Input& input) const override {
     input.row = enumeration_ ? static_cast<int32_t>(enumeration_->Index(observations, row))
