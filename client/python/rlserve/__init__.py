@@ -19,7 +19,9 @@ from rlserve.records import (
     HistoryPoint,
     Run,
     Setting,
+    Traits,
 )
+from rlserve.upload import Upload
 from rlserve.vector_env import VectorEnv
 
 __all__ = [
@@ -40,6 +42,8 @@ __all__ = [
     "Run",
     "Setting",
     "Solution",
+    "Traits",
+    "Upload",
     "VectorEnv",
     "connect",
     "local",

@@ -2,26 +2,29 @@
 
 import dataclasses
 import functools
+import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from rlserve import arguments
-from rlserve.arguments import INT64_MAX, UINT64_MAX, EnvSource
+from rlserve.arguments import INT64_MAX, UINT64_MAX
 from rlserve.codec import Codec
 from rlserve.connection import Connection
 from rlserve.errors import failed_precondition, invalid_argument
 from rlserve.fit import FitResult, fit_env, fit_vector_env
 from rlserve.interaction import Interaction
 from rlserve.masks import MaskCodec
-from rlserve.records import AgentInfo, Evaluation, HistoryPoint, Run
+from rlserve.records import AgentInfo
+from rlserve.runs import Runs
 from rlserve.spaces import Space, conform
+from rlserve.table import Codecs, Table
 from rlserve.tensors import Array, read_tensor, to_array, to_tensor, write_tensor
+from rlserve.upload import Upload, send_file, send_table
 from rlserve.v1 import agent_service_pb2 as pb
-from rlserve.v1 import training_service_pb2 as training_pb
 from rlserve.v1.tensor_pb2 import TENSOR_FORM_DATA
 from rlserve.writer import Writer
 
@@ -42,7 +45,7 @@ class Decision:
     policy_version: int
 
 
-class Agent:
+class Agent(Runs):
     """Made by `Client.create_agent` or `Client.agent`. Thread-safe.
 
     Methods that take an observation also take a batch of them, and then return a batch.
@@ -51,9 +54,8 @@ class Agent:
     def __init__(
         self, connection: Connection, writer: Writer, name: str, spaces: tuple[Space, Space]
     ) -> None:
-        self.name = name
+        super().__init__(connection, name)
         self.observation_space, self.action_space = spaces
-        self._connection = connection
         self._writer = writer
         self._observations, self._actions = map(Codec.of, spaces)
 
@@ -95,13 +97,18 @@ class Agent:
             returns = loop(stream, steps, seed) if steps else []
         return FitResult(steps, time.perf_counter() - start, returns)
 
-    def interact(self, lanes: int = 1, *, real_time: bool = False) -> Interaction:
+    def interact(
+        self, lanes: int = 1, *, real_time: bool = False, reward_delay: int = 0
+    ) -> Interaction:
         """Opens a stream for a simulator that owns its loop.
 
         A `real_time` stream is answered from the latest policy, without waiting for the learner.
+        A reward may name a decision that is up to `reward_delay` of its lane's steps old.
         """
         spaces = self.observation_space, self.action_space
-        return Interaction(self._connection, self.name, spaces, lanes, bool(real_time))
+        return Interaction(
+            self._connection, self.name, spaces, lanes, bool(real_time), reward_delay
+        )
 
     def act(self, observation: Any, mask: Any = None, greedy: bool = True) -> Any:
         """Chooses an action, and learns nothing."""
@@ -131,6 +138,7 @@ class Agent:
         behavior_probabilities: Any = None,
         decision_ids: Any = None,
         lanes: Any = None,
+        reward_delay: int | None = None,
         writer_id: str | None = None,
         sequence: int | None = None,
     ) -> int:
@@ -139,48 +147,104 @@ class Agent:
         A scalar reward means one transition, without the leading axis. The rows of a lane are
         consecutive in time, across calls too; without `lanes`, rows are unrelated.
 
+        From a call with a `reward_delay` on, this client's newest rows, as many as that, wait for
+        `add_reward` before they are learned from. They need `decision_ids`.
+
         If the connection drops, the update is sent once more and counts once. For the same safety
         across restarts of your program, give a lasting `writer_id` and a rising `sequence`.
         """
         if sequence is not None and not writer_id:
             raise invalid_argument("sequence needs a writer_id")
-        rewards = to_array(rewards, "rewards")
-        batched = rewards.ndim > 0
-        arguments.refuse_empty(
-            rewards.size,
+        batched = to_array(rewards, "rewards").ndim > 0
+        table = Table(
+            self._codecs,
+            batched,
+            rewards,
+            observations=observations,
+            actions=actions,
+            next_observations=next_observations,
             terminated=terminated,
             truncated=truncated,
+            masks=masks,
+            next_masks=next_masks,
+            next_actions=next_actions,
             behavior_probabilities=behavior_probabilities,
-            decision_ids=decision_ids,
-            lanes=lanes,
         )
+        arguments.refuse_empty(table.rows, decision_ids=decision_ids, lanes=lanes)
         request = pb.UpdateRequest(
             agent=self.name,
-            rewards=to_tensor(rewards, "rewards", batched),
-            terminated=to_tensor(terminated, "terminated", batched),
-            truncated=to_tensor(truncated, "truncated", batched),
-            behavior_probabilities=to_tensor(
-                behavior_probabilities, "behavior_probabilities", batched
-            ),
+            reward_delay=arguments.optional_integer(reward_delay, "reward_delay"),
             writer_id=arguments.text(writer_id or "", "writer_id"),
             sequence=arguments.optional_integer(sequence, "sequence", 1, UINT64_MAX),
         )
-        self._observations.write(observations, "observations", batched, request.observations)
-        self._observations.write(
-            next_observations, "next_observations", batched, request.next_observations
-        )
-        self._actions.write(actions, "actions", batched, request.actions)
-        if next_actions is not None:
-            self._actions.write(next_actions, "next_actions", batched, request.next_actions)
-        for field, given in (("masks", masks), ("next_masks", next_masks)):
-            if given is not None:
-                flat = self._masks.flatten(given, field, len(rewards) if batched else None)
-                write_tensor(flat, getattr(request, field))
+        table.write(slice(None), request)
         if decision_ids is not None:
             request.decision_ids.extend(arguments.integers(decision_ids, "decision_ids", np.uint64))
         if lanes is not None:
             request.lanes.extend(arguments.integers(lanes, "lanes", np.int64))
         return self._writer.send(request).transitions
+
+    def add_reward(self, rewards: Any, decision_ids: Any) -> None:
+        """Adds to the rewards of decisions from `decide`, all or none. Any client may call it.
+
+        Their rows must be waiting, or yet to be given to `update` with these ids.
+        """
+        ids = arguments.integers(decision_ids, "decision_ids", np.uint64)
+        amounts = to_array(rewards, "rewards").ravel().tolist()
+        if len(amounts) != len(ids):
+            raise invalid_argument(f"there are {len(amounts)} rewards, but {len(ids)} decision_ids")
+        request = pb.UpdateRequest(agent=self.name)
+        for decision_id, amount in zip(ids, amounts, strict=True):
+            request.late_rewards.add(decision_id=decision_id, reward=amount)
+        if ids:
+            self._writer.send(request)
+
+    def flush(self, writer_id: str | None = None) -> int:
+        """Ends this client's `reward_delay`, and learns from the rows that were waiting."""
+        writer_id = arguments.text(writer_id or "", "writer_id")
+        request = pb.UpdateRequest(agent=self.name, reward_delay=0, writer_id=writer_id)
+        return self._writer.send(request).transitions
+
+    def upload(
+        self,
+        observations: Any,
+        actions: Any = None,
+        rewards: Any = None,
+        next_observations: Any = None,
+        terminated: Any = None,
+        truncated: Any = None,
+        *,
+        episodes: Any = None,
+        masks: Any = None,
+        next_masks: Any = None,
+        upload_id: str | None = None,
+    ) -> Upload:
+        """Stores logged transitions, all or none, for `train(logged=True)`.
+
+        Give the path of a CSV file alone, or arrays of any length with a row per transition. An
+        upload with the `upload_id` of an earlier one adds nothing.
+        """
+        first = pb.UploadRequest(
+            agent=self.name, upload_id=arguments.text(upload_id or "", "upload_id")
+        )
+        if isinstance(observations, str | os.PathLike):
+            others = actions, rewards, next_observations, terminated, truncated, episodes, masks
+            if any(other is not None for other in (*others, next_masks)):
+                raise invalid_argument("give either a file or arrays, not both")
+            return send_file(self._connection, first, observations)
+        table = Table(
+            self._codecs,
+            True,
+            rewards,
+            observations=observations,
+            actions=actions,
+            next_observations=next_observations,
+            terminated=terminated,
+            truncated=truncated,
+            masks=masks,
+            next_masks=next_masks,
+        )
+        return send_table(self._connection, first, table, episodes)
 
     def values(self, observation: Any) -> Array:
         """The value of each action. Those of several parts come with the last varying fastest."""
@@ -224,80 +288,9 @@ class Agent:
         """Stops the agent's run and removes the agent with its files."""
         self._connection.call(pb.DeleteAgentRequest(agent=self.name), pb.DeleteAgentResponse)
 
-    def train(
-        self,
-        steps: int | None = None,
-        *,
-        seconds: float | None = None,
-        env: EnvSource | None = None,
-        env_options: Mapping[str, Any] | None = None,
-        num_envs: int | None = None,
-        eval_episodes: int | None = None,
-        wait: bool = True,
-    ) -> Run:
-        """Trains inside the server, on the agent's own environment unless given another.
-
-        With no limit it stops at the pass mark or the algorithm's budget. If it is to `wait`, it
-        returns the finished run, raises the error of one that failed, and stops it at Ctrl-C.
-        """
-        request = training_pb.StartRunRequest(
-            agent=self.name,
-            env=arguments.optional_env_config(env, env_options),
-            steps=arguments.optional_integer(steps, "steps", high=INT64_MAX),
-            seconds=None if seconds is None else arguments.real(seconds, "seconds"),
-            eval_episodes=arguments.optional_integer(eval_episodes, "eval_episodes"),
-            num_envs=arguments.optional_integer(num_envs, "num_envs", low=1),
-        )
-        run = Run.from_proto(self._connection.call(request, training_pb.StartRunResponse).run)
-        try:
-            for latest in self.watch() if wait else ():
-                run = latest
-        except KeyboardInterrupt:
-            self.stop()
-            raise
-        if run.error:
-            raise run.error
-        return run
-
-    def watch(self) -> Iterator[Run]:
-        """Yields the state of the hosted run ten times a second, until it is over."""
-        request = training_pb.WatchRunRequest(agent=self.name)
-        for response in self._connection.watch(request, training_pb.WatchRunResponse):
-            yield Run.from_proto(response.run)
-
-    def stop(self) -> Run:
-        """Stops the hosted run, and returns when the agent is saved."""
-        request = training_pb.StopRunRequest(agent=self.name)
-        return Run.from_proto(self._connection.call(request, training_pb.StopRunResponse).run)
-
-    def evaluate(
-        self,
-        episodes: int = 100,
-        *,
-        env: EnvSource | None = None,
-        env_options: Mapping[str, Any] | None = None,
-        seed: int | None = None,
-        greedy: bool = True,
-    ) -> Evaluation:
-        """Plays fresh episodes of a hosted environment, and changes nothing in the agent."""
-        request = training_pb.EvaluateRequest(
-            agent=self.name,
-            env=arguments.optional_env_config(env, env_options),
-            episodes=arguments.integer(episodes, "episodes", low=1),
-            seed=arguments.optional_seed(seed),
-            explore=not greedy,
-        )
-        return Evaluation.from_proto(self._connection.call(request, training_pb.EvaluateResponse))
-
-    def history(self) -> list[HistoryPoint]:
-        """The measurements taken as the agent learned, oldest first."""
-        request = training_pb.GetHistoryRequest(agent=self.name)
-        chunks = self._connection.watch(request, training_pb.GetHistoryResponse)
-        return [HistoryPoint.from_proto(point) for chunk in chunks for point in chunk.points]
-
     @functools.cached_property
-    def _masks(self) -> MaskCodec:
-        return MaskCodec(self.action_space)
+    def _codecs(self) -> Codecs:
+        return Codecs(self._observations, self._actions, MaskCodec(self.action_space))
 
     def _describe(
         self, request: pb.ActRequest | pb.GetValuesRequest, observation: Any, mask: Any
@@ -310,7 +303,7 @@ class Agent:
             self._observations.write_one(observation, "observation", request.observations)
         if mask is not None:
             rows = request.observations[0].shape[0] if batched else None
-            write_tensor(self._masks.flatten(mask, "mask", rows), request.masks)
+            write_tensor(self._codecs.masks.flatten(mask, "mask", rows), request.masks)
         return batched
 
     def _act(self, observation: Any, mask: Any, greedy: bool) -> tuple[Any, pb.ActResponse, bool]:

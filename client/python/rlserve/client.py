@@ -100,12 +100,14 @@ class Client:
         *,
         env: EnvSource | None = None,
         env_options: Mapping[str, Any] | None = None,
+        exist_ok: bool = False,
         **settings: Any,
     ) -> Agent:
         """Makes an agent for two spaces, or for a hosted `env`, whose id may stand in their place.
 
         With no name, the server picks one. A setting named by a Python keyword takes a trailing
         underscore, as in `lambda_=0.9`, and a nested one a dict, as in `epsilon={"end": 0.01}`.
+        With `exist_ok`, an agent of that name is returned if it matches what is asked for.
         """
         if env is None and isinstance(observation_space, EnvSource):
             env, observation_space = observation_space, None
@@ -116,6 +118,7 @@ class Client:
             algorithm=arguments.text(algorithm, "algorithm"),
             env=arguments.optional_env_config(env, env_options),
             settings=arguments.to_struct(settings),
+            exist_ok=bool(exist_ok),
         )
         if env is not None:
             return self._agent(self._connection.call(request, agent_pb.CreateAgentResponse).agent)

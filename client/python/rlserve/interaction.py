@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlserve.arguments import integer, integers, real, refuse_empty
+from rlserve.arguments import UINT64_MAX, integer, integers, optional_integer, real, refuse_empty
 from rlserve.codec import Codec
 from rlserve.connection import MAX_REPLY_BYTES, Connection
-from rlserve.errors import error_from_proto
+from rlserve.errors import error_from_proto, failed_precondition
 from rlserve.masks import MaskCodec
 from rlserve.spaces import Space
 from rlserve.tensors import Array, to_rows, write_tensor
@@ -38,16 +38,20 @@ class Interaction:
         spaces: tuple[Space, Space],
         lanes: int,
         real_time: bool,
+        reward_delay: int = 0,
     ) -> None:
         self.observations, self.actions = map(Codec.of, spaces)
         self.masks = MaskCodec(spaces[1])
+        self._decisions: dict[int, int] = {}
         opening = pb.InteractRequest.Open(
             agent=agent,
             lane_count=integer(lanes, "lanes", low=1),
             form=tensor_pb2.TENSOR_FORM_DATA,
             real_time=real_time,
+            reward_delay=integer(reward_delay, "reward_delay"),
             max_reply_bytes=MAX_REPLY_BYTES,
         )
+        self._is_delayed = opening.reward_delay > 0
         self._stream = connection.open(pb.InteractRequest, pb.InteractResponse)
         try:
             self._exchange(pb.InteractRequest(open=opening))
@@ -81,10 +85,25 @@ class Interaction:
             return None
         return self.actions.read_one(self._exchange(request).actions)
 
-    def add_reward(self, reward: float, *, lane: int = 0) -> None:
-        """Adds to the reward for the lane's last action, before the `step` that follows it."""
+    def decision_id(self, lane: int = 0) -> int:
+        """Names the last action that the lane was given, on a stream with a `reward_delay`."""
+        if lane not in self._decisions:
+            raise failed_precondition(
+                f"lane {lane} has not acted, or the stream was opened without a reward_delay"
+            )
+        return self._decisions[lane]
+
+    def add_reward(self, reward: float, *, lane: int = 0, decision_id: int | None = None) -> None:
+        """Adds to the reward for the lane's last action, before the `step` that follows it.
+
+        With a `decision_id` it is for that action, which may be up to `reward_delay` steps older.
+        """
         request = pb.InteractRequest()
-        request.extra_rewards.add(lane=integer(lane, "lane"), reward=real(reward, "reward"))
+        request.extra_rewards.add(
+            lane=integer(lane, "lane"),
+            reward=real(reward, "reward"),
+            decision_id=optional_integer(decision_id, "decision_id", 1, UINT64_MAX),
+        )
         self._exchange(request)
 
     def send(
@@ -126,7 +145,7 @@ class Interaction:
         return self._exchange(request)
 
     def close(self) -> None:
-        """Episodes that are under way count as truncated."""
+        """Steps that await rewards are learned from, and episodes under way count as truncated."""
         self._stream.close()
 
     def __enter__(self) -> "Interaction":
@@ -148,4 +167,6 @@ class Interaction:
         response = self._stream.exchange(request)
         if response.HasField("error"):
             raise error_from_proto(response.error)
+        if self._is_delayed:
+            self._decisions.update(zip(response.lanes, response.decision_ids, strict=True))
         return response

@@ -71,8 +71,18 @@ class EnvInfo:
 
 
 @dataclasses.dataclass(frozen=True)
+class Traits:
+    """What whoever trains an agent should know about its learner."""
+
+    num_envs: int
+    default_steps: int
+    keep_best: bool
+    off_policy: bool
+
+
+@dataclasses.dataclass(frozen=True)
 class AgentInfo:
-    """An agent's configuration and progress. Only `Agent.info` fills the settings and names."""
+    """An agent's configuration and progress. Only `Agent.info` fills those from `traits` on."""
 
     name: str
     algorithm: str
@@ -86,7 +96,11 @@ class AgentInfo:
     episode_return: float | None
     statistics: dict[str, float]
     best_policy_transitions: int | None
+    best_return: float | None
+    logged_transitions: int
+    logged_steps: int
     failure: Error | None
+    traits: Traits = dataclasses.field(repr=False)
     settings: dict[str, Any] = dataclasses.field(repr=False)
     env_options: dict[str, Any] = dataclasses.field(repr=False)
     state_names: list[str] = dataclasses.field(repr=False)
@@ -94,6 +108,7 @@ class AgentInfo:
 
     @staticmethod
     def from_proto(message: agent_pb2.AgentInfo) -> "AgentInfo":
+        traits = message.traits
         return AgentInfo(
             name=message.name,
             algorithm=message.algorithm,
@@ -107,6 +122,12 @@ class AgentInfo:
             episode_return=_optional(message, "episode_return"),
             statistics=dict(message.statistics),
             best_policy_transitions=_optional(message, "best_policy_transitions"),
+            best_return=_optional(message, "best_return"),
+            logged_transitions=message.logged_transitions,
+            logged_steps=message.logged_steps,
+            traits=Traits(
+                traits.num_envs, traits.default_steps, traits.keep_best, traits.off_policy
+            ),
             failure=error_from_proto(message.failure) if message.failure.code else None,
             settings=from_struct(message.settings),
             env_options=from_struct(message.env_options),

@@ -1,0 +1,1 @@
+"""`python -m rlserve train`: any Gymnasium environment, against a hosted learner."""

@@ -1,0 +1,141 @@
+"""The command line, which follows that of `rlserve train`."""
+
+import argparse
+import ast
+import contextlib
+import decimal
+import json
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rlserve.arguments import INT32_MAX, INT64_MAX, UINT64_MAX
+
+_NOTES = """\
+Without --steps or --minutes, it stops at the environment's pass mark or when the algorithm's
+default budget is spent. Ctrl-C stops it early and saves the agent. An existing agent resumes with
+the settings that it was made with.
+
+examples:
+  python -m rlserve train ppo LunarLander-v3 --steps 1e6 --seed 1
+  python -m rlserve train sac Hopper-v5 --name hopper --minutes 20 --curve hopper.csv
+  python -m rlserve train rainbow ALE/Pong-v5 --name pong --minutes 90
+  python -m rlserve train dqn my_module:Depot-v0 --env-set shelves=4"""
+
+
+def parse(words: list[str] | None) -> argparse.Namespace:
+    """Exits with status 2 at a mistake."""
+    program = argparse.ArgumentParser(prog="python -m rlserve", allow_abbrev=False)
+    summary = "Train a hosted agent on any Gymnasium environment, which runs in this process"
+    parser = program.add_subparsers(dest="command", required=True).add_parser(
+        "train",
+        help=summary,
+        description=summary,
+        epilog=_NOTES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+    def add(spelling: str, meaning: str, kind: Callable[[str], Any] = _text, **more: Any) -> None:
+        flag, placeholder = spelling.split()
+        parser.add_argument(flag, metavar=placeholder, help=meaning, type=kind, **more)
+
+    repeated = {"action": "append", "default": []}
+    parser.add_argument("algorithm", metavar="ALGORITHM", help="From `rlserve list algorithms`")
+    parser.add_argument("env", metavar="ENV_ID", help="A Gymnasium id, or MODULE:ID")
+    add("--name NAME", "The agent to make or resume (default: a new one)")
+    add("--steps N", "How many more steps to learn from, such as 1e6", _whole(1, INT64_MAX))
+    add("--minutes M", "How long to train for", _positive)
+    add("--seed K", "Seeds everything random (default: drawn)", _whole(0, UINT64_MAX))
+    add("--config FILE.json", "Settings, as a JSON object", _json_object, default={})
+    add("--set KEY=VALUE", "A setting, laid over --config", _assignment, **repeated)
+    add("--env-set KEY=VALUE", "An argument of the environment", _assignment, **repeated)
+    add("--num-envs N", "Copies to step together (default: by algorithm)", _whole(1, 1 << 16))
+    add(
+        "--eval-episodes N",
+        "The length of the final evaluation (default: 100, or 20 for Atari; 0 skips it)",
+        _whole(0, INT32_MAX),
+    )
+    add("--curve FILE.csv", "Append the learning curve to this file")
+    add("--server HOST:PORT", "Use that server instead of a private one")
+    add("--state-dir DIR", "Where a private server keeps agents (default: as `rlserve` does)")
+    add("--threads N", "That server's threads, and ALE's (default: all cores)", _whole(0, 1024))
+    parser.add_argument("--json", action="store_true", help="Print the result as one line of JSON")
+    return program.parse_args(words)
+
+
+def settings(flags: argparse.Namespace) -> dict[str, Any]:
+    """--config, then each --set, then --seed."""
+    merged = dict(flags.config)
+    for key, value in flags.set:
+        _put(key, value, merged)
+    if flags.seed is not None:
+        merged["seed"] = flags.seed
+    if isinstance(merged.get("seed"), int):
+        merged["seed"] = str(merged["seed"])  # A long one would lose digits as a JSON number.
+    return merged
+
+
+def state_dir(flags: argparse.Namespace) -> Path:
+    xdg = Path(os.environ.get("XDG_STATE_HOME", ""))
+    home = xdg if xdg.is_absolute() else Path.home() / ".local/state"
+    return Path(flags.state_dir or home / "rlserve")
+
+
+def _put(key: str, value: Any, merged: dict[str, Any]) -> None:
+    """The server applies a path such as "epsilon.end" after "epsilon", whichever came last."""
+    covered = [earlier for earlier in merged if f"{earlier}.".startswith(f"{key}.")]
+    if isinstance(value, dict) and covered:
+        for inner, member in value.items():
+            _put(f"{key}.{inner}", member, merged)
+        return
+    for earlier in covered:
+        del merged[earlier]
+    merged[key] = value
+
+
+def _text(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("is empty")
+    return text
+
+
+def _whole(low: int, high: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        with contextlib.suppress(decimal.DecimalException):
+            number = decimal.Decimal(text)
+            if low <= number <= high and number == int(number):
+                return int(number)
+        raise argparse.ArgumentTypeError(f"takes a whole number from {low} to {high}, not {text!r}")
+
+    return read
+
+
+def _positive(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"takes a number above 0, not {text!r}")
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """The value is JSON, a Python literal such as False, or else text."""
+    key, equals, value = text.partition("=")
+    if not key.strip() or not equals:
+        raise argparse.ArgumentTypeError(f"takes KEY=VALUE, not {text!r}")
+    for read in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError):
+            return key.strip(), read(value)
+    return key.strip(), value
+
+
+def _json_object(path: str) -> dict[str, Any]:
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error}") from None
+    if not isinstance(content, dict):
+        raise argparse.ArgumentTypeError(f"{path} must hold a JSON object")
+    return content
