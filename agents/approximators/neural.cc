@@ -159,7 +159,8 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeNeural(const ApproximatorOptio
                                                          const Outputs& outputs, uint64_t seed) {
   ASSIGN_OR_RETURN(ObservationEncoder encoder, ObservationEncoder::Make(observations));
   const std::vector<int> hidden = options.hidden.empty() ? std::vector{64, 64} : options.hidden;
-  ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), hidden, outputs.count}));
+  ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), hidden, outputs.count,
+                                                   Activation::kRelu, encoder.images()}));
   return std::make_unique<Neural>(std::move(encoder), std::move(network), outputs, seed);
 }
 

@@ -21,23 +21,37 @@ double Choices(const Space& space, int number) {
 }  // namespace
 
 absl::StatusOr<ObservationEncoder> ObservationEncoder::Make(const Space& space, bool normalize) {
+  ObservationEncoder encoder;
+  encoder.images_ = ImagesOf(space);
   double width = 0;
-  int box_numbers = 0;
-  for (const Space::Leaf& leaf : space.leaves()) {
+  int box_numbers = 0, pixels = 0;
+  for (int index = 0; index < space.leaves().size(); ++index) {
+    const Space::Leaf& leaf = space.leaves()[index];
+    if (std::ranges::count(encoder.images_, index, &Image::leaf) > 0) {
+      pixels += leaf.size;
+      continue;
+    }
+    encoder.vectors_.push_back(index);
     for (int i = 0; i < leaf.size; ++i)
       width += IsOneHot(leaf) ? Choices(space, leaf.offset + i) : 1;
     if (leaf.kind == Space::Kind::kBox) box_numbers += leaf.size;
   }
-  if (width == 0) return Invalid("a network needs observations with at least one number");
+  if (width + pixels == 0) return Invalid("a network needs observations with at least one number");
+  if (pixels > kMaxPixels) {
+    return TooLarge("the images in ", space.ToString(), " have ", pixels,
+                    " numbers, but a network takes at most ", kMaxPixels, "; scale them down");
+  }
   if (width > kMaxWidth) {
     return TooLarge(
         "the observations ", space.ToString(), " need ", width,
         " inputs, one for each choice of a discrete number, but a network takes at most ",
         kMaxWidth, "; describe counts and amounts with a Box");
   }
-  ObservationEncoder encoder;
   encoder.space_ = space;
-  encoder.width_ = static_cast<int>(width);
+  encoder.width_ = pixels + static_cast<int>(width);
+  for (const Image& image : encoder.images_) {
+    encoder.image_encoders_.emplace_back(space, image, normalize);
+  }
   encoder.normalize_ = normalize;
   encoder.scalings_.resize(box_numbers);
   if (normalize) encoder.moments_.resize(box_numbers);
@@ -53,9 +67,11 @@ void ObservationEncoder::Rescale(int box_number) {
 }
 
 void ObservationEncoder::Observe(const Batch& observations, int row) {
+  for (ImageEncoder& image : image_encoders_) image.Observe(observations, row);
   if (moments_.empty()) return;
   int box_number = 0;
-  for (int index = 0; const Space::Leaf& leaf : space_.leaves()) {
+  for (const int index : vectors_) {
+    const Space::Leaf& leaf = space_.leaves()[index];
     if (leaf.kind == Space::Kind::kBox) {
       VisitDType(leaf.dtype, [&]<class T>(T) {
         const size_t size = leaf.size;
@@ -65,13 +81,13 @@ void ObservationEncoder::Observe(const Batch& observations, int row) {
         }
       });
     }
-    ++index;
   }
 }
 
 void ObservationEncoder::Imitate(const ObservationEncoder& source) {
   moments_ = std::vector<RobustMoments>();
   scalings_ = source.scalings_;
+  for (size_t i = 0; i < images_.size(); ++i) image_encoders_[i].Imitate(source.image_encoders_[i]);
 }
 
 void ObservationEncoder::Encode(const Batch& observations, std::span<float> inputs,
@@ -80,10 +96,17 @@ void ObservationEncoder::Encode(const Batch& observations, std::span<float> inpu
   const double clip = normalize_ ? kClip : std::numeric_limits<float>::max();
   const Scaling* scalings = scalings_.data();
   float* column = inputs.data();
-  for (int index = 0; const Space::Leaf& leaf : space_.leaves()) {
+  for (size_t i = 0; i < images_.size(); column += images_[i++].size()) {
+    for (size_t row = 0; row < rows; ++row) {
+      image_encoders_[i].Encode(observations, first_row + static_cast<int>(row), kClip,
+                                column + row * width_);
+    }
+  }
+  for (const int index : vectors_) {
+    const Space::Leaf& leaf = space_.leaves()[index];
     const size_t size = leaf.size;
     VisitDType(leaf.dtype, [&]<class T>(T) {
-      const T* numbers = observations.leaf<T>(index++).data() + first_row * size;
+      const T* numbers = observations.leaf<T>(index).data() + first_row * size;
       if (IsOneHot(leaf)) {
         for (size_t i = 0; i < size; ++i) {
           const auto choices = static_cast<int>(Choices(space_, leaf.offset + i));
@@ -116,7 +139,7 @@ void ObservationEncoder::Scaling::Serialize(Archive& archive) {
 }
 
 void ObservationEncoder::Serialize(Archive& archive) {
-  archive(std::span(moments_), std::span(scalings_));
+  archive(std::span(moments_), std::span(scalings_), std::span(image_encoders_));
 }
 
 }  // namespace rlserve

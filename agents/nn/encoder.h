@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agents/nn/image_encoder.h"
 #include "agents/nn/robust_moments.h"
 #include "core/batch.h"
 
@@ -15,18 +16,24 @@ namespace rlserve {
 // a one-hot vector and a binary one stays 0 or 1. A number in a Box is standardised by the mean and
 // deviation of those observed so far, and clipped. Its output is always finite.
 //
+// Images come first in a row, each as its ImageEncoder writes it. Give a network `images()` along
+// with `width()`, and it convolves them.
+//
 // A plain value: a policy keeps a copy, and assigning to a copy reuses its memory.
 class ObservationEncoder {
  public:
-  static constexpr int kMaxWidth = 1 << 18;
+  static constexpr int kMaxWidth = 1 << 18;  // Besides pixels.
+  static constexpr int kMaxPixels = 1 << 20;
   // In deviations from the mean.
   static constexpr double kClip = 10;
 
-  // RESOURCE_EXHAUSTED if it would be wider than kMaxWidth, and INVALID_ARGUMENT if the space holds
+  // RESOURCE_EXHAUSTED past the limits above, and INVALID_ARGUMENT if the space holds
   // no numbers. Without `normalize`, the numbers of a Box pass as they are.
   static absl::StatusOr<ObservationEncoder> Make(const Space& space, bool normalize = true);
 
   int width() const { return width_; }
+  const std::vector<Image>& images() const { return images_; }
+  std::span<const ImageEncoder> image_encoders() const { return image_encoders_; }
 
   // Adds a row to the statistics.
   void Observe(const Batch& observations, int row);
@@ -53,6 +60,10 @@ class ObservationEncoder {
   void Rescale(int box_number);
 
   Space space_;
+  std::vector<Image> images_;
+  std::vector<ImageEncoder> image_encoders_;
+  // The indices of the leaves that are not images.
+  std::vector<int> vectors_;
   int width_ = 0;
   bool normalize_ = true;
   std::vector<RobustMoments> moments_;

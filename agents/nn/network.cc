@@ -31,18 +31,27 @@ absl::StatusOr<Network> Network::Make(const Shape& shape) {
   }
   Network network;
   network.activation_ = shape.activation;
+  network.inputs_ = shape.inputs;
+  const auto too_many = [&] {
+    return TooLarge("a network with ", shape.inputs, " inputs, ", shape.outputs,
+                    " outputs and these hidden layers has more than ", kMaxParameters,
+                    " parameters");
+  };
   int64_t count = 0;
+  int features = shape.inputs;
+  for (const Image& image : shape.images) {
+    const Tower& tower = network.towers_.emplace_back(image, static_cast<int>(count));
+    features += tower.features() - tower.pixels();
+    count = tower.end_parameter();
+    if (count > kMaxParameters) return too_many();
+  }
   for (size_t i = 0; i <= shape.hidden.size(); ++i) {
     const bool hidden = i < shape.hidden.size();
-    const int inputs = i == 0 ? shape.inputs : shape.hidden[i - 1];
+    const int inputs = i == 0 ? features : shape.hidden[i - 1];
     const int outputs = hidden ? shape.hidden[i] : shape.outputs;
     if (inputs < 1 || outputs < 1) return Invalid("every layer of a network needs a unit");
     const int64_t biases = count + int64_t{inputs} * outputs;
-    if (biases + outputs > kMaxParameters) {
-      return TooLarge("a network with ", shape.inputs, " inputs, ", shape.outputs,
-                      " outputs and these hidden layers has more than ", kMaxParameters,
-                      " parameters");
-    }
+    if (biases + outputs > kMaxParameters) return too_many();
     // Products are vectorised along the axis that is stored last.
     const bool transposed = outputs < kLineFloats && outputs < inputs;
     network.layers_.push_back(
@@ -58,6 +67,7 @@ absl::StatusOr<Network> Network::Make(const Shape& shape) {
 
 void Network::Initialize(std::span<float> parameters, Random& random, double output_gain,
                          double hidden_gain) const {
+  for (const Tower& tower : towers_) tower.Initialize(parameters, random);
   for (const Layer& layer : layers_) {
     const double gain = &layer == &layers_.back() ? output_gain : hidden_gain;
     const double bound = gain / std::sqrt(layer.inputs);
@@ -68,16 +78,23 @@ void Network::Initialize(std::span<float> parameters, Random& random, double out
 }
 
 int64_t Network::floats_per_row() const {
-  return inputs() + 2 * int64_t{outputs()} + hidden_units_ + 2 * int64_t{widest_hidden_};
+  int64_t floats = inputs() + 2 * int64_t{outputs()} + hidden_units_ + 2 * int64_t{widest_hidden_};
+  for (const Tower& tower : towers_) floats += tower.WorkspaceFloats(1);
+  return floats + (towers_.empty() ? 0 : 2 * layers_.front().inputs);
 }
 
-// After the three public matrices come each hidden layer's outputs, two matrices for the gradient
+// After the three public matrices come the towers' workspaces, the features and their gradient, if
+// there are any. From `internal` on come each hidden layer's outputs, two matrices for the gradient
 // that Backward passes from layer to layer, and a panel.
-Pass Network::Prepare(int rows, std::vector<float>& workspace) const {
+Pass Network::Prepare(int rows, std::vector<float>& workspace, Team* team) const {
+  size_t towers = towers_.empty() ? 0 : 2 * Room(rows, layers_.front().inputs);
+  for (const Tower& tower : towers_) towers += tower.WorkspaceFloats(rows);
+  const size_t dense =
+      inputs() + 2 * size_t(outputs()) + hidden_units_ + 2 * size_t(widest_hidden_);
   const size_t padding = (layers_.size() + 5) * kLineFloats;
   const size_t panel =
       rows < kMinPanelRows ? 0 : Room(std::max(widest_hidden_, outputs()), Product::kPanelColumns);
-  const size_t size = rows * floats_per_row() + padding + panel;
+  const size_t size = towers + rows * dense + padding + panel;
   if (workspace.size() < size) workspace.resize(size);
 
   void* start = workspace.data();
@@ -86,11 +103,48 @@ Pass Network::Prepare(int rows, std::vector<float>& workspace) const {
   const auto take = [&](size_t width) {
     return std::span(std::exchange(next, next + Room(rows, width)), rows * width);
   };
-  return {rows, take(inputs()), take(outputs()), take(outputs()), next};
+  return {rows, take(inputs()), take(outputs()), take(outputs()), next + towers, team};
+}
+
+float* Network::Features(const Pass& pass) const {
+  if (towers_.empty()) return pass.inputs.data();
+  return pass.internal - 2 * Room(pass.rows, layers_.front().inputs);
+}
+
+float* Network::FeatureGradient(const Pass& pass) const {
+  return pass.internal - Room(pass.rows, layers_.front().inputs);
+}
+
+template <class Visit, class Finish>
+void Network::ForEachTower(const Pass& pass, Visit visit, Finish finish) const {
+  if (towers_.empty() || pass.rows == 0) return;
+  float* workspace = Features(pass);
+  int pixel = 0, feature = 0;
+  for (const Tower& tower : towers_) {
+    workspace -= tower.WorkspaceFloats(pass.rows);
+    visit(tower, Tower::Pass{.rows = pass.rows,
+                             .pixels = &pass.inputs[pixel],
+                             .pixel_stride = inputs_,
+                             .features = Features(pass) + feature,
+                             .feature_gradient = FeatureGradient(pass) + feature,
+                             .feature_stride = layers_.front().inputs,
+                             .workspace = workspace,
+                             .team = pass.team});
+    pixel += tower.pixels();
+    feature += tower.features();
+  }
+  for (size_t row = 0; row < pass.rows; ++row) {
+    finish(row * inputs_ + pixel, row * layers_.front().inputs + feature, inputs_ - pixel);
+  }
 }
 
 void Network::Forward(std::span<const float> parameters, const Pass& pass) const {
-  const float* inputs = pass.inputs.data();
+  ForEachTower(
+      pass, [&](const Tower& tower, const Tower::Pass& part) { tower.Forward(parameters, part); },
+      [&](size_t input, size_t feature, int count) {
+        std::copy_n(pass.inputs.data() + input, count, Features(pass) + feature);
+      });
+  const float* inputs = Features(pass);
   float* next = pass.internal;
   for (const Layer& layer : layers_) {
     const bool hidden = &layer != &layers_.back();
@@ -133,11 +187,13 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
               .right = second,
               .result = &gradient[result]});
   };
+  float* first_errors = input_gradient.empty() ? nullptr : input_gradient.data();
+  if (!towers_.empty()) first_errors = FeatureGradient(pass);
   const float* errors = pass.output_gradient.data();
   for (size_t i = layers_.size(); i-- > 0;) {
     const Layer& layer = layers_[i];
     if (i > 0) activations -= Room(pass.rows, layer.inputs);
-    const float* inputs = i > 0 ? activations : pass.inputs.data();
+    const float* inputs = i > 0 ? activations : Features(pass);
     if (layer.transposed) {
       sum_over_rows(errors, layer.outputs, layer.outputs, inputs, layer.inputs, layer.weights);
     } else {
@@ -145,9 +201,9 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
     }
     static constexpr float kOne = 1;  // A bias is the weight of an input that is always 1.
     sum_over_rows(&kOne, 1, 0, errors, layer.outputs, layer.biases);
-    if (i == 0 && input_gradient.empty()) break;
+    if (i == 0 && first_errors == nullptr) break;
 
-    float* const earlier_errors = i > 0 ? spare[i % 2] : input_gradient.data();
+    float* const earlier_errors = i > 0 ? spare[i % 2] : first_errors;
     Multiply({.rows = pass.rows,
               .columns = layer.inputs,
               .depth = layer.outputs,
@@ -165,6 +221,15 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
     }
     errors = earlier_errors;
   }
+  ForEachTower(
+      pass,
+      [&](const Tower& tower, const Tower::Pass& part) {
+        if (!gradient.empty()) tower.Backward(parameters, part, gradient);
+      },
+      [&](size_t input, size_t feature, int count) {
+        if (input_gradient.empty()) return;
+        std::copy_n(first_errors + feature, count, input_gradient.data() + input);
+      });
 }
 
 }  // namespace rlserve

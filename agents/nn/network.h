@@ -1,4 +1,4 @@
-// Dense networks.
+// Neural networks.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agents/nn/tower.h"
 #include "core/random.h"
 
 namespace rlserve {
@@ -19,11 +20,15 @@ struct Pass {
   std::span<float> outputs;          // which fills these.
   std::span<float> output_gradient;  // The caller fills these before Backward.
   float* internal = nullptr;
+  Team* team = nullptr;
 };
 
-// The shape of a multilayer perceptron with a linear last layer. It never changes and holds no
-// numbers: its parameters are one flat array of the caller's, so a target network or a published
-// policy is a copy of that array, and any number of threads may share a Network.
+// The shape of a multilayer perceptron with a linear last layer. Each image among its inputs goes
+// through a Tower first, and the dense layers get the towers' features and then the other inputs.
+//
+// It never changes and holds no numbers: its parameters are one flat array of the caller's, the
+// towers' first, so a target network or a published policy is a copy of that array, and any number
+// of threads may share a Network.
 //
 //   Pass pass = network.Prepare(rows, workspace);
 //   encoder.Encode(observations, pass.inputs);
@@ -41,9 +46,11 @@ class Network {
     std::vector<int> hidden;  // With none, the network is linear.
     int outputs = 1;
     Activation activation = Activation::kRelu;
+    // From ObservationEncoder::images(). A row of inputs begins with their pixels.
+    std::vector<Image> images = {};
   };
 
-  // Where a layer's numbers lie among the parameters.
+  // Where a dense layer's numbers lie among the parameters.
   struct Layer {
     int inputs;
     int outputs;
@@ -60,33 +67,45 @@ class Network {
   // INVALID_ARGUMENT for a width below 1, and RESOURCE_EXHAUSTED past the limits above.
   static absl::StatusOr<Network> Make(const Shape& shape);
 
-  int inputs() const { return layers_.front().inputs; }
+  int inputs() const { return inputs_; }
   int outputs() const { return layers_.back().outputs; }
   int parameter_count() const { return layers_.back().biases + outputs(); }
   std::span<const Layer> layers() const { return layers_; }
+  std::span<const Tower> towers() const { return towers_; }
 
-  // Draws weights and biases uniformly within gain / sqrt(inputs), which at a gain of 1 is
+  // Draws dense weights and biases uniformly within gain / sqrt(inputs), which at a gain of 1 is
   // PyTorch's default. The last layer has its own gain; with 0, every output starts at 0.
   void Initialize(std::span<float> parameters, Random& random, double output_gain = 1,
                   double hidden_gain = 1) const;
 
   // Lays out a pass in `workspace`, which grows if it must and holds one pass at a time. Nothing
-  // else here allocates. A workspace takes about `floats_per_row()` for each row.
-  Pass Prepare(int rows, std::vector<float>& workspace) const;
+  // else here allocates. A workspace takes about `floats_per_row()` for each row. The towers
+  // share their work with `team`, which does not change the result.
+  Pass Prepare(int rows, std::vector<float>& workspace, Team* team = nullptr) const;
   int64_t floats_per_row() const;
 
   void Forward(std::span<const float> parameters, const Pass& pass) const;
 
   // After Forward with the same parameters: overwrites `gradient` with that of the sum of
   // outputs * output_gradient over all rows. It may be repeated with another output gradient.
-  // `input_gradient`, shaped like `pass.inputs`, gets the derivatives with respect to those.
-  // Either may be empty, and is then not computed.
+  // `input_gradient`, shaped like `pass.inputs`, gets the derivatives with respect to those,
+  // but its places for pixels stay as they are. Either may be empty, and is then not computed.
   void Backward(std::span<const float> parameters, const Pass& pass, std::span<float> gradient,
                 std::span<float> input_gradient = {}) const;
 
  private:
   Network() = default;
 
+  // What the dense layers take, and its derivatives. Without towers, the caller has both.
+  float* Features(const Pass& pass) const;
+  float* FeatureGradient(const Pass& pass) const;
+  // Calls visit(tower, its pass) for each tower, and then for each row finish(where its other
+  // inputs lie among the inputs, where among the features, how many they are).
+  template <class Visit, class Finish>
+  void ForEachTower(const Pass& pass, Visit visit, Finish finish) const;
+
+  int inputs_ = 0;
+  std::vector<Tower> towers_;
   std::vector<Layer> layers_;
   Activation activation_ = Activation::kRelu;
   int64_t hidden_units_ = 0;

@@ -1,4 +1,4 @@
-// Counts calls of operator new by replacing it, so only one file of a program may include this.
+// Counts calls of operator new by replacing it, with weak definitions that files may share.
 #pragma once
 
 #include <cstdint>
@@ -18,17 +18,21 @@ int64_t AllocationsDuring(Work work) {
 
 }  // namespace rlserve
 
-void* operator new(size_t size, std::align_val_t alignment) {
+[[gnu::weak]] void* operator new(size_t size, std::align_val_t alignment) {
   ++rlserve::allocations_of_this_thread;
   void* data = nullptr;
   if (posix_memalign(&data, static_cast<size_t>(alignment), size) != 0) throw std::bad_alloc();
   return data;
 }
-void* operator new(size_t size) {
+[[gnu::weak]] void* operator new(size_t size) {
   return operator new(size, std::align_val_t{__STDCPP_DEFAULT_NEW_ALIGNMENT__});
 }
-void* operator new(size_t size, const std::nothrow_t&) noexcept { return operator new(size); }
-void operator delete(void* data) noexcept { std::free(data); }
-void operator delete(void* data, size_t) noexcept { std::free(data); }
-void operator delete(void* data, std::align_val_t) noexcept { std::free(data); }
-void operator delete(void* data, size_t, std::align_val_t) noexcept { std::free(data); }
+[[gnu::weak]] void* operator new(size_t size, const std::nothrow_t&) noexcept {
+  return operator new(size);
+}
+[[gnu::weak]] void operator delete(void* data) noexcept { std::free(data); }
+[[gnu::weak]] void operator delete(void* data, size_t) noexcept { std::free(data); }
+[[gnu::weak]] void operator delete(void* data, std::align_val_t) noexcept { std::free(data); }
+[[gnu::weak]] void operator delete(void* data, size_t, std::align_val_t) noexcept {
+  std::free(data);
+}

@@ -1,0 +1,357 @@
+#include "agents/nn/convolution.h"
+
+#include <algorithm>
+
+#include "agents/nn/convolution_room.h"
+
+// Tiles are arrays of vectors, which cannot be made of vectors whose size is unknown.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "agents/nn/convolution.cc"
+#include <hwy/foreach_target.h>  // Must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace rlserve::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Wide = hn::ScalableTag<float>;
+using Vector = hn::Vec<Wide>;
+using Rows = Convolution::Rows;
+using Room = ConvolutionRoom;
+using Block = Room::Block;
+constexpr Wide kWide;
+constexpr int kLanes = hn::MaxLanes(kWide);
+
+// The weights in a block. Going back, their gradient shares the cache with them.
+constexpr int kForwardFloats = 8192;
+constexpr int kBackwardFloats = 4096;
+
+// A number for each filter of a tile, in registers.
+template <int kTile>
+struct Tile {
+  static constexpr int kVectors = kTile / kLanes;
+
+  HWY_INLINE void Clear() {
+    for (Vector& vector : vectors) vector = hn::Zero(kWide);
+  }
+  HWY_INLINE void Load(const float* from) {
+    for (int v = 0; v < kVectors; ++v) vectors[v] = hn::LoadU(kWide, from + v * kLanes);
+  }
+  HWY_INLINE void Store(float* to) const {
+    for (int v = 0; v < kVectors; ++v) hn::StoreU(vectors[v], kWide, to + v * kLanes);
+  }
+  HWY_INLINE void Add(const Tile& other) {
+    for (int v = 0; v < kVectors; ++v) vectors[v] = hn::Add(vectors[v], other.vectors[v]);
+  }
+  HWY_INLINE void AddProduct(float number, const float* factors) {
+    const Vector same = hn::Set(kWide, number);
+    for (int v = 0; v < kVectors; ++v) {
+      vectors[v] = hn::MulAdd(same, hn::LoadU(kWide, factors + v * kLanes), vectors[v]);
+    }
+  }
+  HWY_INLINE void AddProductTo(float number, float* sums) const {
+    const Vector same = hn::Set(kWide, number);
+    for (int v = 0; v < kVectors; ++v, sums += kLanes) {
+      hn::StoreU(hn::MulAdd(same, vectors[v], hn::LoadU(kWide, sums)), kWide, sums);
+    }
+  }
+  HWY_INLINE float Dot(const float* factors) const {
+    Vector sum = hn::Mul(vectors[0], hn::LoadU(kWide, factors));
+    for (int v = 1; v < kVectors; ++v) {
+      sum = hn::MulAdd(vectors[v], hn::LoadU(kWide, factors + v * kLanes), sum);
+    }
+    return hn::GetLane(hn::SumOfLanes(kWide, sum));
+  }
+  // NaN stays NaN, so that a learner notices it.
+  HWY_INLINE void Rectify() {
+    for (Vector& vector : vectors) {
+      vector = hn::IfThenZeroElse(hn::Lt(vector, hn::Zero(kWide)), vector);
+    }
+  }
+
+  Vector vectors[kVectors];
+};
+
+// Offsets into an image, line by line.
+struct Grid {
+  int lines;
+  ptrdiff_t line_stride;
+  int columns;
+  ptrdiff_t column_stride;
+};
+Grid Windows(const Convolution& layer) {
+  const ptrdiff_t step = ptrdiff_t{layer.stride} * layer.channels;
+  return {layer.output_height(), step * layer.width, layer.output_width(), step};
+}
+Grid Window(const Convolution& layer) {
+  return {layer.kernel_height, ptrdiff_t{layer.width} * layer.channels,
+          layer.kernel_width * layer.channels, 1};
+}
+
+// For an unlisted image: result[i] += the sum over j of image[kept(i) + summed(j)] * factors[j].
+// Keeping the windows gives the outputs, and keeping the places in a window the gradient. With
+// `biases`, they take the place of the old result, and the new one is rectified.
+template <int kTile>
+HWY_NOINLINE void Correlate(const float* image, const Grid kept, const Grid summed,
+                            const float* factors, const float* biases, float* result) {
+  constexpr int kAtOnce = std::clamp(12 / Tile<kTile>::kVectors, 1, 6);
+  const int count = kept.lines * kept.columns;
+  for (int first = 0; first < count; first += kAtOnce) {
+    Tile<kTile> sums[kAtOnce];
+    const float* origins[kAtOnce];
+#pragma GCC unroll 6
+    for (int r = 0; r < kAtOnce; ++r) {
+      const ptrdiff_t i = std::min(first + r, count - 1);
+      origins[r] =
+          image + i / kept.columns * kept.line_stride + i % kept.columns * kept.column_stride;
+      sums[r].Load(biases ? biases : result + i * kTile);
+    }
+    const float* next = factors;
+    for (int line = 0; line < summed.lines; ++line) {
+      ptrdiff_t offset = line * summed.line_stride;
+      for (int j = 0; j < summed.columns; ++j, offset += summed.column_stride, next += kTile) {
+#pragma GCC unroll 6
+        for (int r = 0; r < kAtOnce; ++r) sums[r].AddProduct(origins[r][offset], next);
+      }
+    }
+#pragma GCC unroll 6
+    for (int r = 0; r < kAtOnce; ++r) {
+      if (biases) sums[r].Rectify();
+      if (first + r < count) sums[r].Store(result + ptrdiff_t{first + r} * kTile);
+    }
+  }
+}
+
+// One row's list, as a block of the kernel meets it in one window after another.
+class Walk {
+ public:
+  HWY_INLINE Walk(const Convolution& layer, const Room& room, const Block& block, float* memory)
+      : values(room.Values(memory)),
+        places(room.Places(memory)),
+        starts_(room.Starts(memory) + block.y * room.line_cells + block.cell),
+        windows_(Windows(layer)),
+        block_(block),
+        line_cells_(room.line_cells),
+        step_cells_(layer.stride / room.cell_pixels),
+        stride_(layer.stride),
+        line_gap_(room.line_size - layer.kernel_width * layer.channels) {}
+
+  // Calls visit(begin, end, origin) for each line of the block in the window at (y, x). The entries
+  // [begin, end) of the list lie there, and meet the weights numbered `place - origin`.
+  template <class Visit>
+  HWY_INLINE void ForEachLine(int y, int x, Visit visit) const {
+    const uint32_t* starts = starts_ + y * stride_ * line_cells_ + x * step_cells_;
+    ptrdiff_t origin = y * windows_.line_stride + x * windows_.column_stride + block_.y * line_gap_;
+    for (int line = 0; line < block_.lines; ++line, starts += line_cells_, origin += line_gap_) {
+      visit(size_t{starts[0]}, size_t{starts[block_.cells]}, origin);
+    }
+  }
+
+  const float* const values;
+  const uint32_t* const places;
+
+ private:
+  const uint32_t* const starts_;
+  const Grid windows_;
+  const Block block_;
+  const ptrdiff_t line_cells_;
+  const ptrdiff_t step_cells_;
+  const ptrdiff_t stride_;
+  const ptrdiff_t line_gap_;
+};
+
+template <int kTile>
+HWY_NOINLINE void ForwardBlock(const Walk walk, const Grid windows, const float* weights,
+                               const float* biases, bool rectify, float* outputs, int filters) {
+  for (int y = 0; y < windows.lines; ++y) {
+    for (int x = 0; x < windows.columns; ++x, outputs += filters) {
+      // With few vectors, a second set of sums hides the latency of the first.
+      constexpr bool kPaired = Tile<kTile>::kVectors <= 4;
+      Tile<kTile> sums, other_sums;
+      sums.Load(biases ? biases : outputs);
+      other_sums.Clear();
+      walk.ForEachLine(y, x, [&](size_t i, size_t end, ptrdiff_t origin) HWY_ATTR {
+        const auto add = [&](Tile<kTile>& to) HWY_ATTR {
+          to.AddProduct(walk.values[i], weights + (walk.places[i] - origin) * kTile);
+          ++i;
+        };
+        while (i < end) {
+          add(sums);
+          if (kPaired && i < end) add(other_sums);
+        }
+      });
+      if (kPaired) sums.Add(other_sums);
+      if (rectify) sums.Rectify();
+      sums.Store(outputs);
+    }
+  }
+}
+
+template <int kTile>
+HWY_NOINLINE void BackwardBlock(const Walk walk, const Grid windows, const float* weights,
+                                const float* errors, int filters, float* gradient,
+                                float* input_errors) {
+  for (int y = 0; y < windows.lines; ++y) {
+    for (int x = 0; x < windows.columns; ++x, errors += filters) {
+      Tile<kTile> tile;
+      tile.Load(errors);
+      walk.ForEachLine(y, x, [&](size_t i, size_t end, ptrdiff_t origin) HWY_ATTR {
+        for (; i < end; ++i) {
+          const ptrdiff_t place = walk.places[i], weight = (place - origin) * kTile;
+          if (input_errors) input_errors[place] += tile.Dot(weights + weight);
+          tile.AddProductTo(walk.values[i], gradient + weight);
+        }
+      });
+    }
+  }
+}
+
+template <int kTile>
+void ForwardTile(const Convolution& layer, const float* parameters, const Rows& rows, int filter) {
+  const Room room(layer);
+  const float* weights = parameters + ptrdiff_t{filter} * layer.depth();
+  const float* biases = parameters + ptrdiff_t{layer.filters} * layer.depth() + filter;
+  room.ForEachBlock(layer, 0, layer.kernel_height, kForwardFloats, [&](Block block) HWY_ATTR {
+    const bool first = block.y == 0 && block.cell == 0;
+    const bool last = block.y + block.lines == layer.kernel_height &&
+                      (block.cell + block.cells) * room.cell_pixels == layer.kernel_width;
+    for (ptrdiff_t row = 0; row < rows.count; ++row) {
+      float* memory = rows.rooms + row * rows.room_stride;
+      if (room.Starts(memory)[0] != Room::kUnlisted) {
+        ForwardBlock<kTile>(Walk(layer, room, block, memory), Windows(layer), weights,
+                            first ? biases : nullptr, last, memory + filter, layer.filters);
+      } else if constexpr (kTile <= 32) {
+        if (!first) continue;
+        Correlate<kTile>(rows.inputs + row * rows.input_stride, Windows(layer), Window(layer),
+                         weights, biases, memory);
+      }
+    }
+  });
+}
+
+template <int kTile>
+void BackwardTile(const Convolution& layer, const float* parameters, const Rows& rows, int filter,
+                  int begin, int end, float* gradient, bool accumulate) {
+  const Room room(layer);
+  const float* weights = parameters + ptrdiff_t{filter} * layer.depth();
+  float* slopes = gradient + ptrdiff_t{filter} * layer.depth();
+  room.ForEachBlock(layer, begin, end, kBackwardFloats, [&](Block block) HWY_ATTR {
+    const int first = block.y * layer.kernel_width * layer.channels + block.cell * room.cell_size;
+    const int count = block.lines * block.cells * room.cell_size;
+    if (!accumulate) std::fill_n(slopes + ptrdiff_t{first} * kTile, count * kTile, 0.F);
+    for (ptrdiff_t row = 0; row < rows.count; ++row) {
+      float* memory = rows.rooms + row * rows.room_stride;
+      if (room.Starts(memory)[0] == Room::kUnlisted) continue;
+      BackwardBlock<kTile>(Walk(layer, room, block, memory), Windows(layer), weights,
+                           memory + filter, layer.filters, slopes,
+                           layer.reads_image ? nullptr : rows.inputs + row * rows.input_stride);
+    }
+  });
+  if (begin > 0) return;
+
+  float* bias_slopes = gradient + ptrdiff_t{layer.filters} * layer.depth() + filter;
+  if (!accumulate) std::fill_n(bias_slopes, kTile, 0.F);
+  for (ptrdiff_t row = 0; row < rows.count; ++row) {
+    float* memory = rows.rooms + row * rows.room_stride;
+    Tile<kTile> sums;
+    sums.Load(bias_slopes);
+    for (int i = filter, size = layer.outputs(); i < size; i += layer.filters) {
+      sums.AddProduct(1, memory + i);
+    }
+    sums.Store(bias_slopes);
+    if constexpr (kTile <= 32) {
+      if (room.Starts(memory)[0] != Room::kUnlisted) continue;
+      Correlate<kTile>(rows.inputs + row * rows.input_stride, Window(layer), Windows(layer), memory,
+                       nullptr, slopes);
+    }
+  }
+}
+
+void ListRow(const Room room, int height, const float* inputs, float* memory) {
+  const hn::RebindToUnsigned<Wide> whole;
+  const auto lanes = hn::Iota(whole, 0);
+  float* const values = room.Values(memory);
+  uint32_t* const places = room.Places(memory);
+  uint32_t* starts = room.Starts(memory);
+  uint32_t count = 0;
+  for (int y = 0; y < height && count <= room.max_listed; ++y) {
+    uint32_t place = y * room.line_size;
+    for (int cell = 0; cell < room.line_cells; ++cell) {
+      *starts++ = count;
+      const uint32_t end = place + room.cell_size;
+      for (; place + kLanes <= end; place += kLanes) {
+        const Vector numbers = hn::LoadU(kWide, inputs + place);
+        const auto wanted = hn::Not(hn::Eq(numbers, hn::Zero(kWide)));
+        hn::CompressStore(hn::Add(lanes, hn::Set(whole, place)), hn::RebindMask(whole, wanted),
+                          whole, places + count);
+        count += hn::CompressStore(numbers, wanted, kWide, values + count);
+      }
+      for (; place < end; ++place) {
+        places[count] = place;
+        values[count] = inputs[place];
+        count += inputs[place] != 0;
+      }
+    }
+  }
+  *starts = count;
+  if (count > room.max_listed) room.Starts(memory)[0] = Room::kUnlisted;
+}
+
+}  // namespace
+
+void ListRows(const Convolution& layer, const Rows& rows) {
+  const Room room(layer);
+  for (ptrdiff_t row = 0; row < rows.count; ++row) {
+    ListRow(room, layer.height, rows.inputs + row * rows.input_stride,
+            rows.rooms + row * rows.room_stride);
+  }
+}
+
+void ForwardRows(const Convolution& layer, const float* parameters, const Rows& rows, int index) {
+  const int tile = layer.tile();
+  const auto forward = tile == 16   ? ForwardTile<16>
+                       : tile == 32 ? ForwardTile<32>
+                                    : ForwardTile<64>;
+  forward(layer, parameters, rows, index * tile);
+}
+
+void BackwardRows(const Convolution& layer, const float* parameters, const Rows& rows, int begin,
+                  int end, float* gradient, bool accumulate) {
+  const int tile = layer.tile();
+  const auto back = tile == 16   ? BackwardTile<16>
+                    : tile == 32 ? BackwardTile<32>
+                                 : BackwardTile<64>;
+  for (int filter = 0; filter < layer.filters; filter += tile) {
+    back(layer, parameters, rows, filter, begin, end, gradient, accumulate);
+  }
+}
+
+}  // namespace rlserve::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rlserve {
+
+HWY_EXPORT(ListRows);
+HWY_EXPORT(ForwardRows);
+HWY_EXPORT(BackwardRows);
+
+int64_t Convolution::room() const { return ConvolutionRoom(*this).size; }
+
+void Convolution::ListInputs(const Rows& rows) const {
+  HWY_DYNAMIC_DISPATCH(ListRows)(*this, rows);
+}
+
+void Convolution::Forward(const float* parameters, const Rows& rows, int tile_index) const {
+  HWY_DYNAMIC_DISPATCH(ForwardRows)(*this, parameters, rows, tile_index);
+}
+
+void Convolution::Backward(const float* parameters, const Rows& rows, int begin, int end,
+                           float* gradient, bool accumulate) const {
+  HWY_DYNAMIC_DISPATCH(BackwardRows)(*this, parameters, rows, begin, end, gradient, accumulate);
+}
+
+}  // namespace rlserve
+#endif
