@@ -27,6 +27,7 @@ EnvRegistry BuiltinEnvs() {
   RLSERVE_REGISTER(registry, RegisterMaximizationBias);
   RLSERVE_REGISTER(registry, RegisterAccessControl);
   RLSERVE_REGISTER(registry, RegisterInventory);
+  RLSERVE_REGISTER(registry, RegisterCatch);
   RLSERVE_REGISTER(registry, RegisterControlProblems);
   return registry;
 }

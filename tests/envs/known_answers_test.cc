@@ -198,6 +198,35 @@ TEST(AccessControl, EarnsItsAverageReward) {
   EXPECT_NEAR(Best(mdp, 1, 51) - Best(mdp, 1, 50), 4, 1e-9);
 }
 
+TEST(Catch, PaysForBeingUnderTheBall) {
+  const auto env = Must(Make("Catch-v0", R"({"rows": 3, "columns": 3})"));
+  std::map<int, int> starts;
+  for (int seed = 0; seed < 30; ++seed) {
+    Driver driver(*env);
+    ASSERT_OK(driver.Reset(seed));
+    std::vector<double> pixels = Row(driver.last.observations.values);
+    const int ball = static_cast<int>(std::ranges::find(pixels, 255) - pixels.begin());
+    ++starts[ball];
+    // The second move to the left meets the wall.
+    ASSERT_OK(driver.Step({0}));
+    pixels.assign(9, 0);
+    pixels[3 + ball] = pixels[6] = 255;
+    EXPECT_EQ(Row(driver.last.observations.values), pixels);
+    EXPECT_EQ(driver.last.rewards[0] + driver.last.terminated[0], 0);
+    ASSERT_OK(driver.Step({0}));
+    EXPECT_EQ(driver.last.rewards[0], ball == 0 ? 1 : -1);
+    EXPECT_TRUE(driver.last.terminated[0]);
+  }
+  EXPECT_EQ(starts.size(), 3);
+}
+
+TEST(Catch, DrawsCellsAsSquares) {
+  Driver driver(*Must(Make("Catch-v0", R"({"rows": 3, "columns": 1, "cell_pixels": 2})")));
+  ASSERT_OK(driver.Reset(0));
+  EXPECT_THAT(Row(driver.last.observations.values),
+              ElementsAre(255, 255, 255, 255, 0, 0, 0, 0, 255, 255, 255, 255));
+}
+
 TEST(Inventory, PaysForSalesOrdersAndStock) {
   const Mdp mdp = TableOf("Inventory-v0", R"({"capacity": 1, "demand": 1, "order_cost": 1})");
   const double unsold = std::exp(-1);
