@@ -4,7 +4,7 @@ include(GoogleTest)
 # What every test program shares: `main`, its flags, and the headers compiled with them.
 add_library(rlserve_test_base STATIC main.cc)
 target_link_libraries(rlserve_test_base PUBLIC rlserve_core GTest::gmock)
-target_compile_options(rlserve_test_base PUBLIC -O0)
+target_compile_options(rlserve_test_base PUBLIC -O0 -pthread)
 target_precompile_headers(rlserve_test_base PRIVATE ${precompiled} <gmock/gmock.h>)
 
 # One program for each folder under `top` that has C++ files: tests/agents/deep gives
