@@ -107,6 +107,12 @@ absl::Status CheckNumbers(std::span<const Source> numbers, DType source, const E
            (std::is_integral_v<Source> || value == std::trunc(value));
   };
   if (expected.low.size() == 1) return check([&](size_t i) -> bool { return fits(numbers[i], 0); });
+  // A division for each pixel of an image would cost more than its check.
+  bool all = true;
+  for (size_t first = 0; first < numbers.size(); first += expected.row_size) {
+    for (size_t i = 0; i < expected.row_size; ++i) all &= fits(numbers[first + i], i);
+  }
+  if (all) return absl::OkStatus();
   return check([&](size_t i) -> bool { return fits(numbers[i], i % expected.row_size); });
 }
 

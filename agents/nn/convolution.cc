@@ -1,6 +1,8 @@
 #include "agents/nn/convolution.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "agents/nn/convolution_room.h"
 
@@ -27,6 +29,17 @@ constexpr int kLanes = hn::MaxLanes(kWide);
 // The weights in a block. Going back, their gradient shares the cache with them.
 constexpr int kForwardFloats = 8192;
 constexpr int kBackwardFloats = 4096;
+
+// For each mask of lanes that are zero, the other lanes.
+alignas(32) constexpr auto kClearBits = [] {
+  std::array<std::array<uint32_t, 8>, 256> table = {};
+  for (int mask = 0; mask < 256; ++mask) {
+    for (int lane = 0, count = 0; lane < std::min(kLanes, 8); ++lane) {
+      if ((mask >> lane & 1) == 0) table[mask][count++] = lane;
+    }
+  }
+  return table;
+}();
 
 // A number for each filter of a tile, in registers.
 template <int kTile>
@@ -58,11 +71,18 @@ struct Tile {
     }
   }
   HWY_INLINE float Dot(const float* factors) const {
-    Vector sum = hn::Mul(vectors[0], hn::LoadU(kWide, factors));
-    for (int v = 1; v < kVectors; ++v) {
-      sum = hn::MulAdd(vectors[v], hn::LoadU(kWide, factors + v * kLanes), sum);
+    // Short chains of sums, so that the next product can begin sooner.
+    constexpr int kChains = std::clamp(kVectors / 2, 1, 4);
+    Vector sums[kChains];
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector factor = hn::LoadU(kWide, factors + v * kLanes);
+      Vector& sum = sums[v % kChains];
+      sum = v < kChains ? hn::Mul(vectors[v], factor) : hn::MulAdd(vectors[v], factor, sum);
     }
-    return hn::GetLane(hn::SumOfLanes(kWide, sum));
+    for (int half = kChains / 2; half > 0; half /= 2) {
+      for (int v = 0; v < half; ++v) sums[v] = hn::Add(sums[v], sums[v + half]);
+    }
+    return hn::GetLane(hn::SumOfLanes(kWide, sums[0]));
   }
   // NaN stays NaN, so that a learner notices it.
   HWY_INLINE void Rectify() {
@@ -212,7 +232,9 @@ template <int kTile>
 void ForwardTile(const Convolution& layer, const float* parameters, const Rows& rows, int filter) {
   const Room room(layer);
   const float* weights = parameters + ptrdiff_t{filter} * layer.depth();
-  const float* biases = parameters + ptrdiff_t{layer.filters} * layer.depth() + filter;
+  const float* stored = parameters + (layer.biases() - layer.weights) + filter;
+  float biases[kTile];
+  for (int i = 0; i < kTile; ++i) biases[i] = layer.Bias(stored[i]);
   room.ForEachBlock(layer, 0, layer.kernel_height, kForwardFloats, [&](Block block) HWY_ATTR {
     const bool first = block.y == 0 && block.cell == 0;
     const bool last = block.y + block.lines == layer.kernel_height &&
@@ -251,42 +273,50 @@ void BackwardTile(const Convolution& layer, const float* parameters, const Rows&
   });
   if (begin > 0) return;
 
-  float* bias_slopes = gradient + ptrdiff_t{layer.filters} * layer.depth() + filter;
-  if (!accumulate) std::fill_n(bias_slopes, kTile, 0.F);
+  Tile<kTile> sums;
+  sums.Clear();
   for (ptrdiff_t row = 0; row < rows.count; ++row) {
     float* memory = rows.rooms + row * rows.room_stride;
-    Tile<kTile> sums;
-    sums.Load(bias_slopes);
     for (int i = filter, size = layer.outputs(); i < size; i += layer.filters) {
       sums.AddProduct(1, memory + i);
     }
-    sums.Store(bias_slopes);
     if constexpr (kTile <= 32) {
       if (room.Starts(memory)[0] != Room::kUnlisted) continue;
       Correlate<kTile>(rows.inputs + row * rows.input_stride, Window(layer), Windows(layer), memory,
                        nullptr, slopes);
     }
   }
+  float totals[kTile];
+  sums.Store(totals);
+  for (int i = layer.biases() - layer.weights + filter; const float total : totals) {
+    const bool mirrored = layer.Bias(parameters[i]) != parameters[i];
+    gradient[i] = (accumulate ? gradient[i] : 0) + (mirrored ? -total : total);
+    ++i;
+  }
 }
 
+// Highway's own Compress copies its table to the stack at each call, in version 1.0.
 void ListRow(const Room room, int height, const float* inputs, float* memory) {
-  const hn::RebindToUnsigned<Wide> whole;
-  const auto lanes = hn::Iota(whole, 0);
+  const hn::CappedTag<float, 8> d;
+  const hn::RebindToUnsigned<decltype(d)> whole;
+  constexpr int kStep = hn::MaxLanes(d);
   float* const values = room.Values(memory);
   uint32_t* const places = room.Places(memory);
   uint32_t* starts = room.Starts(memory);
-  uint32_t count = 0;
+  size_t count = 0;
   for (int y = 0; y < height && count <= room.max_listed; ++y) {
     uint32_t place = y * room.line_size;
     for (int cell = 0; cell < room.line_cells; ++cell) {
       *starts++ = count;
       const uint32_t end = place + room.cell_size;
-      for (; place + kLanes <= end; place += kLanes) {
-        const Vector numbers = hn::LoadU(kWide, inputs + place);
-        const auto wanted = hn::Not(hn::Eq(numbers, hn::Zero(kWide)));
-        hn::CompressStore(hn::Add(lanes, hn::Set(whole, place)), hn::RebindMask(whole, wanted),
-                          whole, places + count);
-        count += hn::CompressStore(numbers, wanted, kWide, values + count);
+      for (; place + kStep <= end; place += kStep) {
+        const auto numbers = hn::LoadU(d, inputs + place);
+        uint8_t zeros[8];
+        hn::StoreMaskBits(d, hn::Eq(numbers, hn::Zero(d)), zeros);
+        const auto lanes = hn::LoadU(whole, kClearBits[zeros[0]].data());
+        hn::StoreU(hn::Add(lanes, hn::Set(whole, place)), whole, places + count);
+        hn::StoreU(hn::TableLookupLanes(numbers, hn::IndicesFromVec(d, lanes)), d, values + count);
+        count += kStep - std::popcount(zeros[0]);
       }
       for (; place < end; ++place) {
         places[count] = place;

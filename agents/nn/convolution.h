@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -29,7 +30,6 @@ struct Convolution {
   int outputs() const { return output_height() * output_width() * filters; }
   // The inputs that one output sees.
   int depth() const { return kernel_height * kernel_width * channels; }
-  int parameter_count() const { return (depth() + 1) * filters; }
   int64_t room() const;
 
   // Where its numbers lie among a network's parameters. Weights are stored by tiles of filters,
@@ -39,7 +39,9 @@ struct Convolution {
     const int input = (y * kernel_width + x) * channels + channel;
     return weights + (filter / tile() * depth() + input) * tile() + filter % tile();
   }
-  int Bias(int filter) const { return weights + depth() * filters + filter; }
+  int biases() const { return weights + depth() * filters; }
+  // What is added to a filter's sum, given its parameter.
+  float Bias(float parameter) const { return keeps_zeros ? -std::abs(parameter) : parameter; }
 
   // Must come before the two below, whose `parameters` and `gradient` begin at this layer's own.
   void ListInputs(const Rows& rows) const;
@@ -59,6 +61,8 @@ struct Convolution {
   int stride;
   int filters;  // 16, 32 or a multiple of 64; at most 32 if it `reads_image`.
   bool reads_image;
+  // Its biases are never positive, so that where a picture is empty its outputs are too.
+  bool keeps_zeros;
   int weights;
 };
 

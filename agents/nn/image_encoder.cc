@@ -1,6 +1,7 @@
 #include "agents/nn/image_encoder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <type_traits>
 
@@ -14,6 +15,7 @@ constexpr int64_t kBackgroundObservations = 1000;
 // A pixel of a photograph differs from its background by about a quarter of the range.
 constexpr float kContrastGain = 4;
 constexpr float kMinLargest = 1e-20F;
+constexpr int kUsualStack = 4;
 
 template <class T>
 float Within(double bound, T number) {
@@ -45,26 +47,32 @@ template <class Visit>
 void ImageEncoder::ForEachNumber(const Batch& observations, int row, Visit visit) const {
   VisitDType(observations.space().leaves()[image_.leaf].dtype, [&]<class T>(T) {
     const T* numbers = observations.leaf<T>(image_.leaf).data() + ptrdiff_t{row} * image_.size();
-    const auto walk = [numbers, visit, bound = bound_](int pixels, auto frames, auto depth) {
-#pragma GCC ivdep
-      for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel) {
-        for (int frame = 0; frame < frames; ++frame) {
-          const T* source = numbers + (ptrdiff_t{frame} * pixels + pixel) * depth;
-          const ptrdiff_t place = (pixel * frames + frame) * depth;
-          for (int i = 0; i < depth; ++i) visit(place + i, Within(bound, source[i]));
-        }
-      }
+    // The usual layouts take this loop, which the compiler can vectorise.
+    const auto visit_run = [visit, bound = bound_](ptrdiff_t place, const T* run, ptrdiff_t count) {
+      for (ptrdiff_t i = 0; i < count; ++i) visit(place + i, Within(bound, run[i]));
     };
-    // The usual layouts have constant strides, so that the compiler can vectorise them.
-    constexpr std::integral_constant<int, 1> kOne;
-    const int pixels = image_.height * image_.width;
-    if constexpr (std::is_same_v<T, uint8_t>) {
-      if (image_.frames == 4 && image_.depth == 1) {
-        return walk(pixels, std::integral_constant<int, 4>(), kOne);
+    const ptrdiff_t pixels = ptrdiff_t{image_.height} * image_.width;
+    const ptrdiff_t frames = image_.frames, depth = image_.depth;
+    if (frames == 1) return visit_run(0, numbers, image_.size());
+    if (frames == kUsualStack && depth == 1) {
+      constexpr ptrdiff_t kRunPixels = 256;
+      std::array<T, kRunPixels * kUsualStack> run;
+      for (ptrdiff_t first = 0; first < pixels; first += kRunPixels) {
+        const ptrdiff_t count = std::min(kRunPixels, pixels - first);
+        for (ptrdiff_t i = 0; i < count; ++i) {
+          for (int frame = 0; frame < kUsualStack; ++frame) {
+            run[i * kUsualStack + frame] = numbers[frame * pixels + first + i];
+          }
+        }
+        visit_run(first * kUsualStack, run.data(), count * kUsualStack);
+      }
+      return;
+    }
+    for (ptrdiff_t frame = 0; frame < frames; ++frame) {
+      for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel, numbers += depth) {
+        visit_run((pixel * frames + frame) * depth, numbers, depth);
       }
     }
-    image_.frames == 1 ? walk(image_.size(), kOne, kOne)
-                       : walk(pixels, image_.frames, image_.depth);
   });
 }
 

@@ -9,6 +9,7 @@
 namespace rlserve {
 
 class Archive;
+class Team;
 
 // The rules are those of torch.optim, without momentum for SGD and RMSProp.
 class Optimizer {
@@ -24,6 +25,8 @@ class Optimizer {
     // What Adam and RMSProp keep of their mean squared gradient. RMSProp usually has 0.99.
     double square_decay = 0.999;
     double epsilon = 1e-8;
+    // Shares the work on a large array, which does not change the result.
+    Team* team = nullptr;
   };
 
   Optimizer(const Options& options, int parameter_count);

@@ -23,7 +23,7 @@ Tower::Tower(const Image& image, int first_parameter) {
     const int weights = layers_.empty() ? first_parameter : end_parameter();
     const Convolution& layer =
         layers_.emplace_back(Convolution{height, width, channels, kernel_height, kernel_width,
-                                         stride, filters, layers_.empty(), weights});
+                                         stride, filters, layers_.empty(), image.large(), weights});
     rooms_.push_back(rooms_.back() + layer.room());
     products_per_row_ += int64_t{layer.outputs()} * layer.depth();
     height = layer.output_height(), width = layer.output_width(), channels = filters;
@@ -41,6 +41,7 @@ Tower::Tower(const Image& image, int first_parameter) {
     add(kernel(height), kernel(width), 2, image.large() ? 64 : 32);
   }
   add(height, width, 1, image.large() ? 512 : 128);
+  layers_.back().keeps_zeros = false;
 }
 
 int Tower::Shards(int rows) const {
@@ -57,10 +58,10 @@ int64_t Tower::WorkspaceFloats(int rows) const {
 void Tower::Initialize(std::span<float> parameters, Random& random) const {
   for (const Convolution& layer : layers_) {
     const double bound = std::sqrt(6.0 / layer.depth());
-    for (int i = layer.weights; i < layer.Bias(0); ++i) {
+    for (int i = layer.weights; i < layer.biases(); ++i) {
       parameters[i] = static_cast<float>(random.Uniform(-bound, bound));
     }
-    std::fill_n(&parameters[layer.Bias(0)], layer.filters, 0.F);
+    std::fill_n(&parameters[layer.biases()], layer.filters, 0.F);
   }
 }
 

@@ -37,7 +37,7 @@ class Tower {
   std::span<const Convolution> layers() const { return layers_; }
   int pixels() const { return layers_.front().inputs(); }
   int features() const { return layers_.back().filters; }
-  int end_parameter() const { return layers_.back().Bias(features()); }
+  int end_parameter() const { return layers_.back().biases() + features(); }
   // A whole number of cache lines.
   int64_t WorkspaceFloats(int rows) const;
 

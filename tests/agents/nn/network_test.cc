@@ -2,6 +2,7 @@
 
 #include <hwy/targets.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -9,6 +10,7 @@
 
 #include "agents/nn/optimizer.h"
 #include "core/archive.h"
+#include "core/team.h"
 #include "tests/agents/nn/allocation_counter.h"
 #include "tests/status_matchers.h"
 
@@ -225,6 +227,18 @@ TEST_P(EveryTarget, OptimizersFollowTheirRules) {
   // -0.2 / (3.295018 + 1).
   EXPECT_THAT(Path({.kind = kAdam, .mean_decay = 0.5, .square_decay = 0.75, .epsilon = 1}, {2, -4}),
               Pointwise(FloatNear(1e-6), {0.933333, 0.979899}));
+}
+
+TEST(Optimizer, TakesALargeArrayInShards) {
+  constexpr int kSide = 701;
+  Team team(2);
+  Optimizer optimizer({.max_gradient_norm = kSide, .epsilon = 1, .team = &team}, kSide * kSide);
+  Floats parameters(kSide * kSide, 1);
+  // The gradient is clipped to 1 everywhere, so the step is 1 / (1 + epsilon).
+  ASSERT_TRUE(optimizer.Step(parameters, Floats(kSide * kSide, 2), 1));
+  const auto [least, most] = std::ranges::minmax(parameters);
+  EXPECT_NEAR(least, 0.5, 1e-5);
+  EXPECT_NEAR(most, 0.5, 1e-5);
 }
 
 TEST(Optimizer, ClipsOnlyLongGradients) {

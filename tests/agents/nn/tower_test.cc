@@ -25,7 +25,8 @@ std::vector<double> Convolve(const Convolution& layer, const double* parameters,
     const int filter = i % layer.filters, window = i / layer.filters;
     const int top = window / layer.output_width() * layer.stride;
     const int left = window % layer.output_width() * layer.stride;
-    double sum = parameters[layer.Bias(filter)];
+    double sum = parameters[layer.biases() + filter];
+    if (layer.keeps_zeros) sum = -std::abs(sum);
     for (int y = 0; y < layer.kernel_height; ++y) {
       for (int x = 0; x < layer.kernel_width; ++x) {
         const double* pixel = inputs + ((top + y) * layer.width + left + x) * layer.channels;
@@ -51,7 +52,7 @@ struct Trial {
     network.Initialize(parameters, random);
     for (const Tower& tower : network.towers()) {
       for (const Convolution& layer : tower.layers()) {
-        for (int i = 0; i < layer.filters; ++i) parameters[layer.Bias(i)] = Draw() / 10;
+        for (int i = 0; i < layer.filters; ++i) parameters[layer.biases() + i] = Draw() / 10;
       }
     }
     std::ranges::fill(workspace, std::nanf(""));
@@ -125,8 +126,8 @@ void CheckAgainstTwin(const std::vector<Image>& images, int others, int rows) {
   };
   for (const Tower& tower : trial.network.towers()) {
     for (const Convolution& layer : tower.layers()) {
-      probe(layer.weights, layer.Bias(0));
-      probe(layer.Bias(0), layer.Bias(layer.filters));
+      probe(layer.weights, layer.biases());
+      probe(layer.biases(), layer.biases() + layer.filters);
     }
   }
   probe(trial.network.layers()[0].weights, trial.network.parameter_count());
