@@ -21,6 +21,9 @@ class TdLearner final : public ValueLearner {
   LearnerTraits traits() const override {
     LearnerTraits traits = ValueLearner::traits();
     if (num_envs_ > 0) traits.num_envs = num_envs_;
+    // Past one step, only Watkins's rule keeps another policy's actions out of the target.
+    traits.off_policy = target_ == Target::kMax || target_ == Target::kDouble ||
+                        (target_ == Target::kExpected && one_step_);
     return traits;
   }
 

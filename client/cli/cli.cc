@@ -144,6 +144,7 @@ class CommandLine {
     RETURN_IF_ERROR(program_.Read(names));
     if (Chosen() == nullptr) return Invalid("give a command: ", absl::StrJoin(names, ", "));
     RETURN_IF_ERROR(Chosen()->level.Read());
+    RETURN_IF_ERROR(Chosen()->command->Check());
     return Chosen()->command;
   }
 

@@ -59,6 +59,8 @@ class Command {
 
   // The readers fill in this object.
   virtual Usage Describe() = 0;
+  // Finds mistakes in the command line that no one reader can see.
+  virtual absl::Status Check() const { return absl::OkStatus(); }
   // Results go to std::cout and progress to std::cerr. The caller prints the error.
   virtual absl::Status Run(Session& session) = 0;
 };

@@ -17,15 +17,16 @@ std::map<std::string, double> Sorted(const Measures& measures) {
 }
 
 std::string Verdict(const v1::Run& run) {
-  if (!IsOver(run)) return absl::StrCat("The run on ", run.env_id(), " is under way.");
+  const std::string source = run.env_id().empty() ? "logged data" : run.env_id();
+  if (!IsOver(run)) return absl::StrCat("The run on ", source, " is under way.");
   if (run.state() != v1::RUN_STATE_FINISHED) {
-    return absl::StrCat("The run on ", run.env_id(), " ", StateName(run.state()), " after ",
+    return absl::StrCat("The run on ", source, " ", StateName(run.state()), " after ",
                         Counted(run.steps(), "step"), ".");
   }
   // Where the exact return is known, the server judges by it.
   const bool is_exact = run.grade().contains("exact_return");
   if (!is_exact && run.evaluation().episodes() == 0) {
-    return absl::StrCat("Trained on ", run.env_id(), ", with no evaluation.");
+    return absl::StrCat("Trained on ", source, ", with no evaluation.");
   }
   const std::string score = is_exact
                                 ? "the exact return is " + Rounded(run.grade().at("exact_return"))
@@ -115,7 +116,8 @@ std::string RunText(const v1::Run& run) {
                                     Counted(agent.episodes(), "episode"), ", ",
                                     Counted(agent.updates(), "update"))});
   if (agent.has_best_policy_transitions()) {
-    table.Add({"policy", absl::StrCat("the best of the run, from step ",
+    table.Add({"policy", absl::StrCat(agent.has_failure() ? "the last good one, from step "
+                                                          : "the best of the run, from step ",
                                       Grouped(agent.best_policy_transitions()))});
   }
   AddRows(run.evaluation(), table);

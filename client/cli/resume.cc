@@ -68,7 +68,7 @@ absl::Status CheckResumable(const Client& client, const v1::CreateAgentRequest& 
     ASSIGN_OR_RETURN(const Struct settings, AllSettings(client, agent));
     RETURN_IF_ERROR(compare(wanted.settings(), settings, "its "));
   }
-  if (agent.env_id().empty()) return absl::OkStatus();
+  if (agent.env_id().empty() || !wanted.has_env()) return absl::OkStatus();
 
   const v1::EnvConfig& env = wanted.env();
   const auto shown = [](const std::string& id) {

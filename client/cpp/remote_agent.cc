@@ -68,6 +68,11 @@ void RemoteInteraction::AddReward(int lane, double reward) {
   extra.set_reward(reward);
 }
 
+void RemoteInteraction::AddLateReward(uint64_t decision_id, double reward) {
+  AddReward(0, reward);
+  request_.mutable_extra_rewards()->rbegin()->set_decision_id(decision_id);
+}
+
 absl::Status RemoteInteraction::Close() {
   if (!request_.extra_rewards().empty()) RETURN_IF_ERROR(Send({}));
   return stream_.Close();
@@ -81,6 +86,7 @@ absl::Status RemoteInteraction::Exchange() {
   if (response_.has_error()) return StatusFromProto(response_.error());
   policy_version_ = response_.policy_version();
   lanes_.assign(response_.lanes().begin(), response_.lanes().end());
+  decision_ids_.assign(response_.decision_ids().begin(), response_.decision_ids().end());
   if (lanes_.empty()) {
     actions_.Resize(0);
     return absl::OkStatus();
@@ -173,21 +179,32 @@ absl::Status RemoteAgent::SetValues(const Batch& observations, const Estimates& 
   return client_.Call(request).status();
 }
 
+v1::UpdateRequest RemoteAgent::Experience::ToProto() const {
+  v1::UpdateRequest request;
+  Put(observations, *request.mutable_observations());
+  Put(actions, *request.mutable_actions());
+  Put(rewards, *request.mutable_rewards());
+  Put(next_observations, *request.mutable_next_observations());
+  Put(terminated, *request.mutable_terminated());
+  Put(truncated, *request.mutable_truncated());
+  Put(masks.legal, *request.mutable_masks());
+  Put(next_masks.legal, *request.mutable_next_masks());
+  Put(next_actions, *request.mutable_next_actions());
+  Put(behavior_probabilities, *request.mutable_behavior_probabilities());
+  request.mutable_decision_ids()->Assign(decision_ids.begin(), decision_ids.end());
+  request.mutable_lanes()->Assign(lanes.begin(), lanes.end());
+  if (reward_delay) request.set_reward_delay(*reward_delay);
+  for (const auto& [decision_id, reward] : late_rewards) {
+    v1::UpdateRequest::LateReward& late = *request.add_late_rewards();
+    late.set_decision_id(decision_id);
+    late.set_reward(reward);
+  }
+  return request;
+}
+
 absl::StatusOr<v1::UpdateResponse> RemoteAgent::Update(const Experience& experience) {
-  auto request = About<v1::UpdateRequest>(name_);
-  Put(experience.observations, *request.mutable_observations());
-  Put(experience.actions, *request.mutable_actions());
-  Put(experience.rewards, *request.mutable_rewards());
-  Put(experience.next_observations, *request.mutable_next_observations());
-  Put(experience.terminated, *request.mutable_terminated());
-  Put(experience.truncated, *request.mutable_truncated());
-  Put(experience.masks.legal, *request.mutable_masks());
-  Put(experience.next_masks.legal, *request.mutable_next_masks());
-  Put(experience.next_actions, *request.mutable_next_actions());
-  Put(experience.behavior_probabilities, *request.mutable_behavior_probabilities());
-  request.mutable_decision_ids()->Assign(experience.decision_ids.begin(),
-                                         experience.decision_ids.end());
-  request.mutable_lanes()->Assign(experience.lanes.begin(), experience.lanes.end());
+  v1::UpdateRequest request = experience.ToProto();
+  request.set_agent(name_);
   request.set_writer_id(writer_id_);
   request.set_sequence(++sequence_);
 
@@ -198,12 +215,14 @@ absl::StatusOr<v1::UpdateResponse> RemoteAgent::Update(const Experience& experie
   }
 }
 
-absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool real_time) const {
+absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool real_time,
+                                                        int reward_delay) const {
   RemoteInteraction interaction(client_, spaces_.action);
   v1::InteractRequest::Open& open = *interaction.request_.mutable_open();
   open.set_agent(name_);
   open.set_lane_count(lane_count);
   open.set_real_time(real_time);
+  open.set_reward_delay(reward_delay);
   open.set_form(kForm);
   open.set_max_reply_bytes(Client::kMaxReplyBytes);
   RETURN_IF_ERROR(interaction.Exchange());

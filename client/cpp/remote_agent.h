@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/cpp/client.h"
@@ -33,12 +36,16 @@ class RemoteInteraction {
   absl::Status Send(const Rows& rows);
   // Adds to the reward for a lane's last action. It goes with the next request.
   void AddReward(int lane, double reward);
+  // The same for one of `decision_ids()`, as many steps late as the stream's reward delay allows.
+  void AddLateReward(uint64_t decision_id, double reward);
   // Returns when the agent has taken everything. Episodes under way count as truncated.
   absl::Status Close();
 
   // The last answer: the lanes that must now act, and a row for each.
   const std::vector<int32_t>& lanes() const { return lanes_; }
   const Batch& actions() const { return actions_; }
+  // Empty without a reward delay.
+  std::span<const uint64_t> decision_ids() const { return decision_ids_; }
   int64_t policy_version() const { return policy_version_; }
 
  private:
@@ -53,6 +60,7 @@ class RemoteInteraction {
   v1::InteractRequest request_;
   v1::InteractResponse response_;
   std::vector<int32_t> lanes_;
+  std::vector<uint64_t> decision_ids_;
   Batch actions_;
   int64_t policy_version_ = 0;
 };
@@ -75,6 +83,8 @@ class RemoteAgent {
   // A row per transition. UpdateRequest says what each field means; those from `terminated` on may
   // be left empty.
   struct Experience {
+    v1::UpdateRequest ToProto() const;
+
     Batch observations;
     Batch actions;
     std::vector<double> rewards;
@@ -87,6 +97,9 @@ class RemoteAgent {
     std::vector<double> behavior_probabilities;
     std::vector<uint64_t> decision_ids;
     std::vector<int64_t> lanes;
+    std::optional<int> reward_delay;
+    // Decision ids, and what they earned. With these or a delay, there need be no rows.
+    std::vector<std::pair<uint64_t, double>> late_rewards;
   };
 
   // `settings` is a JSON object, such as R"({"discount": 0.9})".
@@ -116,7 +129,8 @@ class RemoteAgent {
   // If the connection drops it tries again for a few seconds, and the rows still count once. Lanes
   // belong to this handle.
   absl::StatusOr<v1::UpdateResponse> Update(const Experience& experience);
-  absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false) const;
+  absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false,
+                                             int reward_delay = 0) const;
   absl::Status Save() const;
   absl::Status Delete() const;
 

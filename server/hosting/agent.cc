@@ -12,8 +12,14 @@ constexpr auto kSummaryLife = std::chrono::milliseconds(10);
 
 }  // namespace
 
+void AgentState::ServeBest() {
+  if (serves_best()) return;
+  inbox.AdvanceVersion();
+  selection.served_version = inbox.policy_version();
+}
+
 void AgentState::Serialize(Archive& archive) {
-  archive(inbox, writers, rollout);
+  archive(inbox, writers, waiting, logged, rollout);
   selection.Serialize(archive, inbox.learner());
 }
 
@@ -32,8 +38,12 @@ absl::StatusOr<std::shared_ptr<Agent>> Agent::Create(const std::string& name, Bl
                                                      const Blueprint::Lender& lender,
                                                      const Primer& prime,
                                                      const Workshop& workshop) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Learner> learner,
-                   blueprint.MakeLearner(workshop.algorithms, &workshop.team, lender));
+  absl::StatusOr<std::unique_ptr<Learner>> made =
+      blueprint.MakeLearner(workshop.algorithms, &workshop.team, lender);
+  if (!made.ok()) {
+    return WithAlternatives(made.status(), blueprint, workshop.algorithms, &workshop.team);
+  }
+  std::unique_ptr<Learner> learner = *std::move(made);
   if (prime) RETURN_IF_ERROR(prime(*learner));
   auto state = std::make_unique<AgentState>(std::move(learner), blueprint);
   std::shared_ptr<Agent> agent(new Agent(name, std::move(blueprint), std::move(state), workshop));
@@ -93,9 +103,12 @@ Agent::Turn::~Turn() {
 }
 
 void Agent::Publish() {
-  if (served_.get() != state_->served()) {
+  std::shared_ptr<Policy> best = state_->serves_best() ? state_->selection.best : nullptr;
+  std::shared_ptr<Policy> fallback = state_->inbox.fallback().served();
+  if (best != best_ || fallback != fallback_) {
     const absl::MutexLock lock(&published_mutex_);
-    served_ = state_->served() == nullptr ? nullptr : state_->selection.best;
+    best_.swap(best);
+    fallback_.swap(fallback);
   }
   policy_version_ = state_->inbox.policy_version();
   transitions_ = state_->inbox.transitions();
@@ -120,8 +133,14 @@ v1::AgentInfo Agent::Summarize() {
   if (const std::optional<double> mean = inbox.episode_return()) info.set_episode_return(*mean);
   for (const auto& [key, value] : report.statistics) (*info.mutable_statistics())[key] = value;
   for (const auto& [key, value] : inbox.measurements()) (*info.mutable_statistics())[key] = value;
-  if (state_->served() != nullptr)
+  info.set_logged_transitions(state_->logged.rows());
+  info.set_logged_steps(inbox.logged_steps());
+  if (state_->selection.best) info.set_best_return(state_->selection.best_return);
+  if (state_->serves_best()) {
     info.set_best_policy_transitions(state_->selection.best_transitions);
+  } else if (inbox.fallback().served()) {
+    info.set_best_policy_transitions(inbox.fallback().steps());
+  }
   if (!inbox.failure().ok()) *info.mutable_failure() = StatusToProto(inbox.failure());
   summarized_ = Clock::now();
   const absl::MutexLock lock(&published_mutex_);
@@ -140,7 +159,7 @@ v1::AgentInfo Agent::Summary() {
 
 std::shared_ptr<Policy> Agent::Served(bool greedy) const {
   const absl::MutexLock lock(&published_mutex_);
-  return greedy ? served_ : nullptr;
+  return greedy && best_ ? best_ : fallback_;
 }
 
 void Agent::Act(const Query& query, Decisions& decisions) {
@@ -156,13 +175,16 @@ Estimates Agent::Estimate(const Query& query) const {
   const std::shared_ptr<Policy> best = Served(true);
   const Policy& latest = state_->inbox.learner().policy();
   Estimates estimates = (best ? *best : latest).Estimate(query);
-  if (best && !query.greedy) estimates.probabilities = latest.Estimate(query).probabilities;
+  if (const std::shared_ptr<Policy> acting = Served(query.greedy); acting != best) {
+    estimates.probabilities = (acting ? *acting : latest).Estimate(query).probabilities;
+  }
   return estimates;
 }
 
 std::shared_ptr<Policy> Agent::Freeze(bool greedy) {
   const std::unique_lock lock = Queue();
-  return greedy && served_ ? served_ : state_->inbox.learner().Freeze();
+  const std::shared_ptr<Policy> served = Served(greedy);
+  return served ? served : state_->inbox.learner().Freeze();
 }
 
 absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
@@ -182,7 +204,11 @@ absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
 
 void Agent::ExpireLanes() {
   const std::unique_lock idle(state_mutex_, std::try_to_lock);
-  if (idle && state_->writers.Expire(state_->inbox)) unsaved_ = true;
+  if (!idle) return;
+  const auto stop = [this] { return closing(); };
+  const bool released = state_->waiting.Expire(state_->writers, state_->inbox, stop);
+  if (state_->writers.Expire(state_->inbox) || released) unsaved_ = true;
+  Publish();
 }
 
 Checkpoint Agent::Capture() {

@@ -13,8 +13,10 @@
 #include "server/hosting/blueprint.h"
 #include "server/hosting/decision_table.h"
 #include "server/hosting/inbox.h"
+#include "server/hosting/logged_data.h"
 #include "server/hosting/rollout.h"
 #include "server/hosting/selection.h"
+#include "server/hosting/waiting_rows.h"
 #include "server/hosting/writers.h"
 #include "server/metrics/counters.h"
 #include "server/store/checkpoints.h"
@@ -25,16 +27,20 @@ namespace rlserve {
 // Everything about an agent that changes as it learns, which is what a checkpoint holds.
 struct AgentState {
   AgentState(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
-      : inbox(std::move(learner), blueprint.seed()), rollout(blueprint.spaces) {}
+      : inbox(std::move(learner), blueprint),
+        waiting(blueprint.spaces),
+        logged(blueprint.spaces),
+        rollout(blueprint.spaces) {}
 
-  // The policy that greedy calls use instead of the learner's, if any.
-  Policy* served() const {
-    return selection.served_version == inbox.policy_version() ? selection.best.get() : nullptr;
-  }
+  bool serves_best() const { return selection.served_version == inbox.policy_version(); }
+  // Until the agent learns more, greedy calls use `selection.best`, which must be set.
+  void ServeBest();
   void Serialize(Archive& archive);
 
   Inbox inbox;
   Writers writers;
+  WaitingRows waiting;
+  LoggedData logged;
   Rollout rollout;
   Selection selection;
 };
@@ -80,6 +86,8 @@ class Agent {
                                                      const Workshop& workshop);
 
   const std::string& name() const { return name_; }
+  // Its folder. While the lock is held and the inbox has not failed, no other agent has this one.
+  std::filesystem::path path() const { return workshop_.store.PathOf(name_); }
   const Blueprint& blueprint() const { return blueprint_; }
   const Spaces& spaces() const { return blueprint_.spaces; }
   LearnerTraits traits() const { return state_->inbox.learner().traits(); }
@@ -102,7 +110,7 @@ class Agent {
   v1::AgentInfo Summary();
   absl::StatusOr<std::vector<HistoryPoint>> History();
 
-  // Frees the lanes of writers that have gone silent, unless it is busy.
+  // Frees the rows and lanes of writers that have gone silent, unless it is busy.
   void ExpireLanes();
   // Writes a checkpoint, if anything has changed since the last.
   absl::Status Save();
@@ -148,7 +156,9 @@ class Agent {
   Clock::time_point summarized_;
 
   mutable absl::Mutex published_mutex_;
-  std::shared_ptr<Policy> served_;  // Written under both locks, so either suffices to read it.
+  // These two are written under both locks, so either suffices to read them.
+  std::shared_ptr<Policy> best_;
+  std::shared_ptr<Policy> fallback_;
   v1::AgentInfo summary_ ABSL_GUARDED_BY(published_mutex_);
   Random act_seeds_ ABSL_GUARDED_BY(published_mutex_);
 };

@@ -16,6 +16,11 @@ int64_t RowsOf(const Delivery& delivery) {
 
 }  // namespace
 
+int64_t MaxQueuedRows(const Spaces& spaces) {
+  return std::min(kMaxRows,
+                  kMaxObservationBytes / WireBytesPerRow(spaces.observation, v1::TENSOR_FORM_DATA));
+}
+
 absl::Status Delivery::To(Inbox& inbox) const {
   RETURN_IF_ERROR(inbox.failure());
   for (const int32_t lane : cuts) inbox.CutLane(lane);
@@ -27,17 +32,20 @@ Backlog::~Backlog() {
   ending_ = true;
 }
 
-absl::Status Backlog::Post(const Delivery& delivery) {
-  const int64_t row_bytes = WireBytesPerRow(agent_.spaces().observation, v1::TENSOR_FORM_DATA);
+absl::Status Backlog::Admits() const {
   const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(failure_);
-  if (rows_ > std::min(kMaxRows, kMaxObservationBytes / row_bytes)) {
+  if (rows_ > MaxQueuedRows(agent_.spaces())) {
     return TooLarge("the learner is ", rows_,
                     " transitions behind this stream; send them more slowly");
   }
+  return absl::OkStatus();
+}
+
+void Backlog::Post(const Delivery& delivery) {
+  const absl::MutexLock lock(&mutex_);
   if (RowsOf(delivery) > 0) queue_.push_back(delivery);
   rows_ += RowsOf(delivery);
-  return absl::OkStatus();
 }
 
 void Backlog::Drain() {

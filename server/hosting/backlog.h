@@ -11,6 +11,9 @@
 
 namespace rlserve {
 
+// The most transitions that may be held back from a learner in one place.
+int64_t MaxQueuedRows(const Spaces& spaces);
+
 // What one request of a stream brings to the inbox.
 struct Delivery {
   absl::Status To(Inbox& inbox) const;
@@ -28,13 +31,14 @@ class Backlog {
   ~Backlog();
 
   // RESOURCE_EXHAUSTED while it is full. Once the learner has stopped, the reason.
-  absl::Status Post(const Delivery& delivery);
+  absl::Status Admits() const;
+  void Post(const Delivery& delivery);
 
  private:
   void Drain();
 
   Agent& agent_;
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
   std::deque<Delivery> queue_ ABSL_GUARDED_BY(mutex_);
   int64_t rows_ ABSL_GUARDED_BY(mutex_) = 0;
   bool ending_ ABSL_GUARDED_BY(mutex_) = false;

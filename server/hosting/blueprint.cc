@@ -1,8 +1,11 @@
 #include "server/hosting/blueprint.h"
 
+#include "absl/strings/str_join.h"
 #include "core/archive.h"
 #include "core/settings.h"
 #include "core/wire.h"
+#include "google/protobuf/util/json_util.h"
+#include "google/protobuf/util/message_differencer.h"
 
 namespace rlserve {
 namespace {
@@ -52,6 +55,20 @@ absl::StatusOr<std::shared_ptr<const Policy>> Thaw(const BorrowedPolicy& borrowe
   const std::shared_ptr<Policy> policy = learner->Freeze();
   RETURN_IF_ERROR(LoadFromBytes(borrowed.policy, *policy));
   return policy;
+}
+
+// Nothing if it refuses these spaces with its default settings.
+std::optional<LearnerTraits> TryDefaults(const Algorithm& algorithm, const Spaces& spaces,
+                                         const AlgorithmRegistry& algorithms, Team* team) {
+  absl::StatusOr<Blueprint> blueprint = Blueprint::New(algorithm, spaces, {});
+  if (!blueprint.ok()) return std::nullopt;
+  const auto learner = blueprint->MakeLearner(algorithms, team);
+  return learner.ok() ? std::optional((*learner)->traits()) : std::nullopt;
+}
+
+std::string JsonOf(const Message& message) {
+  std::string json;
+  return google::protobuf::util::MessageToJsonString(message, &json).ok() ? json : "unset";
 }
 
 }  // namespace
@@ -116,12 +133,60 @@ absl::StatusOr<std::unique_ptr<Learner>> Blueprint::MakeLearner(const AlgorithmR
   return learner;
 }
 
+absl::Status Blueprint::CheckMatches(const Blueprint& wanted,
+                                     const google::protobuf::Struct& overrides) const {
+  if (algorithm != wanted.algorithm) {
+    return NotNow("its algorithm is ", algorithm->name, ", not ", wanted.algorithm->name);
+  }
+  if (spaces != wanted.spaces) {
+    return NotNow("it sees ", spaces.observation.ToString(), " and chooses from ",
+                  spaces.action.ToString(), ", not ", wanted.spaces.observation.ToString(), " and ",
+                  wanted.spaces.action.ToString());
+  }
+  const std::unique_ptr<Message> overlaid(settings->New());
+  overlaid->CopyFrom(*settings);
+  RETURN_IF_ERROR(Overlay(overrides, *overlaid));
+  google::protobuf::Struct stored = ToStruct(*settings);
+  const google::protobuf::Struct asked = ToStruct(*overlaid);
+  for (const auto& [key, value] : asked.fields()) {
+    const google::protobuf::Value& current = (*stored.mutable_fields())[key];
+    if (google::protobuf::util::MessageDifferencer::Equals(value, current)) continue;
+    return NotNow("its ", key, " is ", current.kind_case() == 0 ? "unset" : JsonOf(current),
+                  ", not ", JsonOf(value));
+  }
+  return absl::OkStatus();
+}
+
 uint64_t Blueprint::seed() const {
   return settings->GetReflection()->GetUInt64(*settings, Field(*settings, "seed"));
 }
 
 double Blueprint::discount() const {
   return settings->GetReflection()->GetDouble(*settings, Field(*settings, "discount"));
+}
+
+std::vector<std::string> AlgorithmsFor(const Spaces& spaces, const AlgorithmRegistry& algorithms,
+                                       Team* team,
+                                       const std::function<bool(const LearnerTraits&)>& wanted) {
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : algorithms.entries()) {
+    const std::optional<LearnerTraits> traits = TryDefaults(algorithm, spaces, algorithms, team);
+    if (traits && wanted(*traits)) names.push_back(algorithm.name);
+  }
+  return names;
+}
+
+absl::Status WithAlternatives(const absl::Status& refusal, const Blueprint& blueprint,
+                              const AlgorithmRegistry& algorithms, Team* team) {
+  if (TryDefaults(*blueprint.algorithm, blueprint.spaces, algorithms, team)) return refusal;
+  const std::vector<std::string> able =
+      AlgorithmsFor(blueprint.spaces, algorithms, team,
+                    [](const LearnerTraits& traits) { return !traits.predicts; });
+  return {refusal.code(),
+          absl::StrCat(refusal.message(),
+                       able.empty() ? "; no algorithm takes these spaces with its default settings"
+                                    : "; these take such spaces: ",
+                       absl::StrJoin(able, ", "))};
 }
 
 }  // namespace rlserve

@@ -49,6 +49,11 @@ struct Blueprint {
   absl::StatusOr<std::unique_ptr<Learner>> MakeLearner(const AlgorithmRegistry& algorithms,
                                                        Team* team, const Lender& lender = nullptr);
 
+  // FAILED_PRECONDITION, with a message that continues "The agent exists, and ", unless it has this
+  // algorithm and these spaces, and laying `overrides` over its settings would change nothing.
+  absl::Status CheckMatches(const Blueprint& wanted,
+                            const google::protobuf::Struct& overrides) const;
+
   uint64_t seed() const;
   double discount() const;
 
@@ -60,5 +65,15 @@ struct Blueprint {
   std::string env_id;
   std::vector<BorrowedPolicy> borrowed;
 };
+
+// The names of the algorithms that take these spaces with their default settings, and are `wanted`.
+// It finds out by making each one's learner, so it is for wording errors only.
+std::vector<std::string> AlgorithmsFor(const Spaces& spaces, const AlgorithmRegistry& algorithms,
+                                       Team* team,
+                                       const std::function<bool(const LearnerTraits&)>& wanted);
+
+// `refusal`, from MakeLearner. If the spaces are to blame, it goes on to say who would take them.
+absl::Status WithAlternatives(const absl::Status& refusal, const Blueprint& blueprint,
+                              const AlgorithmRegistry& algorithms, Team* team);
 
 }  // namespace rlserve

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/status.h"
 #include "core/wire.h"
@@ -29,8 +30,7 @@ bool Echoes(const Space& space, std::span<const double> given, std::span<const d
 DecisionTable::DecisionTable(const Space& action_space)
     : capacity_(std::min(kMostDecisions,
                          kMostBytes / WireBytesPerRow(action_space, v1::TENSOR_FORM_DATA))),
-      // Ids stay below 2^53, where every language's numbers are exact.
-      first_id_((Entropy() >> 12) + 1),
+      first_id_(FirstDecisionId()),
       drawn_(action_space) {}
 
 uint64_t DecisionTable::Add(const Decisions& decisions) {
@@ -38,10 +38,12 @@ uint64_t DecisionTable::Add(const Decisions& decisions) {
   const absl::MutexLock lock(&mutex_);
   drawn_.Resize(static_cast<int>(std::min(count_ + rows, capacity_)));
   probabilities_.resize(drawn_.rows());
+  earned_.resize(drawn_.rows());
   for (int row = 0; row < rows; ++row) {
     const auto slot = static_cast<int>(count_++ % capacity_);
     drawn_.CopyRow(slot, decisions.drawn(), row);
     probabilities_[slot] = decisions.probabilities[row];
+    earned_[slot] = 0;
   }
   return first_id_ + count_ - rows;
 }
@@ -53,13 +55,8 @@ absl::Status DecisionTable::Recall(std::span<const uint64_t> ids, Transitions& t
   transitions.behavior_probabilities.resize(ids.size());
   const absl::MutexLock lock(&mutex_);
   for (int row = 0; row < ids.size(); ++row) {
-    const uint64_t number = ids[row] - first_id_;
-    if (number >= count_ || count_ - number > capacity_) {
-      return absl::NotFoundError(absl::StrCat("decision_ids[", row,
-                                              "] is not among the agent's last ", capacity_,
-                                              " decisions since the server started"));
-    }
-    const auto slot = static_cast<int>(number % capacity_);
+    const int slot = SlotOf(ids[row]);
+    if (slot < 0) return Forgotten("decision_ids", row);
     transitions.actions.Read(row, given);
     drawn_.Read(slot, drawn);
     if (!Echoes(space, given, drawn)) {
@@ -69,6 +66,40 @@ absl::Status DecisionTable::Recall(std::span<const uint64_t> ids, Transitions& t
     transitions.behavior_probabilities[row] = probabilities_[slot];
   }
   return absl::OkStatus();
+}
+
+absl::Status DecisionTable::Credit(std::span<const Reward> rewards) {
+  const absl::MutexLock lock(&mutex_);
+  for (const Reward& reward : rewards) {
+    const int slot = SlotOf(reward.decision);
+    if (slot < 0) return Forgotten("late_rewards", reward.index);
+    if (earned_[slot]) continue;
+    return absl::OutOfRangeError(
+        absl::StrCat("late_rewards[", reward.index,
+                     "] is too late: its row has been learned from; a larger reward_delay makes "
+                     "rows wait longer"));
+  }
+  for (const Reward& reward : rewards) *earned_[SlotOf(reward.decision)] += reward.amount;
+  return absl::OkStatus();
+}
+
+void DecisionTable::Settle(std::span<const uint64_t> ids, std::span<double> rewards) {
+  const absl::MutexLock lock(&mutex_);
+  for (size_t row = 0; row < ids.size(); ++row) {
+    const int slot = SlotOf(ids[row]);
+    if (slot >= 0) rewards[row] += std::exchange(earned_[slot], std::nullopt).value_or(0);
+  }
+}
+
+int DecisionTable::SlotOf(uint64_t id) const {
+  const uint64_t number = id - first_id_;
+  return number < count_ && count_ - number <= capacity_ ? static_cast<int>(number % capacity_)
+                                                         : -1;
+}
+
+absl::Status DecisionTable::Forgotten(absl::string_view field, int index) const {
+  return absl::NotFoundError(absl::StrCat(field, "[", index, "] is not among the agent's last ",
+                                          capacity_, " decisions since the server started"));
 }
 
 }  // namespace rlserve

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,9 +13,19 @@
 
 namespace rlserve {
 
+// A random place to start numbering decisions. Ids stay above 0 and below 2^53, where every
+// language's numbers are exact.
+inline uint64_t FirstDecisionId() { return (Entropy() >> 12) + 1; }
+
 // A ring of the latest decisions. Thread-safe.
 class DecisionTable {
  public:
+  struct Reward {
+    int index;  // Among the request's late_rewards.
+    uint64_t decision;
+    double amount;
+  };
+
   explicit DecisionTable(const Space& action_space);
 
   // Returns the id of the first row; the others follow it.
@@ -23,7 +34,16 @@ class DecisionTable {
   // Gives each row the probability and the unclipped action of its decision.
   absl::Status Recall(std::span<const uint64_t> ids, Transitions& transitions) const;
 
+  // Keeps rewards, all or none, for decisions whose rows are yet to come.
+  absl::Status Credit(std::span<const Reward> rewards);
+  // Notes that these decisions' rows have come, and adds to each what has been kept for it.
+  void Settle(std::span<const uint64_t> ids, std::span<double> rewards);
+
  private:
+  // -1 if it is not remembered.
+  int SlotOf(uint64_t id) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::Status Forgotten(absl::string_view field, int index) const;
+
   const uint64_t capacity_;
   // Random, so that an id from before a restart is not taken for a new one.
   const uint64_t first_id_;
@@ -31,6 +51,8 @@ class DecisionTable {
   uint64_t count_ ABSL_GUARDED_BY(mutex_) = 0;
   Batch drawn_ ABSL_GUARDED_BY(mutex_);
   std::vector<double> probabilities_ ABSL_GUARDED_BY(mutex_);
+  // What each has earned so far; unset once it is settled.
+  std::vector<std::optional<double>> earned_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rlserve

@@ -19,9 +19,11 @@ int64_t NextRecord(int64_t transitions) {
 
 }  // namespace
 
-Inbox::Inbox(std::unique_ptr<Learner> learner, uint64_t seed)
+Inbox::Inbox(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
     : learner_(std::move(learner)),
-      exploration_(seed, kExplorationStream),
+      watched_(learner_->traits().keep_best),
+      fallback_(blueprint.spaces.observation, blueprint.discount()),
+      exploration_(blueprint.seed(), kExplorationStream),
       next_record_(NextRecord(0)) {}
 
 absl::Status Inbox::Admits(const Transitions& transitions) const {
@@ -33,9 +35,8 @@ absl::Status Inbox::Accept(const Transitions& transitions) {
   RETURN_IF_ERROR(failure_);
   const int rows = transitions.rows();
   if (rows == 0) return absl::OkStatus();
-  Stop(GuardMemory([&] { return learner_->Learn(transitions); }));
+  Teach(&transitions, rows, [&] { return learner_->Learn(transitions); });
   transitions_ += rows;
-  policy_version_ += rows;
 
   const int32_t* const lanes = transitions.lanes.empty() ? nullptr : transitions.lanes.data();
   for (int row = 0; row < rows; ++row) {
@@ -45,8 +46,43 @@ absl::Status Inbox::Accept(const Transitions& transitions) {
     if (lanes == nullptr) continue;
     returns_[return_count_++ % returns_.size()] = std::exchange(lane_returns_[lanes[row]], 0);
   }
-  if (transitions_ >= next_record_) {
-    next_record_ = NextRecord(transitions_);
+  return RecordIfDue();
+}
+
+void Inbox::CountLogged(int64_t rows, int64_t episodes) {
+  transitions_ += rows;
+  episodes_ += episodes;
+}
+
+absl::Status Inbox::Remember(const Transitions& transitions) {
+  RETURN_IF_ERROR(failure_);
+  Teach(&transitions, transitions.rows(), [&] { return learner_->Remember(transitions); });
+  return failure_;
+}
+
+absl::Status Inbox::Relearn(const Transitions& transitions) {
+  RETURN_IF_ERROR(failure_);
+  Teach(&transitions, transitions.rows(), [&] { return learner_->Learn(transitions); });
+  logged_steps_ += transitions.rows();
+  return RecordIfDue();
+}
+
+absl::Status Inbox::Rehearse(int steps) {
+  RETURN_IF_ERROR(failure_);
+  Teach(nullptr, steps, [&] { return learner_->Rehearse(steps); });
+  logged_steps_ += steps;
+  return RecordIfDue();
+}
+
+void Inbox::Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work) {
+  if (watched_) fallback_.Watch(*learner_, rows, this->steps());
+  Stop(GuardMemory(work));
+  policy_version_ += steps;
+}
+
+absl::Status Inbox::RecordIfDue() {
+  if (steps() >= next_record_) {
+    next_record_ = NextRecord(steps());
     Record();
   }
   return failure_;
@@ -90,10 +126,11 @@ void Inbox::CloseLane(int32_t lane) {
 void Inbox::Stop(const absl::Status& reason) {
   if (reason.ok() || !failure_.ok()) return;
   failure_ = NotNow("the agent has stopped learning: ", reason.message());
+  fallback_.Engage(*learner_);
 }
 
 void Inbox::Record(const Measurements& values) {
-  HistoryPoint point{transitions_, absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()), values};
+  HistoryPoint point{steps(), absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()), values};
   for (const auto& [name, value] : values) measurements_[name] = value;
   const LearnerReport report = learner_->Report();
   point.values.insert(report.statistics.begin(), report.statistics.end());
@@ -111,7 +148,8 @@ void Inbox::Serialize(Archive& archive) {
   std::string failure(failure_.message());
   archive(*learner_, exploration_, failure, holders_, lane_returns_, free_lanes_, held_,
           transitions_, episodes_, policy_version_, returns_, return_count_, measurements_,
-          next_record_);
+          next_record_, logged_steps_);
+  fallback_.Serialize(archive, *learner_);
   if (!archive.reading() || !archive.ok()) return;
   if (!failure.empty()) failure_ = NotNow(failure);
   for (int32_t lane = 0; lane < holders_.size(); ++lane) {

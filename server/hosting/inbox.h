@@ -7,11 +7,15 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "agents/learner.h"
+#include "server/hosting/fallback.h"
 #include "server/store/history.h"
 
 namespace rlserve {
+
+struct Blueprint;
 
 // Hosted runs, streams and uploads all put their transitions here. It hands out lanes, keeps the
 // counts and takes the history. Not thread-safe: Agent::Lock guards it.
@@ -23,7 +27,7 @@ class Inbox {
   // A stream's lanes end with the process, whereas those of runs and writers are saved.
   enum class Holder : uint8_t { kNobody, kStream, kRun, kWriter };
 
-  Inbox(std::unique_ptr<Learner> learner, uint64_t seed);
+  Inbox(std::unique_ptr<Learner> learner, const Blueprint& blueprint);
 
   Learner& learner() { return *learner_; }
   const Learner& learner() const { return *learner_; }
@@ -32,6 +36,13 @@ class Inbox {
   absl::Status Admits(const Transitions& transitions) const;
   // An error means that the learner has stopped.
   absl::Status Accept(const Transitions& transitions);
+
+  // Logged rows are counted once, when they are uploaded, and then pass through Remember. Training
+  // on them, by Relearn or Rehearse, counts as logged steps. Errors are as for Accept.
+  void CountLogged(int64_t rows, int64_t episodes);
+  absl::Status Remember(const Transitions& transitions);
+  absl::Status Relearn(const Transitions& transitions);
+  absl::Status Rehearse(int steps);
 
   // Chooses the actions that will be learned from, with a generator that nothing else draws on.
   void Explore(const Query& query, Decisions& decisions) {
@@ -56,17 +67,29 @@ class Inbox {
   std::vector<HistoryPoint>& history() { return history_; }
 
   int64_t transitions() const { return transitions_; }
+  int64_t logged_steps() const { return logged_steps_; }
+  // The clock of the history.
+  int64_t steps() const { return transitions_ + logged_steps_; }
   int64_t episodes() const { return episodes_; }
   int64_t policy_version() const { return policy_version_; }
   // The mean over the most recent episodes.
   std::optional<double> episode_return() const;
   const Measurements& measurements() const { return measurements_; }
   const absl::Status& failure() const { return failure_; }
+  const Fallback& fallback() const { return fallback_; }
 
   void Serialize(Archive& archive);
 
  private:
+  // Has the learner do `work`, for `steps` steps, on `rows` if there are any.
+  void Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work);
+  // Returns the failure, if there is one.
+  absl::Status RecordIfDue();
+
   std::unique_ptr<Learner> learner_;
+  // Only a policy that can get worse is watched.
+  const bool watched_;
+  Fallback fallback_;
   Random exploration_;
   absl::Status failure_;
 
@@ -76,6 +99,7 @@ class Inbox {
   std::array<int, 4> held_ = {};
 
   int64_t transitions_ = 0;
+  int64_t logged_steps_ = 0;
   int64_t episodes_ = 0;
   int64_t policy_version_ = 0;
   // The latest whole returns, as a ring. Rows without lanes give none.

@@ -9,10 +9,21 @@ namespace {
 
 constexpr int64_t kMaxLaneBytes = int64_t{1} << 30;
 
+absl::Status NoEpisode(absl::string_view what, size_t index, int32_t lane) {
+  return NotNow(what, index, " continues lane ", lane,
+                ", which has no episode under way; begin one with a row marked in starts");
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<Agent> agent,
-                                                               int lane_count, bool real_time) {
+                                                               const Options& options) {
+  const int lane_count = options.lane_count;
+  if (const int64_t most = MaxQueuedRows(agent->spaces()) / lane_count;
+      options.reward_delay > most) {
+    return TooLarge("reward_delay is ", options.reward_delay, ", but with ", lane_count,
+                    " lanes of these spaces it may be at most ", most);
+  }
   const int64_t lane_bytes = WireBytesPerRow(agent->spaces().observation, v1::TENSOR_FORM_DATA) +
                              WireBytesPerRow(agent->spaces().action, v1::TENSOR_FORM_DATA) +
                              agent->spaces().action.mask_width();
@@ -22,15 +33,14 @@ absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<A
   }
   ASSIGN_OR_RETURN(std::vector<int32_t> lanes,
                    agent->Lock()->inbox.OpenLanes(lane_count, Inbox::Holder::kStream));
-  return std::unique_ptr<Interaction>(
-      new Interaction(std::move(agent), std::move(lanes), real_time));
+  return std::unique_ptr<Interaction>(new Interaction(std::move(agent), std::move(lanes), options));
 }
 
 Interaction::Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes,
-                         bool real_time)
+                         const Options& options)
     : agent_(std::move(agent)),
       inbox_lanes_(std::move(inbox_lanes)),
-      backlog_(real_time ? std::make_unique<Backlog>(*agent_) : nullptr),
+      backlog_(options.real_time ? std::make_unique<Backlog>(*agent_) : nullptr),
       phases_(inbox_lanes_.size()),
       observations_(agent_->spaces().observation, static_cast<int>(inbox_lanes_.size())),
       drawn_(agent_->spaces().action, observations_.rows()),
@@ -38,11 +48,17 @@ Interaction::Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbo
       earned_(inbox_lanes_.size()),
       delivery_{Transitions(agent_->spaces())},
       acting_observations_(agent_->spaces().observation),
-      decisions_(agent_->spaces().action) {}
+      decisions_(agent_->spaces().action) {
+  if (options.reward_delay > 0) waiting_.emplace(options.lane_count, options.reward_delay);
+}
 
 Interaction::~Interaction() {
   backlog_.reset();
+  due_.clear();
+  if (waiting_) waiting_->ReleaseAll(due_);
   const Agent::Turn state = agent_->Lock();
+  // The inbox keeps any failure.
+  for (const Delivery& delivery : due_) delivery.To(state->inbox).IgnoreError();
   for (const int32_t lane : inbox_lanes_) state->inbox.CloseLane(lane);
 }
 
@@ -53,21 +69,24 @@ bool Interaction::Prepare() {
 }
 
 absl::Status Interaction::Apply(const Events& events) {
+  RETURN_IF_ERROR(SortRewards(events));
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);
   if (delivery_.transitions.rows() > 0) RETURN_IF_ERROR(agent_->Check(delivery_.transitions));
   const Query query{acting_observations_, acting_masks_, false, acting_starts_};
   decisions_.actions.Resize(0);
   if (backlog_ != nullptr) {
-    RETURN_IF_ERROR(backlog_->Post(delivery_));
+    RETURN_IF_ERROR(backlog_->Admits());
+    for (const Delivery& delivery : Release(events)) backlog_->Post(delivery);
     if (!acting_lanes_.empty()) agent_->Act(query, decisions_);
   } else {
     const Agent::Turn state = turn_ ? *std::move(turn_) : agent_->Lock();
     turn_.reset();
-    RETURN_IF_ERROR(delivery_.To(state->inbox));
+    RETURN_IF_ERROR(state->inbox.failure());
+    for (const Delivery& delivery : Release(events)) RETURN_IF_ERROR(delivery.To(state->inbox));
     if (!acting_lanes_.empty()) state->inbox.Explore(query, decisions_);
   }
-  Remember(events);
+  Remember();
   return absl::OkStatus();
 }
 
@@ -77,16 +96,32 @@ absl::Status Interaction::CheckLane(int32_t lane, absl::string_view field, size_
                  phases_.size() - 1);
 }
 
-absl::Status Interaction::CheckOrder(const Events& events) {
-  const auto no_episode = [](absl::string_view what, size_t index, int32_t lane) {
-    return NotNow(what, index, " continues lane ", lane,
-                  ", which has no episode under way; begin one with a row marked in starts");
-  };
+absl::Status Interaction::SortRewards(const Events& events) {
+  lane_rewards_.clear();
+  late_rewards_.clear();
   for (size_t i = 0; i < events.extra_rewards.size(); ++i) {
-    const int32_t lane = events.extra_rewards[i].first;
-    RETURN_IF_ERROR(CheckLane(lane, "extra_rewards", i));
-    if (phases_[lane] != Phase::kActed) return no_episode("extra reward ", i, lane);
+    const Events::ExtraReward& extra = events.extra_rewards[i];
+    absl::StatusOr<WaitingSteps::Place> place = WaitingSteps::Place{extra.lane, nullptr};
+    if (extra.decision != 0) {
+      place = waiting_ ? waiting_->Find(extra.decision)
+                       : NotNow("on a stream that was opened without a reward_delay");
+    }
+    if (!place.ok()) {
+      return {place.status().code(),
+              absl::StrCat("extra reward ", i, " names a decision ", place.status().message())};
+    }
+    if (place->reward != nullptr) {
+      late_rewards_.emplace_back(place->reward, extra.amount);
+      continue;
+    }
+    RETURN_IF_ERROR(CheckLane(place->lane, "extra_rewards", i));
+    if (phases_[place->lane] != Phase::kActed) return NoEpisode("extra reward ", i, place->lane);
+    lane_rewards_.emplace_back(place->lane, extra.amount);
   }
+  return absl::OkStatus();
+}
+
+absl::Status Interaction::CheckOrder(const Events& events) {
   next_phases_ = phases_;
   for (int row = 0; row < events.lanes.size(); ++row) {
     const int32_t lane = events.lanes[row];
@@ -95,7 +130,7 @@ absl::Status Interaction::CheckOrder(const Events& events) {
       return Invalid("row ", row, " is for lane ", lane, ", which must first be told its action");
     }
     if (!events.starts[row] && next_phases_[lane] == Phase::kIdle)
-      return no_episode("row ", row, lane);
+      return NoEpisode("row ", row, lane);
     if (!events.starts[row] && events.rewards.empty())
       return Invalid("row ", row, " needs rewards");
     next_phases_[lane] = events.ends_episode(row) ? Phase::kIdle : Phase::kToAct;
@@ -105,8 +140,8 @@ absl::Status Interaction::CheckOrder(const Events& events) {
 
 // Builds the transitions and the query, and changes nothing that outlasts the request.
 void Interaction::Gather(const Events& events) {
-  std::vector<double> extra(events.extra_rewards.empty() ? 0 : earned_.size());
-  for (const auto& [lane, reward] : events.extra_rewards) extra[lane] += reward;
+  std::vector<double> extra(lane_rewards_.empty() ? 0 : earned_.size());
+  for (const auto& [lane, reward] : lane_rewards_) extra[lane] += reward;
   Transitions& rows = delivery_.transitions;
   rows.Clear();
   delivery_.cuts.clear();
@@ -143,9 +178,29 @@ void Interaction::Gather(const Events& events) {
   }
 }
 
-void Interaction::Remember(const Events& events) {
+std::span<const Delivery> Interaction::Release(const Events& events) {
+  if (!waiting_) return {&delivery_, 1};
+  for (const auto& [reward, amount] : late_rewards_) *reward += amount;
+  due_.clear();
+  // Only a lane's first row in a request can close its open decision.
+  std::vector<Phase> phases = phases_;
+  for (int row = 0, step = 0; row < events.lanes.size(); ++row) {
+    const int32_t lane = events.lanes[row];
+    if (std::exchange(phases[lane], Phase::kIdle) != Phase::kActed) continue;
+    const int end = events.starts[row] ? step : step + 1;
+    Delivery outcome{delivery_.transitions.Slice(step, end)};
+    if (events.starts[row]) outcome.cuts = {inbox_lanes_[lane]};
+    waiting_->Hold(lane, std::move(outcome), due_);
+    step = end;
+  }
+  decision_ids_.clear();
+  for (const int32_t lane : acting_lanes_) decision_ids_.push_back(waiting_->OpenDecision(lane));
+  return due_;
+}
+
+void Interaction::Remember() {
   std::swap(phases_, next_phases_);
-  for (const auto& [lane, reward] : events.extra_rewards) earned_[lane] += reward;
+  for (const auto& [lane, reward] : lane_rewards_) earned_[lane] += reward;
   if (masks_.empty() && !acting_masks_.empty()) {
     masks_ = {acting_masks_.width, Flags(phases_.size() * acting_masks_.width, 1)};
   }

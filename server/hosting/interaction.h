@@ -8,11 +8,19 @@
 
 #include "server/hosting/agent.h"
 #include "server/hosting/backlog.h"
+#include "server/hosting/waiting_steps.h"
 
 namespace rlserve {
 
 // What a simulator reports, a row per event, checked against the agent's spaces.
 struct Events {
+  // What to add to the reward for a decision; without one, for the lane's last.
+  struct ExtraReward {
+    int32_t lane;
+    double amount;
+    uint64_t decision = 0;
+  };
+
   explicit Events(const Space& observation_space) : observations(observation_space) {}
 
   bool ends_episode(int row) const { return (terminated[row] | truncated[row]) != 0; }
@@ -24,17 +32,23 @@ struct Events {
   std::vector<double> rewards;  // May be empty if every row is a start.
   Flags terminated;
   Flags truncated;
-  // Lanes, and what to add to the rewards for their last actions.
-  std::vector<std::pair<int32_t, double>> extra_rewards;
+  std::vector<ExtraReward> extra_rewards;
 };
 
 // Joins each lane's last decision with what followed it into a transition, and decides what comes
 // next. Not thread-safe.
 class Interaction {
  public:
+  // See InteractRequest.Open.
+  struct Options {
+    int lane_count = 1;
+    bool real_time = false;
+    int reward_delay = 0;
+  };
+
   static absl::StatusOr<std::unique_ptr<Interaction>> Open(std::shared_ptr<Agent> agent,
-                                                           int lane_count, bool real_time);
-  // The episodes under way count as truncated.
+                                                           const Options& options);
+  // The steps that are waiting are learned from, and the episodes under way count as truncated.
   ~Interaction();
 
   Agent& agent() const { return *agent_; }
@@ -48,20 +62,27 @@ class Interaction {
   absl::Status Apply(const Events& events);
   const std::vector<int32_t>& acting_lanes() const { return acting_lanes_; }
   Batch& actions() { return decisions_.actions; }
+  // Empty without a reward delay.
+  const std::vector<uint64_t>& decision_ids() const { return decision_ids_; }
 
  private:
   enum class Phase : uint8_t { kIdle, kActed, kToAct };
 
-  Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes, bool real_time);
+  Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes,
+              const Options& options);
 
   absl::Status CheckLane(int32_t lane, absl::string_view field, size_t index) const;
+  absl::Status SortRewards(const Events& events);
   absl::Status CheckOrder(const Events& events);
   void Gather(const Events& events);
-  void Remember(const Events& events);
+  // What the learner is to get now.
+  std::span<const Delivery> Release(const Events& events);
+  void Remember();
 
   const std::shared_ptr<Agent> agent_;
   const std::vector<int32_t> inbox_lanes_;
-  std::unique_ptr<Backlog> backlog_;  // Only for a real-time stream.
+  std::unique_ptr<Backlog> backlog_;     // Only for a real-time stream.
+  std::optional<WaitingSteps> waiting_;  // Only with a reward delay.
   std::optional<Agent::Turn> turn_;
 
   // Per lane: its last decision, and what has been earned since.
@@ -74,7 +95,11 @@ class Interaction {
 
   // Per request.
   std::vector<Phase> next_phases_;
+  std::vector<std::pair<int32_t, double>> lane_rewards_;  // For the lanes' last decisions.
+  std::vector<std::pair<double*, double>> late_rewards_;  // For steps that are waiting.
   Delivery delivery_;
+  std::vector<Delivery> due_;
+  std::vector<uint64_t> decision_ids_;
   std::vector<int32_t> acting_lanes_;
   Batch acting_observations_;
   Masks acting_masks_;

@@ -7,6 +7,7 @@
 #include "agents/planning/grader.h"
 #include "core/wire.h"
 #include "server/hosting/guard.h"
+#include "server/hosting/staged_log.h"
 #include "server/log.h"
 
 namespace rlserve {
@@ -27,15 +28,28 @@ int64_t MaxSteps(const RunOptions& options, const LearnerTraits& traits) {
   return options.steps.value_or(options.seconds ? INT64_MAX : traits.default_steps);
 }
 
+std::optional<double> PassMark(const Env* env, const LearnerTraits& traits) {
+  return env == nullptr || traits.predicts ? std::nullopt : env->spec().pass_mark;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
-                                                std::shared_ptr<const Env> env,
-                                                const RunOptions& options,
+                                                std::shared_ptr<const Env> env, RunOptions options,
                                                 const Workshop& workshop) {
-  {
-    const Agent::Turn state = agent->Lock();
-    RETURN_IF_ERROR(state->inbox.failure());
+  if (const Agent::Turn state = agent->Lock(); !state->inbox.failure().ok()) {
+    return state->inbox.failure();
+  } else if (env == nullptr) {
+    const int64_t rows = state->logged.rows();
+    if (rows == 0) {
+      return NotNow("the agent ", Quote(agent->name()),
+                    " has no logged data; upload some, or name an environment");
+    }
+    // By default, no row goes unused.
+    if (!options.steps && !options.seconds)
+      options.steps = std::max(agent->traits().default_steps, rows);
+    options.eval_episodes = 0;
+  } else {
     ASSIGN_OR_RETURN(const bool is_new,
                      state->rollout.Attach(*env, {.size = options.num_envs, .team = &workshop.team},
                                            agent->blueprint().seed(), state->inbox));
@@ -55,16 +69,15 @@ Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const Run
       options_(options),
       traits_(agent_->traits()),
       max_steps_(MaxSteps(options, traits_)),
-      pass_mark_(options.steps || options.seconds || traits_.predicts ? std::nullopt
-                                                                      : env_->spec().pass_mark),
+      pass_mark_(options.steps || options.seconds ? std::nullopt : PassMark(env_.get(), traits_)),
       counters_(counters),
-      env_counters_(counters.envs[env_->spec().id]),
+      env_counters_(env_ ? &counters.envs[env_->spec().id] : nullptr),
       next_grade_(kFirstGrade) {
-  status_.set_env_id(env_->spec().id);
+  if (env_) status_.set_env_id(env_->spec().id);
   status_.set_state(v1::RUN_STATE_TRAINING);
   status_.set_max_steps(max_steps_ == INT64_MAX ? 0 : max_steps_);
   status_.set_max_seconds(options.seconds.value_or(0));
-  if (env_->spec().pass_mark && !traits_.predicts) status_.set_pass_mark(*env_->spec().pass_mark);
+  if (const auto mark = PassMark(env_.get(), traits_)) status_.set_pass_mark(*mark);
   thread_ = std::jthread([this] { Main(); });
 }
 
@@ -89,7 +102,9 @@ v1::Run Run::Status() const {
 void Run::Main() {
   std::optional<Contribution> running(counters_.runs);
   absl::Status outcome = GuardMemory([&] {
-    if (env_->model() != nullptr) {
+    if (env_ == nullptr) {
+      RETURN_IF_ERROR(IntroduceLoggedRows(*agent_, [&] { return stopped(); }));
+    } else if (env_->model() != nullptr) {
       grader_ = std::make_unique<Grader>(env_->model(), env_->spec(),
                                          agent_->blueprint().discount(), traits_);
     }
@@ -139,25 +154,28 @@ absl::Status Run::Train() {
 absl::StatusOr<bool> Run::TakeTurn() {
   const Agent::Turn state = agent_->Lock();
   Inbox& inbox = state->inbox;
-  const int64_t first = inbox.transitions();
+  const int64_t first = inbox.steps();
   const int64_t first_episode = inbox.episodes();
   const int64_t limit = max_steps_ - steps_;
-  const bool validates = traits_.keep_best || pass_mark_;
+  const bool validates = env_ && (traits_.keep_best || pass_mark_);
   const Clock::time_point end = Clock::now() + kTurn;
   absl::Status status;
   bool due = false;
   for (int64_t taken = 0, next_look = 1; status.ok() && !due && taken < limit;) {
-    status = state->rollout.Advance(limit - taken, inbox);
-    taken = inbox.transitions() - first;
+    status = env_ ? state->rollout.Advance(limit - taken, inbox)
+                  : state->logged.Advance(limit - taken, agent_->path(), inbox);
+    taken = inbox.steps() - first;
     due = validates && inbox.transitions() >= state->selection.next_validation &&
           state->rollout.between_steps();
     if (taken < next_look) continue;
     if (Clock::now() >= end) break;
     next_look = taken + std::min(taken, kClockStride);
   }
-  steps_ += inbox.transitions() - first;
-  env_counters_.steps += inbox.transitions() - first;
-  env_counters_.episodes += inbox.episodes() - first_episode;
+  steps_ += inbox.steps() - first;
+  if (env_counters_ != nullptr) {
+    env_counters_->steps += inbox.steps() - first;
+    env_counters_->episodes += inbox.episodes() - first_episode;
+  }
   RETURN_IF_ERROR(status);
   return due;
 }
@@ -197,7 +215,7 @@ absl::Status Run::ChoosePolicy() {
     const Agent::Turn state = agent_->Lock();
     state->inbox.Record();
     const Selection& selection = state->selection;
-    if (!selection.best || selection.best_transitions == state->inbox.transitions())
+    if (!env_ || !selection.best || selection.best_transitions == state->inbox.transitions())
       return absl::OkStatus();
     best_return = selection.best_return;
   }
@@ -207,10 +225,7 @@ absl::Status Run::ChoosePolicy() {
       Validate(*agent_->Freeze(false), *env_, agent_->blueprint().seed(), hurdles,
                [&] { return stopped(); });
   const Agent::Turn state = agent_->Lock();
-  if ((!verdict.ok() || !verdict->is_best) && state->served() == nullptr) {
-    state->inbox.AdvanceVersion();
-    state->selection.served_version = state->inbox.policy_version();
-  }
+  if ((!verdict.ok() || !verdict->is_best) && state->selection.best) state->ServeBest();
   return verdict.status();
 }
 

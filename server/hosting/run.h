@@ -29,10 +29,10 @@ struct RunOptions {
 // evaluates it. Thread-safe. Destroying it stops it.
 class Run {
  public:
+  // With no `env`, it trains on the agent's logged data, and neither validates nor evaluates.
   static absl::StatusOr<std::shared_ptr<Run>> Start(std::shared_ptr<Agent> agent,
                                                     std::shared_ptr<const Env> env,
-                                                    const RunOptions& options,
-                                                    const Workshop& workshop);
+                                                    RunOptions options, const Workshop& workshop);
   ~Run();
 
   void RequestStop() { stopping_ = true; }
@@ -69,7 +69,7 @@ class Run {
   const std::optional<double> pass_mark_;
   const Clock::time_point started_ = Clock::now();
   Counters& counters_;
-  EnvCounters& env_counters_;
+  EnvCounters* const env_counters_;
   std::atomic<bool> stopping_ = false;
   std::atomic<int64_t> steps_ = 0;
 

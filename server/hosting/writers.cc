@@ -10,7 +10,6 @@ namespace {
 
 constexpr size_t kMaxWriters = 4096;
 constexpr int kSliceRows = 1024;
-constexpr auto kSilence = std::chrono::hours(1);
 
 }  // namespace
 
@@ -23,8 +22,6 @@ bool Writers::IsRepeat(const std::string& writer, uint64_t sequence) const {
 
 absl::Status Writers::Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<bool()> abandon) {
   Transitions& transitions = upload.transitions;
-  transitions.lanes.resize(upload.lanes.size());
-  RETURN_IF_ERROR(inbox.Admits(transitions));
   Writer& writer = Find(upload.writer, inbox);
   int begin = 0;
   if (upload.sequence != 0) {

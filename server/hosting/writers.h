@@ -12,8 +12,9 @@
 
 namespace rlserve {
 
-// One Update call, checked against the agent's spaces.
+// One Update call, which the inbox admits.
 struct Upload {
+  // Its lanes are as many as `lanes`, and are filled in on delivery.
   Transitions transitions;
   // In the writer's own numbers; empty if the rows are unrelated.
   std::span<const int64_t> lanes;
@@ -25,6 +26,9 @@ struct Upload {
 // names lanes of the inbox. Not thread-safe.
 class Writers {
  public:
+  // After this long without a word, a writer is taken to have gone.
+  static constexpr auto kSilence = std::chrono::hours(1);
+
   // Whether that request has been delivered whole. One without a sequence number never has.
   bool IsRepeat(const std::string& writer, uint64_t sequence) const;
 
@@ -32,7 +36,7 @@ class Writers {
   // a retry goes on from where it was.
   absl::Status Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<bool()> abandon);
 
-  // Frees the lanes of those that have been silent for an hour, and says if there were any.
+  // Frees the lanes of those that have gone silent, and says if there were any.
   bool Expire(Inbox& inbox);
 
   void Serialize(Archive& archive);

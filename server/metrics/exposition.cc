@@ -72,6 +72,8 @@ void AddAgent(const v1::AgentInfo& agent, Families& families) {
   families.Gauge("agent_info", "Always 1: it names an agent's algorithm and environment.",
                  {labels[0], {"algorithm", agent.algorithm()}, {"env", agent.env_id()}}, 1);
   families.Count("agent_transitions", "Transitions accepted.", labels, agent.transitions());
+  families.Count("agent_logged_steps", "Steps of training on logged data.", labels,
+                 agent.logged_steps());
   families.Count("agent_episodes", "Training episodes ended.", labels, agent.episodes());
   families.Count("agent_updates", "Updates made by the learner.", labels, agent.updates());
   families.Gauge("agent_policy_version", "The policy's version.", labels, agent.policy_version());

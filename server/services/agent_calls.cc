@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "agents/enumeration.h"
 #include "core/wire.h"
+#include "server/services/read_transitions.h"
 #include "server/services/reply_limit.h"
 
 namespace rlserve {
@@ -50,75 +51,68 @@ int ActionColumns(const Space& action_space) {
                                                           : 1;
 }
 
-// `exempt` flags the rows whose action does not matter.
-absl::Status CheckLegal(const Batch& actions, const Masks& masks, std::span<const uint8_t> exempt,
-                        absl::string_view prefix) {
-  if (masks.empty()) return absl::OkStatus();
-  const Space& space = actions.space();
-  std::vector<double> numbers(space.size());
-  for (int row = 0; row < actions.rows(); ++row) {
-    if (!exempt.empty() && exempt[row]) continue;
-    actions.Read(row, numbers);
-    bool allowed = true;
-    ForEachChoice(space, masks.row(row), [&](int i, std::span<const uint8_t> legal) {
-      allowed &= legal[static_cast<size_t>(numbers[i] - space.low()[i])] != 0;
-    });
-    if (!allowed) {
-      return Invalid(prefix, "actions[", row, "] is ruled out by ", prefix, "masks[", row,
-                     "]; true means legal");
+absl::Status CheckReward(double reward, absl::string_view field, size_t index) {
+  if (std::abs(reward) <= std::numeric_limits<float>::max()) return absl::OkStatus();
+  return Invalid(field, "[", index, "] is ", reward, ", but must be finite and fit a float32");
+}
+
+absl::Status CheckWriter(const v1::UpdateRequest& request) {
+  if (request.writer_id().size() > kMaxWriterBytes) {
+    return Invalid("writer_id has more than ", kMaxWriterBytes, " bytes");
+  }
+  if (request.reward_delay() < 0) {
+    return Invalid("reward_delay is ", request.reward_delay(), ", but must not be negative");
+  }
+  if (!request.writer_id().empty()) return absl::OkStatus();
+  if (request.has_reward_delay()) return Invalid("reward_delay needs a writer_id");
+  if (request.lanes().empty() && request.sequence() == 0) return absl::OkStatus();
+  return Invalid("lanes and sequence need a writer_id, which tells your lanes from other clients'");
+}
+
+// Adds the late rewards to their rows or decisions, all or none.
+absl::Status CreditLateRewards(const v1::UpdateRequest& request, const WaitingRows& waiting,
+                               DecisionTable& decisions) {
+  std::vector<std::pair<double*, double>> for_rows;
+  std::vector<DecisionTable::Reward> for_decisions;
+  for (int index = 0; index < request.late_rewards_size(); ++index) {
+    const v1::UpdateRequest::LateReward& late = request.late_rewards(index);
+    RETURN_IF_ERROR(CheckReward(late.reward(), "late_rewards", index));
+    if (double* const reward = waiting.Find(late.decision_id())) {
+      for_rows.emplace_back(reward, late.reward());
+    } else {
+      for_decisions.push_back({index, late.decision_id(), late.reward()});
     }
   }
+  RETURN_IF_ERROR(decisions.Credit(for_decisions));
+  for (const auto& [reward, amount] : for_rows) *reward += amount;
   return absl::OkStatus();
 }
 
-absl::Status CheckLength(int length, absl::string_view field, int rows) {
-  if (length == 0 || length == rows) return absl::OkStatus();
-  return Invalid(field, " has ", length, " entries, but there are ", rows, " rows");
-}
+// Everything that can refuse the request comes before the first change.
+absl::Status TakeUpdate(Agent& agent, AgentState& state, const v1::UpdateRequest& request,
+                        Transitions rows) {
+  const std::span<const int64_t> lanes(request.lanes().data(), request.lanes_size());
+  const std::span<const uint64_t> ids(request.decision_ids().data(), request.decision_ids_size());
+  rows.lanes.resize(lanes.size());
+  RETURN_IF_ERROR(state.inbox.Admits(rows));
+  Upload upload{std::move(rows), lanes, request.writer_id(), request.sequence()};
+  std::optional<int> delay;
+  if (request.has_reward_delay()) delay = request.reward_delay();
+  const bool waits = delay > 0 || state.waiting.Delays(upload.writer);
+  if (waits) RETURN_IF_ERROR(state.waiting.Admits(upload, ids, delay));
+  RETURN_IF_ERROR(CreditLateRewards(request, state.waiting, agent.decisions()));
+  agent.decisions().Settle(ids, upload.transitions.rewards);
 
-absl::Status ReadProbabilities(const v1::Tensor& tensor, Transitions& rows) {
-  if (IsAbsent(tensor)) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      ReadArray(tensor, "behavior_probabilities", rows.rows(), rows.behavior_probabilities));
-  const bool is_density =
-      std::ranges::any_of(rows.actions.space().leaves(), IsReal, &Space::Leaf::dtype);
-  for (int row = 0; const double probability : rows.behavior_probabilities) {
-    // Rounding may leave a certain action a little above 1.
-    if (probability <= 0 || (!is_density && probability > 1 + 1e-6)) {
-      return Invalid("behavior_probabilities[", row, "] is ", probability, ", but must be above 0",
-                     is_density ? "" : " and at most 1");
-    }
-    ++row;
+  const auto closing = [&] { return agent.closing(); };
+  if (!waits) {
+    // The retry of an abandoned request would bring its late rewards again.
+    const auto abandon = [&] { return closing() && request.late_rewards().empty(); };
+    return state.writers.Deliver(std::move(upload), state.inbox, abandon);
   }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Transitions> ReadTransitions(Agent& agent, const v1::UpdateRequest& request) {
-  const std::string& owner = agent.name();
-  const Space& action_space = agent.spaces().action;
-  Transitions rows(agent.spaces());
-  RETURN_IF_ERROR(
-      ReadBatch(request.observations(), "observations", owner, kAnyRows, rows.observations));
-  const int count = rows.observations.rows();
-  RETURN_IF_ERROR(ReadBatch(request.actions(), "actions", owner, count, rows.actions));
-  RETURN_IF_ERROR(ReadArray(request.rewards(), "rewards", count, rows.rewards));
-  RETURN_IF_ERROR(ReadBatch(request.next_observations(), "next_observations", owner, count,
-                            rows.next_observations));
-  RETURN_IF_ERROR(ReadFlags(request.terminated(), "terminated", count, rows.terminated));
-  RETURN_IF_ERROR(ReadFlags(request.truncated(), "truncated", count, rows.truncated));
-  RETURN_IF_ERROR(ReadMasks(request.masks(), "masks", action_space, count, {}, rows.masks));
-  RETURN_IF_ERROR(ReadMasks(request.next_masks(), "next_masks", action_space, count,
-                            rows.terminated, rows.next_masks));
-  RETURN_IF_ERROR(CheckLegal(rows.actions, rows.masks, {}, ""));
-  if (!request.next_actions().empty()) {
-    RETURN_IF_ERROR(
-        ReadBatch(request.next_actions(), "next_actions", owner, count, rows.next_actions));
-    RETURN_IF_ERROR(CheckLegal(rows.next_actions, rows.next_masks, rows.terminated, "next_"));
-  }
-  RETURN_IF_ERROR(ReadProbabilities(request.behavior_probabilities(), rows));
-  RETURN_IF_ERROR(CheckLength(request.lanes_size(), "lanes", count));
-  RETURN_IF_ERROR(CheckLength(request.decision_ids_size(), "decision_ids", count));
-  return rows;
+  state.waiting.Hold(upload, ids, delay);
+  RETURN_IF_ERROR(state.writers.Deliver(
+      {Transitions(agent.spaces()), {}, upload.writer, upload.sequence}, state.inbox, closing));
+  return state.waiting.Release(upload.writer, state.writers, state.inbox, closing);
 }
 
 }  // namespace
@@ -138,14 +132,13 @@ absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActRespo
 
 absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
                           v1::UpdateResponse& response) {
-  if (request.writer_id().size() > kMaxWriterBytes) {
-    return Invalid("writer_id has more than ", kMaxWriterBytes, " bytes");
-  }
-  if (request.writer_id().empty() && (!request.lanes().empty() || request.sequence() != 0)) {
-    return Invalid(
-        "lanes and sequence need a writer_id, which tells your lanes from other clients'");
-  }
-  ASSIGN_OR_RETURN(Transitions rows, ReadTransitions(agent, request));
+  RETURN_IF_ERROR(CheckWriter(request));
+  const bool lacks_rows = request.observations().empty() && IsAbsent(request.rewards()) &&
+                          request.lanes().empty() && request.decision_ids().empty() &&
+                          (request.has_reward_delay() || !request.late_rewards().empty());
+  ASSIGN_OR_RETURN(Transitions rows, lacks_rows
+                                         ? Transitions(agent.spaces())
+                                         : ReadTransitions(agent.name(), agent.spaces(), request));
   absl::Status recalled;
   if (!request.decision_ids().empty()) {
     recalled = agent.decisions().Recall(
@@ -156,11 +149,9 @@ absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
   response.set_repeated(state->writers.IsRepeat(request.writer_id(), request.sequence()));
   if (!response.repeated()) {
     RETURN_IF_ERROR(recalled);
-    const std::span<const int64_t> lanes(request.lanes().data(), request.lanes_size());
-    RETURN_IF_ERROR(
-        state->writers.Deliver({std::move(rows), lanes, request.writer_id(), request.sequence()},
-                               state->inbox, [&] { return agent.closing(); }));
+    RETURN_IF_ERROR(TakeUpdate(agent, *state, request, std::move(rows)));
   }
+  response.set_waiting(state->waiting.count(request.writer_id()));
   response.set_transitions(state->inbox.transitions());
   response.set_policy_version(state->inbox.policy_version());
   return absl::OkStatus();
@@ -229,15 +220,19 @@ absl::Status InteractSession::Handle(const v1::InteractRequest& request,
 absl::Status InteractSession::Open(const v1::InteractRequest::Open& open) {
   if (open.lane_count() < 0)
     return Invalid("lane_count is ", open.lane_count(), ", but must be positive");
+  if (open.reward_delay() < 0)
+    return Invalid("reward_delay is ", open.reward_delay(), ", but must not be negative");
   const int lanes = std::max(open.lane_count(), 1);
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents_.Find(open.agent()));
   const Space& actions = agent->spaces().action;
   RETURN_IF_ERROR(CheckReplyFits("lane_count", lanes,
-                                 WireBytesPerRow(actions, open.form()) + sizeof(int32_t),
+                                 WireBytesPerRow(actions, open.form()) + sizeof(int32_t) +
+                                     (open.reward_delay() > 0 ? sizeof(uint64_t) : 0),
                                  std::ssize(actions.leaves()) + 1, open.max_reply_bytes()));
   events_.emplace(agent->spaces().observation);
   form_ = open.form();
-  ASSIGN_OR_RETURN(interaction_, Interaction::Open(agent, lanes, open.real_time()));
+  ASSIGN_OR_RETURN(interaction_,
+                   Interaction::Open(agent, {lanes, open.real_time(), open.reward_delay()}));
   return absl::OkStatus();
 }
 
@@ -247,6 +242,8 @@ absl::Status InteractSession::Exchange(const v1::InteractRequest& request,
   RETURN_IF_ERROR(interaction_->Apply(*events_));
   response.mutable_lanes()->Assign(interaction_->acting_lanes().begin(),
                                    interaction_->acting_lanes().end());
+  response.mutable_decision_ids()->Assign(interaction_->decision_ids().begin(),
+                                          interaction_->decision_ids().end());
   MoveBatch(interaction_->actions(), form_, *response.mutable_actions());
   response.set_policy_version(interaction_->agent().policy_version());
   return absl::OkStatus();
@@ -275,11 +272,8 @@ absl::Status InteractSession::ReadEvents(const v1::InteractRequest& request) {
     RETURN_IF_ERROR(ReadArray(request.rewards(), "rewards", rows, events.rewards));
   events.extra_rewards.clear();
   for (const v1::InteractRequest::Reward& extra : request.extra_rewards()) {
-    if (!(std::abs(extra.reward()) <= std::numeric_limits<float>::max())) {
-      return Invalid("extra_rewards[", events.extra_rewards.size(), "] is ", extra.reward(),
-                     ", but must be finite and fit a float32");
-    }
-    events.extra_rewards.emplace_back(extra.lane(), extra.reward());
+    RETURN_IF_ERROR(CheckReward(extra.reward(), "extra_rewards", events.extra_rewards.size()));
+    events.extra_rewards.push_back({extra.lane(), extra.reward(), extra.decision_id()});
   }
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
+#include "server/services/upload_call.h"
 
 namespace rlserve {
 namespace {
@@ -32,12 +33,26 @@ absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, c
   return blueprint;
 }
 
+absl::StatusOr<std::shared_ptr<Agent>> FindMatching(const v1::CreateAgentRequest& request,
+                                                    const Blueprint& wanted, Agents& agents) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Agent> agent, agents.Find(request.name()));
+  const absl::Status status = agent->blueprint().CheckMatches(wanted, request.settings());
+  if (status.ok()) return agent;
+  return NotNow("the agent ", Quote(request.name()), " exists, and ", status.message(),
+                "; resume it as it was made, or choose another name");
+}
+
 v1::AgentInfo Describe(Agent& agent) {
   const Blueprint& blueprint = agent.blueprint();
   v1::AgentInfo info = agent.Summary();
   *info.mutable_observation_space() = SpaceToProto(blueprint.spaces.observation);
   *info.mutable_action_space() = SpaceToProto(blueprint.spaces.action);
   *info.mutable_settings() = ToStruct(*blueprint.settings);
+  const LearnerTraits traits = agent.traits();
+  info.mutable_traits()->set_num_envs(traits.num_envs);
+  info.mutable_traits()->set_default_steps(traits.default_steps);
+  info.mutable_traits()->set_keep_best(traits.keep_best);
+  info.mutable_traits()->set_off_policy(traits.off_policy);
   if (blueprint.env) *info.mutable_env_options() = blueprint.env->options();
   if (blueprint.env && blueprint.env->has_mdp()) {
     info.set_mdp_checksum(Checksum(blueprint.env->mdp().SerializeAsString()));
@@ -88,10 +103,12 @@ class AgentService final
   grpc::Status CreateAgent(ServerContext*, const v1::CreateAgentRequest* request,
                            v1::CreateAgentResponse* response) override {
     return Answer(host_.counters, "AgentService/CreateAgent", [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(Blueprint blueprint, ReadBlueprint(*request, host_));
-      ASSIGN_OR_RETURN(const auto agent,
-                       host_.agents.Create(request->name(), std::move(blueprint)));
-      *response->mutable_agent() = Describe(*agent);
+      ASSIGN_OR_RETURN(const Blueprint blueprint, ReadBlueprint(*request, host_));
+      auto agent = host_.agents.Create(request->name(), blueprint);
+      response->set_existed(request->exist_ok() && absl::IsAlreadyExists(agent.status()));
+      if (response->existed()) agent = FindMatching(*request, blueprint, host_.agents);
+      RETURN_IF_ERROR(agent.status());
+      *response->mutable_agent() = Describe(**agent);
       return absl::OkStatus();
     });
   }
@@ -132,6 +149,16 @@ class AgentService final
   grpc::Status Update(ServerContext*, const v1::UpdateRequest* request,
                       v1::UpdateResponse* response) override {
     return Forward("AgentService/Update", *request, *response, AnswerUpdate);
+  }
+
+  grpc::Status Upload(ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
+                      v1::UploadResponse* response) override {
+    return AnswerStream(host_.counters, "AgentService/Upload", [&] {
+      return AnswerUpload(
+          host_.agents, host_.workshop(),
+          [&](v1::UploadRequest& request) { return reader->Read(&request); },
+          [&] { return context->IsCancelled(); }, *response);
+    });
   }
 
   grpc::Status GetValues(ServerContext*, const v1::GetValuesRequest* request,

@@ -41,6 +41,47 @@ absl::StatusOr<Pairing> Pair(const Request& request, Host& host) {
                  Quote(request.agent()), " are ", (blueprint.spaces.*differing).ToString());
 }
 
+// For a run on logged data, the environment is null.
+absl::StatusOr<Pairing> PairForRun(const v1::StartRunRequest& request, Host& host) {
+  if (request.logged() && request.has_env()) return Invalid("a logged run takes no env");
+  ASSIGN_OR_RETURN(std::shared_ptr<Agent> agent, host.agents.Find(request.agent()));
+  const bool has_only_logs =
+      !request.has_env() && !agent->blueprint().env && agent->Lock()->logged.rows() > 0;
+  if (request.logged() || has_only_logs) return Pairing{std::move(agent)};
+  return Pair(request, host);
+}
+
+absl::Status TakeValidation(const v1::ReportValidationRequest& request, Agent& agent) {
+  if (!std::isfinite(request.mean_return())) {
+    return Invalid("mean_return is ", request.mean_return(), ", but must be finite");
+  }
+  const Agent::Turn state = agent.Lock();
+  Inbox& inbox = state->inbox;
+  Selection& selection = state->selection;
+  if (request.has_mean_return() && request.policy_version() != inbox.policy_version()) {
+    return absl::AbortedError(absl::StrCat("policy_version is ", request.policy_version(),
+                                           ", but the policy has moved on to ",
+                                           inbox.policy_version()));
+  }
+  if (request.has_mean_return() && (state->serves_best() || inbox.fallback().served())) {
+    return NotNow("greedy calls are being answered by an earlier policy, not by the latest");
+  }
+  if (request.forget_best()) {
+    if (state->serves_best()) inbox.AdvanceVersion();
+    selection.best = nullptr;
+  }
+  if (request.has_mean_return()) {
+    inbox.Record({{"validation_return", request.mean_return()}});
+    if (!selection.best || request.mean_return() >= selection.best_return) {
+      selection.best = inbox.learner().Freeze();
+      selection.best_return = request.mean_return();
+      selection.best_transitions = inbox.transitions();
+    }
+  }
+  if (request.serve_best() && selection.best) state->ServeBest();
+  return absl::OkStatus();
+}
+
 absl::Status CheckCount(int count, absl::string_view field, int most) {
   if (count < 0) return Invalid(field, " is ", count, ", but must not be negative");
   return count > most ? TooLarge(field, " is ", count, ", but may be at most ", most)
@@ -74,7 +115,7 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
                         v1::StartRunResponse* response) override {
     return Answer(host_.counters, "TrainingService/StartRun", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request));
-      ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
+      ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(*request, host_));
       const auto start = [&] {
         return Run::Start(pairing.agent, pairing.env, options, host_.workshop());
       };
@@ -142,6 +183,16 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
                 .Grade(*policy);
         response->mutable_grade()->insert(grade.begin(), grade.end());
       }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ReportValidation(ServerContext*, const v1::ReportValidationRequest* request,
+                                v1::ReportValidationResponse* response) override {
+    return Answer(host_.counters, "TrainingService/ReportValidation", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      RETURN_IF_ERROR(TakeValidation(*request, *agent));
+      *response->mutable_agent() = agent->Summary();
       return absl::OkStatus();
     });
   }

@@ -47,10 +47,11 @@ class Store {
 
   absl::Status Delete(const AgentFolder& folder) const;
 
+  // An unused path for a folder on its way in or out. What a crash leaves there goes after a day.
+  absl::StatusOr<std::filesystem::path> Stage() const;
+
  private:
   absl::StatusOr<AgentFolder> Lock(const std::filesystem::path& path) const;
-  // An unused path for a folder on its way in or out.
-  absl::StatusOr<std::filesystem::path> Stage() const;
 
   std::filesystem::path agents_;
   std::filesystem::path staging_;

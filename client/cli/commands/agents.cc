@@ -116,6 +116,11 @@ class Show : public Command {
     table.Add({"observations", SpaceText(agent.observation_space())});
     table.Add({"actions", SpaceText(agent.action_space())});
     table.Add({"steps", Grouped(agent.transitions())});
+    if (agent.logged_transitions() > 0) {
+      table.Add(
+          {"logged", absl::StrCat(Counted(agent.logged_transitions(), "transition"),
+                                  ", trained on for ", Counted(agent.logged_steps(), "step"))});
+    }
     table.Add({"episodes", Grouped(agent.episodes())});
     table.Add({"updates", Grouped(agent.updates())});
     table.Add({"parameters", Grouped(agent.parameters())});

@@ -21,12 +21,12 @@ class Train : public Command {
   Usage Describe() override {
     Usage usage = {
         .name = "train",
-        .summary = "Train an agent on a hosted environment",
+        .summary = "Train an agent on a hosted environment, or on its uploads",
         .parameters =
             {
                 {"ALGORITHM", "A name from `rlserve list algorithms`", Text(algorithm_),
                  Parameter::kRequired},
-                env_.Name("ENV", Parameter::kRequired),
+                env_.Name("ENV"),
                 {"--name NAME", "The agent to make or resume (default: a new one)", Text(name_)},
                 {"--steps N", "How many more steps to learn from, such as 50000, 50_000 or 1e6",
                  Whole(steps_, 1)},
@@ -38,15 +38,21 @@ class Train : public Command {
         .notes =
             "Without --steps or --minutes, it stops at the environment's pass mark or when the "
             "algorithm's default budget is spent. Ctrl-C stops it early and saves the agent. "
-            "An existing agent resumes with the settings that it was made with.",
+            "An existing agent resumes with the settings that it was made with. "
+            "Without ENV, the agent given by --name trains on what has been uploaded to it.",
         .examples = {"train dqn CartPole-v1",
                      "train q-learning Taxi-v4 --name taxi --steps 1e6 --set discount=0.95",
                      "train sarsa FrozenLake-v1 --env-set is_slippery=false --seed 1 --json",
-                     "train q-learning my_problem.csv"},
+                     "train q-learning my_problem.csv", "train dqn --name depot --steps 50000"},
     };
     settings_.Describe(usage.parameters);
     usage.parameters.push_back(env_.Options());
     return usage;
+  }
+
+  absl::Status Check() const override {
+    if (!env_.name.empty() || (!name_.empty() && env_.assignments.empty())) return absl::OkStatus();
+    return Invalid("ENV is missing (an id from `rlserve list envs`, or the path of an MDP file)");
   }
 
   absl::Status Run(Session& session) override {
@@ -54,7 +60,9 @@ class Train : public Command {
     wanted.set_name(name_);
     wanted.set_algorithm(algorithm_);
     ASSIGN_OR_RETURN(*wanted.mutable_settings(), settings_.Read());
-    ASSIGN_OR_RETURN(*wanted.mutable_env(), env_.Read());
+    if (!env_.name.empty()) {
+      ASSIGN_OR_RETURN(*wanted.mutable_env(), env_.Read());
+    }
 
     Signals signals;
     ASSIGN_OR_RETURN(const Client client, session.Connect());
@@ -86,7 +94,8 @@ class Train : public Command {
     ASSIGN_OR_RETURN(const v1::AgentInfo agent, FindOrCreate(client, wanted));
     name_ = agent.name();
     auto request = About<v1::StartRunRequest>(name_);
-    if (agent.env_id().empty()) *request.mutable_env() = wanted.env();
+    request.set_logged(!wanted.has_env());
+    if (wanted.has_env() && agent.env_id().empty()) *request.mutable_env() = wanted.env();
     if (steps_) request.set_steps(*steps_);
     if (minutes_) request.set_seconds(*minutes_ * 60);
     if (eval_episodes_) request.set_eval_episodes(static_cast<int32_t>(*eval_episodes_));
@@ -94,9 +103,10 @@ class Train : public Command {
       DeleteIfNew(client);
       return started;
     }
-    std::cerr << absl::StrCat(is_new_ ? "Training " : "Resuming ", Quote(name_), ": ", algorithm_,
-                              " on ", env_.name,
-                              is_new_ ? "" : ", from step " + Grouped(agent.transitions()), "\n");
+    std::cerr << absl::StrCat(
+        is_new_ ? "Training " : "Resuming ", Quote(name_), ": ", algorithm_, " on ",
+        wanted.has_env() ? env_.name : "its logged data",
+        is_new_ || !wanted.has_env() ? "" : ", from step " + Grouped(agent.transitions()), "\n");
     return absl::OkStatus();
   }
 
@@ -108,7 +118,7 @@ class Train : public Command {
         RETURN_IF_ERROR(CheckResumable(client, wanted, found->agent()));
         return found->agent();
       }
-      if (!absl::IsNotFound(found.status())) return found.status();
+      if (!absl::IsNotFound(found.status()) || !wanted.has_env()) return found.status();
     }
     ASSIGN_OR_RETURN(const v1::CreateAgentResponse created, client.Call(wanted));
     is_new_ = true;
@@ -139,6 +149,7 @@ class Train : public Command {
   // For what is left of this run's budget.
   std::string ResumeCommand(const v1::Run& run, const Session& session) const {
     std::vector<std::string> words = {"rlserve", "train", algorithm_, env_.name, "--name", name_};
+    std::erase(words, "");
     const auto add = [&](const char* flag, const std::string& value) {
       words.insert(words.end(), {flag, value});
     };

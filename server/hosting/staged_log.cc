@@ -1,0 +1,166 @@
+#include "server/hosting/staged_log.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "core/archive.h"
+#include "core/wire.h"
+
+namespace rlserve {
+namespace {
+
+constexpr int64_t kChunkBytes = 8 << 20;
+
+int ChunkRows(const Spaces& spaces) {
+  const int64_t row_bytes = 2 * WireBytesPerRow(spaces.observation, v1::TENSOR_FORM_DATA) +
+                            WireBytesPerRow(spaces.action, v1::TENSOR_FORM_DATA) +
+                            2 * spaces.action.mask_width() + 2 * int64_t{sizeof(double)};
+  return static_cast<int>(std::max<int64_t>(kChunkBytes / row_bytes, 2));
+}
+
+void Append(const Transitions& source, int row, Transitions& target) {
+  target.observations.Append(source.observations, row);
+  target.actions.Append(source.actions, row);
+  target.rewards.push_back(source.rewards[row]);
+  target.next_observations.Append(source.next_observations, row);
+  target.terminated.push_back(source.terminated[row]);
+  target.truncated.push_back(source.truncated[row]);
+  target.masks.Append(source.masks, row);
+  target.next_masks.Append(source.next_masks, row);
+  if (source.behavior_probabilities.empty()) return;
+  target.behavior_probabilities.push_back(source.behavior_probabilities[row]);
+}
+
+std::array<bool, 3> OptionalColumns(const Transitions& rows) {
+  return {rows.masks.empty(), rows.next_masks.empty(), rows.behavior_probabilities.empty()};
+}
+
+bool LeadsTo(const Transitions& rows, int row, int next) {
+  for (int leaf = 0; leaf < rows.observations.space().leaves().size(); ++leaf) {
+    const std::string& arrivals = rows.next_observations.storage(leaf);
+    const size_t stride = arrivals.size() / rows.rows();
+    const std::string& starts = rows.observations.storage(leaf);
+    if (arrivals.compare(row * stride, stride, starts, next * stride, stride) != 0) return false;
+  }
+  return true;
+}
+
+// The rows of each episode together, and otherwise in the order in which they came.
+std::vector<int> ByEpisode(std::span<const int64_t> episodes) {
+  std::map<int64_t, int> first_rows;
+  std::vector<int> ranks(episodes.size());
+  for (int row = 0; row < episodes.size(); ++row) {
+    ranks[row] = first_rows.try_emplace(episodes[row], row).first->second;
+  }
+  std::vector<int> order(episodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int row) { return ranks[row]; });
+  return order;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<StagedLog>> StagedLog::Begin(std::shared_ptr<Agent> agent,
+                                                            const Workshop& workshop) {
+  if (!agent->traits().off_policy) {
+    const std::vector<std::string> able =
+        AlgorithmsFor(agent->spaces(), workshop.algorithms, &workshop.team,
+                      [](const LearnerTraits& traits) { return traits.off_policy; });
+    return NotNow("the agent ", Quote(agent->name()), " is ", agent->blueprint().algorithm->name,
+                  ", which cannot learn from the actions of another policy; ",
+                  able.empty() ? "no algorithm takes logged data of these spaces"
+                               : "these take logged data of its spaces: ",
+                  absl::StrJoin(able, ", "));
+  }
+  RETURN_IF_ERROR(agent->Lock()->inbox.failure());
+  ASSIGN_OR_RETURN(std::filesystem::path path, workshop.store.Stage());
+  if (mkdir(path.c_str(), 0700) != 0) return FileError("create", path);
+  return std::unique_ptr<StagedLog>(new StagedLog(std::move(agent), std::move(path)));
+}
+
+StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path)
+    : agent_(std::move(agent)),
+      chunk_rows_(ChunkRows(agent_->spaces())),
+      folder_{std::move(path)},
+      buffer_(agent_->spaces()) {}
+
+StagedLog::~StagedLog() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_.path, ignored);
+}
+
+absl::Status StagedLog::Add(const Transitions& rows, std::span<const int64_t> episodes) {
+  if (agent_->closing()) return absl::UnavailableError("the agent is closing");
+  if (buffer_.rows() > 0 && rows.rows() > 0 && OptionalColumns(rows) != OptionalColumns(buffer_)) {
+    return Invalid("masks, next_masks and behavior_probabilities must each be in all the rows of ",
+                   "an upload or in none, but that changes at row ", folder_.rows);
+  }
+  for (int row = 0; row < rows.rows(); ++row) {
+    Append(rows, row, buffer_);
+    buffered_episodes_.push_back(episodes.empty() ? 0 : episodes[row]);
+    ++folder_.rows;
+    folder_.episodes += rows.ends_episode(row);
+    if (buffer_.rows() == chunk_rows_) RETURN_IF_ERROR(WriteChunk(/*is_last=*/false));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StagedLog::WriteChunk(bool is_last) {
+  const std::vector<int> order = ByEpisode(buffered_episodes_);
+  Transitions chunk(agent_->spaces());
+  for (size_t i = 0; i < order.size() - (is_last ? 0 : 1); ++i) {
+    const int row = order[i];
+    Append(buffer_, row, chunk);
+    const bool goes_on = i + 1 < order.size() &&
+                         buffered_episodes_[row] == buffered_episodes_[order[i + 1]] &&
+                         LeadsTo(buffer_, row, order[i + 1]);
+    if (!goes_on && !chunk.terminated.back()) chunk.truncated.back() = 1;
+  }
+  buffer_ = buffer_.Slice(order.back(), order.back() + 1);
+  buffered_episodes_ = {buffered_episodes_[order.back()]};
+
+  chunk.lanes.resize(chunk.rows());
+  RETURN_IF_ERROR(agent_->Check(chunk));
+  chunk.lanes.clear();
+  const std::string bytes = SaveToBytes(chunk);
+  bytes_ += std::ssize(bytes);
+  if (bytes_ > kMaxBytes) {
+    return TooLarge("the rows of an upload may take at most ", kMaxBytes >> 30, " GiB; split it");
+  }
+  return WriteFrames(LogFolder::ChunkPath(folder_.path, folder_.chunks++), {bytes});
+}
+
+absl::StatusOr<bool> StagedLog::Commit(const std::string& upload_id) {
+  if (folder_.rows == 0) return Invalid("there are no rows");
+  RETURN_IF_ERROR(WriteChunk(/*is_last=*/true));
+  std::error_code ignored;
+  std::filesystem::remove(scratch_path(), ignored);
+  RETURN_IF_ERROR(SyncFolder(folder_.path));
+  bool is_new = false;
+  {
+    const Agent::Turn state = agent_->Lock();
+    is_new = !state->logged.Has(upload_id);
+    if (is_new)
+      RETURN_IF_ERROR(state->logged.Add(folder_, upload_id, agent_->path(), state->inbox));
+  }
+  absl::Status status = IntroduceLoggedRows(*agent_, [&] { return agent_->closing(); });
+  if (absl::IsCancelled(status)) status = absl::OkStatus();
+  status.Update(agent_->Save());
+  if (!status.ok()) return Annotate(status, "the rows were accepted, but");
+  return is_new;
+}
+
+absl::Status IntroduceLoggedRows(Agent& agent, absl::FunctionRef<bool()> stop) {
+  while (!stop()) {
+    const Agent::Turn state = agent.Lock();
+    if (!state->logged.has_fresh_rows()) return absl::OkStatus();
+    RETURN_IF_ERROR(state->logged.Introduce(agent.path(), state->inbox));
+  }
+  return absl::CancelledError("it was stopped");
+}
+
+}  // namespace rlserve

@@ -1,0 +1,102 @@
+#include "server/hosting/waiting_rows.h"
+
+#include <vector>
+
+#include "core/archive.h"
+#include "core/status.h"
+#include "server/hosting/backlog.h"
+
+namespace rlserve {
+
+int WaitingRows::count(const std::string& writer) const {
+  return Delays(writer) ? static_cast<int>(queues_.at(writer).rows.size()) : 0;
+}
+
+absl::Status WaitingRows::Admits(const Upload& upload, std::span<const uint64_t> decisions,
+                                 std::optional<int> delay) const {
+  const int64_t most = MaxQueuedRows(spaces_);
+  if (delay) {
+    int64_t room = most;
+    for (const auto& [writer, queue] : queues_) room -= writer == upload.writer ? 0 : queue.delay;
+    if (*delay > room) {
+      return TooLarge("reward_delay is ", *delay, ", but the agent has room for ", room,
+                      " more rows to wait");
+    }
+  } else {
+    delay = queues_.at(upload.writer).delay;
+  }
+  const int rows = upload.transitions.rows();
+  if (rows > most) return TooLarge("with a reward_delay, a request has at most ", most, " rows");
+  if (*delay > 0 && decisions.size() != rows) {
+    return Invalid("with a reward_delay, rows need decision_ids, by which rewards name them");
+  }
+  return absl::OkStatus();
+}
+
+void WaitingRows::Hold(const Upload& upload, std::span<const uint64_t> decisions,
+                       std::optional<int> delay) {
+  Queue& queue = queues_[upload.writer];
+  queue.delay = delay.value_or(queue.delay);
+  queue.last_heard = std::chrono::steady_clock::now();
+  for (int row = 0; row < upload.transitions.rows(); ++row) {
+    Row held{upload.transitions.Slice(row, row + 1)};
+    if (!upload.lanes.empty()) held.lane = upload.lanes[row];
+    if (!decisions.empty()) held.decision = decisions[row];
+    Push(std::move(held), queue);
+  }
+}
+
+void WaitingRows::Push(Row row, Queue& queue) {
+  Row& held = queue.rows.emplace_back(std::move(row));
+  if (held.decision != 0) rewards_[held.decision] = held.transition.rewards.data();
+}
+
+absl::Status WaitingRows::Release(const std::string& writer, Writers& writers, Inbox& inbox,
+                                  absl::FunctionRef<bool()> stop) {
+  Queue& queue = queues_.at(writer);
+  while (queue.rows.size() > queue.delay && !stop()) {
+    Row row = std::move(queue.rows.front());
+    queue.rows.pop_front();
+    if (Find(row.decision) == row.transition.rewards.data()) rewards_.erase(row.decision);
+    const auto lanes = row.lane ? std::span(&*row.lane, 1) : std::span<int64_t>();
+    RETURN_IF_ERROR(writers.Deliver({std::move(row.transition), lanes, writer}, inbox, stop));
+  }
+  if (queue.delay == 0 && queue.rows.empty()) queues_.erase(writer);
+  return absl::OkStatus();
+}
+
+double* WaitingRows::Find(uint64_t decision) const {
+  const auto found = rewards_.find(decision);
+  return found == rewards_.end() ? nullptr : found->second;
+}
+
+bool WaitingRows::Expire(Writers& writers, Inbox& inbox, absl::FunctionRef<bool()> stop) {
+  if (!inbox.failure().ok()) return false;
+  std::vector<std::string> silent;
+  for (auto& [writer, queue] : queues_) {
+    if (std::chrono::steady_clock::now() - queue.last_heard <= Writers::kSilence) continue;
+    queue.delay = 0;
+    silent.push_back(writer);
+  }
+  // The inbox keeps any failure.
+  for (const std::string& writer : silent) Release(writer, writers, inbox, stop).IgnoreError();
+  return !silent.empty();
+}
+
+void WaitingRows::Serialize(Archive& archive) {
+  std::vector<std::pair<std::string, int>> counts;
+  for (const auto& [writer, queue] : queues_) counts.emplace_back(writer, count(writer));
+  archive(counts);
+  for (const auto& [writer, rows] : counts) {
+    Queue& queue = queues_[writer];
+    archive(queue.delay);
+    for (int index = 0; index < rows && archive.ok(); ++index) {
+      Row read{Transitions(spaces_)};
+      Row& row = archive.reading() ? read : queue.rows[index];
+      archive(row.transition, row.lane, row.decision);
+      if (archive.reading()) Push(std::move(read), queue);
+    }
+  }
+}
+
+}  // namespace rlserve

@@ -1,0 +1,87 @@
+#include "server/services/read_transitions.h"
+
+#include <algorithm>
+
+#include "absl/container/fixed_array.h"
+#include "core/status.h"
+#include "core/wire.h"
+#include "rlserve/v1/agent_service.pb.h"
+
+namespace rlserve {
+namespace {
+
+// `exempt` flags the rows whose action does not matter.
+absl::Status CheckLegal(const Batch& actions, const Masks& masks, std::span<const uint8_t> exempt,
+                        absl::string_view prefix) {
+  for (int row = 0; row < actions.rows() && !masks.empty(); ++row) {
+    if ((!exempt.empty() && exempt[row]) || IsLegal(actions, row, masks.row(row))) continue;
+    return Invalid(prefix, "actions[", row, "] is ruled out by ", prefix, "masks[", row,
+                   "]; true means legal");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadProbabilities(const v1::Tensor& tensor, Transitions& rows) {
+  if (IsAbsent(tensor)) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      ReadArray(tensor, "behavior_probabilities", rows.rows(), rows.behavior_probabilities));
+  const bool is_density =
+      std::ranges::any_of(rows.actions.space().leaves(), IsReal, &Space::Leaf::dtype);
+  for (int row = 0; const double probability : rows.behavior_probabilities) {
+    // Rounding may leave a certain action a little above 1.
+    if (probability <= 0 || (!is_density && probability > 1 + 1e-6)) {
+      return Invalid("behavior_probabilities[", row, "] is ", probability, ", but must be above 0",
+                     is_density ? "" : " and at most 1");
+    }
+    ++row;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool IsLegal(const Batch& actions, int row, std::span<const uint8_t> mask) {
+  const Space& space = actions.space();
+  absl::FixedArray<double> numbers(space.size());
+  actions.Read(row, {numbers.data(), numbers.size()});
+  bool allowed = true;
+  ForEachChoice(space, mask, [&](int i, std::span<const uint8_t> legal) {
+    allowed &= legal[static_cast<size_t>(numbers[i] - space.low()[i])] != 0;
+  });
+  return allowed;
+}
+
+absl::Status CheckLength(int length, absl::string_view field, int rows) {
+  if (length == 0 || length == rows) return absl::OkStatus();
+  return Invalid(field, " has ", length, " entries, but there are ", rows, " rows");
+}
+
+absl::StatusOr<Transitions> ReadTransitions(absl::string_view owner, const Spaces& spaces,
+                                            const v1::UpdateRequest& request) {
+  const Space& action_space = spaces.action;
+  Transitions rows(spaces);
+  RETURN_IF_ERROR(
+      ReadBatch(request.observations(), "observations", owner, kAnyRows, rows.observations));
+  const int count = rows.observations.rows();
+  RETURN_IF_ERROR(ReadBatch(request.actions(), "actions", owner, count, rows.actions));
+  RETURN_IF_ERROR(ReadArray(request.rewards(), "rewards", count, rows.rewards));
+  RETURN_IF_ERROR(ReadBatch(request.next_observations(), "next_observations", owner, count,
+                            rows.next_observations));
+  RETURN_IF_ERROR(ReadFlags(request.terminated(), "terminated", count, rows.terminated));
+  RETURN_IF_ERROR(ReadFlags(request.truncated(), "truncated", count, rows.truncated));
+  RETURN_IF_ERROR(ReadMasks(request.masks(), "masks", action_space, count, {}, rows.masks));
+  RETURN_IF_ERROR(ReadMasks(request.next_masks(), "next_masks", action_space, count,
+                            rows.terminated, rows.next_masks));
+  RETURN_IF_ERROR(CheckLegal(rows.actions, rows.masks, {}, ""));
+  if (!request.next_actions().empty()) {
+    RETURN_IF_ERROR(
+        ReadBatch(request.next_actions(), "next_actions", owner, count, rows.next_actions));
+    RETURN_IF_ERROR(CheckLegal(rows.next_actions, rows.next_masks, rows.terminated, "next_"));
+  }
+  RETURN_IF_ERROR(ReadProbabilities(request.behavior_probabilities(), rows));
+  RETURN_IF_ERROR(CheckLength(request.lanes_size(), "lanes", count));
+  RETURN_IF_ERROR(CheckLength(request.decision_ids_size(), "decision_ids", count));
+  return rows;
+}
+
+}  // namespace rlserve

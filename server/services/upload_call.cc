@@ -1,0 +1,125 @@
+#include "server/services/upload_call.h"
+
+#include <fstream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "core/status.h"
+#include "server/hosting/staged_log.h"
+#include "server/services/log_file.h"
+#include "server/services/read_transitions.h"
+
+namespace rlserve {
+namespace {
+
+constexpr size_t kMaxIdBytes = 128;
+// The reader holds such a file in memory.
+constexpr int64_t kMaxUtf16Bytes = 256 << 20;
+
+// Errors name a row of one request, as in "rewards[17] is nan". This counts from the upload's
+// first.
+absl::Status Renumbered(const absl::Status& status, int64_t first_row) {
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(status.message(), absl::ByAnyChar("[]"));
+  int64_t row = 0;
+  if (parts.size() < 3 || absl::StrContains(parts[0], " ") || !absl::SimpleAtoi(parts[1], &row)) {
+    return first_row == 0 ? status : Annotate(status, absl::StrCat("from row ", first_row, " on"));
+  }
+  const auto index = [](int64_t number) { return absl::StrCat("s[", number, "]"); };
+  return {
+      status.code(),
+      absl::StrCat(parts[0], "[", first_row + row, "]",
+                   absl::StrReplaceAll(status.message().substr(status.message().find(']') + 1),
+                                       {{"mask" + index(row), "mask" + index(first_row + row)}}))};
+}
+
+absl::Status StageRows(const Agent& agent, const v1::UpdateRequest& request, StagedLog& log) {
+  if (!request.next_actions().empty() || !request.decision_ids().empty() ||
+      !request.late_rewards().empty() || request.has_reward_delay() || request.sequence() != 0) {
+    return Invalid(
+        "the rows of an upload take no next_actions, decision_ids, late_rewards, "
+        "reward_delay or sequence");
+  }
+  const absl::StatusOr<Transitions> rows = ReadTransitions(agent.name(), agent.spaces(), request);
+  if (!rows.ok()) return Renumbered(rows.status(), log.rows());
+  return log.Add(*rows, {request.lanes().data(), request.lanes().data() + request.lanes_size()});
+}
+
+// A file's bytes as they arrive. The reader needs to see more than one request of them at a time.
+class Spool {
+ public:
+  explicit Spool(std::filesystem::path path) : path_(std::move(path)) {}
+
+  bool empty() const { return size_ == 0; }
+
+  absl::Status Append(const std::string& bytes) {
+    if (empty()) {
+      file_.open(path_, std::ios::binary);
+      if (bytes[0] == '\xff' || bytes[0] == '\xfe') limit_ = kMaxUtf16Bytes;
+    }
+    size_ += std::ssize(bytes);
+    if (size_ > limit_) {
+      return TooLarge("a file may have at most ", StagedLog::kMaxBytes >> 30, " GiB, or ",
+                      kMaxUtf16Bytes >> 20, " MiB in UTF-16; split it");
+    }
+    file_.write(bytes.data(), std::ssize(bytes)).flush();
+    return file_ ? absl::OkStatus() : FileError("write", path_);
+  }
+
+ private:
+  const std::filesystem::path path_;
+  std::ofstream file_;
+  int64_t size_ = 0;
+  int64_t limit_ = StagedLog::kMaxBytes;
+};
+
+LogSchema SchemaOf(const Blueprint& blueprint) {
+  if (!blueprint.env) return {blueprint.spaces};
+  const v1::Mdp& mdp = blueprint.env->mdp();
+  return {blueprint.spaces,
+          {mdp.state_names().begin(), mdp.state_names().end()},
+          {mdp.action_names().begin(), mdp.action_names().end()}};
+}
+
+}  // namespace
+
+absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
+                          absl::FunctionRef<bool(v1::UploadRequest&)> receive,
+                          absl::FunctionRef<bool()> cancelled, v1::UploadResponse& response) {
+  const absl::Status unfinished = Invalid("the stream ended without commit, so nothing was kept");
+  v1::UploadRequest request;
+  if (!receive(request)) return unfinished;
+  const std::string id = request.upload_id();
+  if (id.size() > kMaxIdBytes) return Invalid("upload_id has more than ", kMaxIdBytes, " bytes");
+  ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents.Find(request.agent()));
+  ASSIGN_OR_RETURN(const std::unique_ptr<StagedLog> log, StagedLog::Begin(agent, workshop));
+
+  Spool spool(log->scratch_path());
+  for (;;) {
+    if (!request.csv().empty()) RETURN_IF_ERROR(spool.Append(request.csv()));
+    if (request.has_rows()) RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));
+    if (!spool.empty() && log->rows() > 0) return Invalid("an upload has csv or rows, not both");
+    if (request.commit()) break;
+    if (!receive(request)) return unfinished;
+  }
+  if (receive(request)) return Invalid("a request follows the one with commit");
+  if (!spool.empty()) {
+    const auto stage = [&](const Transitions& rows, std::span<const int64_t> episodes) {
+      return cancelled() ? absl::CancelledError() : log->Add(rows, episodes);
+    };
+    RETURN_IF_ERROR(ReadLogFile(log->scratch_path(), SchemaOf(agent->blueprint()), stage));
+  }
+  if (cancelled()) return absl::CancelledError();
+
+  ASSIGN_OR_RETURN(const bool is_new, log->Commit(id));
+  response.set_rows(log->rows());
+  response.set_episodes(log->episodes());
+  response.set_repeated(!is_new);
+  response.set_exceeds_replay(ReplayHasOverflowed(agent->Lock()->inbox.learner()));
+  *response.mutable_agent() = agent->Summary();
+  return absl::OkStatus();
+}
+
+}  // namespace rlserve
