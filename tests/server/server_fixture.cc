@@ -39,7 +39,7 @@ class Spy final : public Learner {
     return absl::OkStatus();
   }
 
-  LearnerTraits traits() const override { return {}; }
+  LearnerTraits traits() const override { return {.off_policy = true}; }
   const Policy& policy() const override { return policy_; }
   std::unique_ptr<Policy> Freeze() const override { return std::make_unique<FirstAction>(); }
   LearnerReport Report() const override { return {}; }
