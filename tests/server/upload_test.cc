@@ -81,9 +81,9 @@ TEST_F(Uploads, RunsGoRoundAllUploadsAndResumeWhereTheyStopped) {
   ASSERT_OK(SendCsv("x,0,0,0,1,no\nx,1,0,0,2,yes\n"));
   ASSERT_OK(SendCsv("x,7,0,0,8,no\n"));
   spy_->Take();
-  EXPECT_EQ(Train("a", R"("steps": 1)").steps(), 1);
+  EXPECT_EQ(Train("a", R"({"steps": 1})").steps(), 1);
   Restart();
-  const v1::Run run = Train("a", R"("steps": 3)");
+  const v1::Run run = Train("a", R"({"steps": 3})");
   EXPECT_EQ(run.agent().transitions(), 3);
   EXPECT_EQ(run.agent().logged_steps(), 4);
   EXPECT_THAT(spy_->Take(), ElementsAre("0>1 pays 0", "1>2 pays 0 terminated",
