@@ -129,7 +129,8 @@ def test_a_client_survives_ctrl_c_at_any_moment(binary):
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         random.seed(0)
         with rlserve.local() as client:
-            env, simulator = client.make("Taxi-v4"), gymnasium.make("Taxi-v4")
+            # An interrupt can break Gymnasium's wrappers, which are not under test.
+            env, simulator = client.make("Taxi-v4"), gymnasium.make("Taxi-v4").unwrapped
             agent = client.create_agent("taxi", "q-learning", "Taxi-v4")
             calls = [env.reset, lambda: agent.fit(simulator, 5), lambda: agent.update(0, 0, 0, 0)]
             for call in calls * 100:
