@@ -37,6 +37,7 @@ class Iteration {
         values_(problem.state_count()),
         next_(problem.state_count()),
         policy_(problem.state_count(), -1),
+        chain_(problem, options.team),
         slow_(!problem.contracts()) {}
 
   absl::StatusOr<Plan> Run() {
@@ -77,23 +78,22 @@ class Iteration {
                      " the episode never ends, and a loop pays or costs for ever, so its value ",
                      "is not finite", kRemedy);
     }
-    Restrict(problem_, policy_, chain_, options_.team);
-    const double worst = *std::ranges::min_element(chain_.rewards);
+    const Problem& chain = chain_.Follow(policy_);
+    const double worst = *std::ranges::min_element(chain.rewards);
     if (worst >= 0) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const auto steps, ExpectedSteps(chain_, budget_));
+    ASSIGN_OR_RETURN(const auto steps, ExpectedSteps(chain, budget_));
     if (!steps) return IllConditioned();
     for (int state : problem_.states()) values_[state] = 2 * worst * (*steps)[state];
     return absl::OkStatus();
   }
 
-  // Makes `chain_` that of the policy, and checks that it has no endless loop.
-  absl::Status CheckPolicyEnds() {
-    Restrict(problem_, policy_, chain_, options_.team);
+  // Checks that a policy's chain has no endless loop.
+  absl::Status CheckEnds(const Problem& chain) {
     if (problem_.contracts()) return absl::OkStatus();
-    const std::vector<int32_t> loop = RecurrentStates(chain_);
+    const std::vector<int32_t> loop = RecurrentStates(chain);
     if (loop.empty()) return absl::OkStatus();
-    const int best = *std::ranges::max_element(loop, {}, [&](int s) { return chain_.rewards[s]; });
-    if (chain_.rewards[best] <= 0) return IllConditioned();
+    const int best = *std::ranges::max_element(loop, {}, [&](int s) { return chain.rewards[s]; });
+    if (chain.rewards[best] <= 0) return IllConditioned();
     return Invalid("a loop through ", name_(best), " pays for ever, so its value is infinite",
                    kRemedy);
   }
@@ -135,7 +135,7 @@ class Iteration {
   absl::StatusOr<bool> ConcludeEpisodic(double residual, bool last) {
     const bool promising = last || residual * bound_per_residual_ <= tolerance_;
     if (promising || std::has_single_bit(static_cast<uint64_t>(iterations_))) {
-      RETURN_IF_ERROR(CheckPolicyEnds());
+      RETURN_IF_ERROR(CheckEnds(chain_.Follow(policy_)));
     }
     if (!promising) return false;
     ASSIGN_OR_RETURN(bound_, EpisodicBound(problem_, values_, policy_, budget_));
@@ -169,10 +169,10 @@ class Iteration {
   }
 
   absl::Status SweepPolicy(absl::FunctionRef<bool(int sweeps, const Change&)> enough) {
-    Restrict(problem_, policy_, chain_, options_.team);
+    const Problem& chain = chain_.Follow(policy_);
     for (int sweeps = 1;; ++sweeps) {
-      RETURN_IF_ERROR(budget_.Spend(chain_.size()));
-      const Change change = SweepChain(chain_, values_, options_.team, next_);
+      RETURN_IF_ERROR(budget_.Spend(chain.size()));
+      const Change change = SweepChain(chain, values_, options_.team, next_);
       values_.swap(next_);
       if (!enough(sweeps, change)) continue;
       if (problem_.contracts()) Extrapolate(change);
@@ -181,9 +181,10 @@ class Iteration {
   }
 
   absl::Status SolvePolicy(LinearMethod method) {
-    RETURN_IF_ERROR(CheckPolicyEnds());
+    const Problem& chain = chain_.Follow(policy_);
+    RETURN_IF_ERROR(CheckEnds(chain));
     just_solved_ = true;
-    return SolveChain(chain_, chain_.rewards, method, budget_, values_);
+    return SolveChain(chain, chain.rewards, method, budget_, values_);
   }
 
   // Where states mix quickly, every value soon changes by the same amount, and extrapolation does
@@ -223,9 +224,9 @@ class Iteration {
       next_solve_ = 2 * budget_.spent() - before;
       return absl::OkStatus();
     }
-    Restrict(problem_, policy_, chain_, options_.team);
-    for (int sweep = 0; sweep < kChainSweeps; ++sweep) SweepChainInPlace(chain_, values_);
-    return budget_.Spend(2 * kChainSweeps * chain_.size());
+    const Problem& chain = chain_.Follow(policy_);
+    for (int sweep = 0; sweep < kChainSweeps; ++sweep) SweepChainInPlace(chain, values_);
+    return budget_.Spend(2 * kChainSweeps * chain.size());
   }
 
   const Problem& problem_;
@@ -237,7 +238,7 @@ class Iteration {
   std::vector<double> values_;
   std::vector<double> next_;
   std::vector<int32_t> policy_;
-  Problem chain_;
+  PolicyChain chain_;
   int64_t iterations_ = 0;
   std::optional<double> bound_;
   double bound_per_residual_ = 2;

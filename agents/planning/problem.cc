@@ -1,10 +1,12 @@
 #include "agents/planning/problem.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "core/huge_pages.h"
 #include "core/team.h"
 
 namespace rlserve::planning {
@@ -68,14 +70,25 @@ Indices ChoicesOf(const Mdp& mdp, int state) {
   return {mdp.first_choice[state], mdp.first_choice[state + 1]};
 }
 
+// Makes `choice` the one of `state`, with its outcomes from `place` on. Returns where they end.
+int CopyChoice(const Problem& problem, int choice, Problem& chain, int state, int place) {
+  for (int outcome : problem.outcomes(choice)) {
+    chain.next_states[place] = problem.next_states[outcome];
+    chain.weights[place++] = problem.weights[outcome];
+  }
+  chain.rewards[state] = problem.rewards[choice];
+  chain.ends[state] = problem.ends[choice];
+  return place;
+}
+
 }  // namespace
 
 Problem MakeProblem(const Mdp& mdp, double discount) {
   Problem problem;
-  problem.first_outcome.reserve(mdp.first_outcome.size());
-  problem.rewards.reserve(mdp.actions.size());
-  problem.next_states.reserve(mdp.next_states.size());
-  problem.weights.reserve(mdp.next_states.size());
+  ReserveHuge(problem.first_outcome, mdp.first_outcome.size());
+  ReserveHuge(problem.rewards, mdp.actions.size());
+  ReserveHuge(problem.next_states, mdp.next_states.size());
+  ReserveHuge(problem.weights, mdp.next_states.size());
   const auto whole = [](int /*choice*/) { return 1.0; };
   for (int state = 0; state < mdp.state_count(); ++state) {
     const Indices choices = ChoicesOf(mdp, state);
@@ -108,29 +121,41 @@ void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& 
   std::vector<int32_t> offsets(shards + 1);
   RunShards(team, shards, [&](int shard) {
     int count = 0;
-    for (int state : Shard(shard, shards, states)) {
-      const Indices outcomes = problem.outcomes(policy[state]);
-      count += outcomes.last - outcomes.first;
-    }
+    for (int state : Shard(shard, shards, states)) count += problem.outcomes(policy[state]).size();
     offsets[shard + 1] = count;
   });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  ReserveHuge(chain.next_states, offsets.back());
+  ReserveHuge(chain.weights, offsets.back());
   chain.next_states.resize(offsets.back());
   chain.weights.resize(offsets.back());
 
   RunShards(team, shards, [&](int shard) {
     int filled = offsets[shard];
     for (int state : Shard(shard, shards, states)) {
-      for (int outcome : problem.outcomes(policy[state])) {
-        chain.next_states[filled] = problem.next_states[outcome];
-        chain.weights[filled++] = problem.weights[outcome];
-      }
+      filled = CopyChoice(problem, policy[state], chain, state, filled);
       chain.first_choice[state + 1] = state + 1;
       chain.first_outcome[state + 1] = filled;
-      chain.rewards[state] = problem.rewards[policy[state]];
-      chain.ends[state] = problem.ends[policy[state]];
     }
   });
+}
+
+const Problem& PolicyChain::Follow(std::span<const int32_t> policy) {
+  std::atomic<bool> fits = !policy_.empty();
+  const int shards = fits ? problem_.shards() : 0;
+  RunShards(team_, shards, [&](int shard) {
+    for (int state : Shard(shard, shards, problem_.state_count())) {
+      if (policy[state] == policy_[state]) continue;
+      if (problem_.outcomes(policy[state]).size() != chain_.outcomes(state).size()) {
+        fits = false;
+        return;
+      }
+      CopyChoice(problem_, policy[state], chain_, state, chain_.first_outcome[state]);
+    }
+  });
+  if (!fits) Restrict(problem_, policy, chain_, team_);
+  policy_.assign(policy.begin(), policy.end());
+  return chain_;
 }
 
 Arrivals::Arrivals(const Problem& problem)

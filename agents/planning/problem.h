@@ -23,6 +23,7 @@ struct Indices {
   };
   Iterator begin() const { return {first}; }
   Iterator end() const { return {last}; }
+  int size() const { return last - first; }
 
   int first;
   int last;
@@ -106,6 +107,21 @@ Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> polic
 // Makes `chain` that of `policy`, which names a choice for each state. It reuses the memory.
 void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain,
               Team* team = nullptr);
+
+// The chain of a policy that changes a little at a time.
+class PolicyChain {
+ public:
+  PolicyChain(const Problem& problem, Team* team) : problem_(problem), team_(team) {}
+
+  // As Restrict, but where it can, it rewrites only the choices that changed since the last call.
+  const Problem& Follow(std::span<const int32_t> policy);
+
+ private:
+  const Problem& problem_;
+  Team* team_;
+  std::vector<int32_t> policy_;
+  Problem chain_;
+};
 
 // The outcomes of a problem, grouped by where they lead.
 struct Arrivals {

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/huge_pages.h"
+
 namespace rlserve {
 
 // While building, `first_choice` and `first_outcome` lack their closing entries.
@@ -15,23 +17,19 @@ MdpBuilder::MdpBuilder(int state_count, int action_count) {
 }
 
 void MdpBuilder::Reserve(size_t outcomes) {
-  mdp_.next_states.reserve(outcomes);
-  mdp_.probabilities.reserve(outcomes);
-  mdp_.rewards.reserve(outcomes);
-  mdp_.terminated.reserve(outcomes);
+  const size_t choices = std::min(outcomes, mdp_.start.size() * mdp_.action_count);
+  ReserveHuge(mdp_.actions, choices);
+  ReserveHuge(mdp_.first_outcome, choices + 1);
+  ReserveHuge(mdp_.next_states, outcomes);
+  ReserveHuge(mdp_.probabilities, outcomes);
+  ReserveHuge(mdp_.rewards, outcomes);
+  ReserveHuge(mdp_.terminated, outcomes);
 }
 
-void MdpBuilder::Add(int state, int action, const Outcome& outcome) {
-  if (outcome.probability <= 0) return;
-  if (state >= mdp_.first_choice.size() || action != mdp_.actions.back()) {
-    mdp_.first_choice.resize(state + 1, mdp_.choice_count());
-    mdp_.actions.push_back(action);
-    mdp_.first_outcome.push_back(static_cast<int32_t>(mdp_.next_states.size()));
-  }
-  mdp_.next_states.push_back(outcome.next_state);
-  mdp_.probabilities.push_back(outcome.probability);
-  mdp_.rewards.push_back(outcome.reward);
-  mdp_.terminated.push_back(outcome.terminated);
+void MdpBuilder::BeginChoice(int state, int action) {
+  while (mdp_.first_choice.size() <= state) mdp_.first_choice.push_back(mdp_.choice_count());
+  mdp_.actions.push_back(action);
+  mdp_.first_outcome.push_back(static_cast<int32_t>(mdp_.next_states.size()));
 }
 
 Mdp MdpBuilder::Build() && {

@@ -23,7 +23,16 @@ class MdpBuilder {
   void Reserve(size_t outcomes);
 
   // Calls come in order of state, and then of action. An impossible outcome is left out.
-  void Add(int state, int action, const Outcome& outcome);
+  void Add(int state, int action, const Outcome& outcome) {
+    if (outcome.probability <= 0) return;
+    if (state >= mdp_.first_choice.size() || action != mdp_.actions.back()) {
+      BeginChoice(state, action);
+    }
+    mdp_.next_states.push_back(outcome.next_state);
+    mdp_.probabilities.push_back(outcome.probability);
+    mdp_.rewards.push_back(outcome.reward);
+    mdp_.terminated.push_back(outcome.terminated);
+  }
 
   // Episodes start at states in proportion to their weights: if none is given one, at any state
   // that has outcomes.
@@ -33,6 +42,8 @@ class MdpBuilder {
   Mdp Build() &&;
 
  private:
+  void BeginChoice(int state, int action);
+
   Mdp mdp_;
 };
 
