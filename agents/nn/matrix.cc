@@ -78,7 +78,7 @@ void MultiplyByStrips(D d, const Product& product) {
   }
 }
 
-// For too few rows to fill a tile.
+// For too few rows to fill a tile, or so little depth that writing the result takes the time.
 void MultiplyByRows(const Product product) {
   for (int next = 0; next < product.columns; next += kRowColumns) {
     const int begin = std::min(next, product.columns - kRowColumns);
@@ -130,7 +130,8 @@ void MultiplyByDots(D d, const Product product) {
 void MultiplyInRegisters(const Product& product) {
   const bool wide = product.columns >= kLanes;
   if (!product.right_transposed) {
-    if (product.rows < 4 && product.columns >= kRowColumns) return MultiplyByRows(product);
+    const bool thin = product.rows < 4 || product.depth <= 4;
+    if (thin && product.columns >= kRowColumns) return MultiplyByRows(product);
     return wide ? MultiplyByStrips(Wide(), product) : MultiplyByStrips(Single(), product);
   }
   if (product.depth < std::max(kLanes, 4)) return MultiplyByDots(Single(), product);

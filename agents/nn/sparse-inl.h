@@ -11,72 +11,93 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <type_traits>
 
 #include "agents/nn/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 
-// A block of `left`, and for each of its rows a bit for each number that is not 0.
+// A part of `left`. The marks of a row are a bit for each of its numbers that is not 0.
 struct Block {
   static constexpr int kRows = 256;
   static constexpr int kDepth = 64;
 
-  void Mark(ptrdiff_t row_stride, ptrdiff_t depth_stride);
-
   const float* numbers;
   int first_row, rows;
   int first, depth;
-  uint32_t marks[kDepth / 32][kRows];
 };
 
-inline void Block::Mark(ptrdiff_t row_stride, ptrdiff_t depth_stride) {
-  const int count = rows;
-  if (depth_stride != 1) {
-    for (auto& half : marks) std::fill_n(half, count, 0);
-    for (int k = 0; k < depth; ++k) {
-      const float* column = numbers + k * depth_stride;
-      uint32_t* half = marks[k / 32];
-      const uint32_t bit = 1U << k % 32;
-      for (int row = 0; row < count; ++row) half[row] |= column[row] != 0 ? bit : 0;
-    }
-    return;
+// For a block that is stored row by row. It marks each as it is asked.
+struct RowMarks {
+  HWY_INLINE uint64_t operator[](int row) const {
+    const float* line = numbers + row * stride;
+    return depth == Block::kDepth ? Mark(line, Block::kDepth) : Mark(line, depth);
   }
-  const auto mark_rows = [&](auto length) HWY_ATTR {
-    for (int row = 0; row < count; ++row) {
-      const float* line = numbers + row * row_stride;
-      uint64_t zeros = 0;
-      int k = 0;
-      for (; k + kLanes <= length; k += kLanes) {
-        uint64_t bits = 0;
-        hn::StoreMaskBits(Wide(), hn::Eq(hn::LoadU(Wide(), line + k), hn::Zero(Wide())),
-                          reinterpret_cast<uint8_t*>(&bits));
-        zeros |= bits << k;
-      }
-      for (; k < length; ++k) zeros |= uint64_t{line[k] == 0} << k;
-      const uint64_t others = ~zeros & (~uint64_t{0} >> (kDepth - length));
-      marks[0][row] = static_cast<uint32_t>(others);
-      marks[1][row] = static_cast<uint32_t>(others >> 32);
+  static HWY_INLINE uint64_t Mark(const float* line, int length) {
+    uint64_t zeros = 0;
+    int k = 0;
+    for (; k + kLanes <= length; k += kLanes) {
+      uint64_t bits = 0;
+      hn::StoreMaskBits(Wide(), hn::Eq(hn::LoadU(Wide(), line + k), hn::Zero(Wide())),
+                        reinterpret_cast<uint8_t*>(&bits));
+      zeros |= bits << k;
     }
-  };
-  depth == kDepth ? mark_rows(std::integral_constant<int, kDepth>()) : mark_rows(depth);
-}
+    for (; k < length; ++k) zeros |= uint64_t{line[k] == 0} << k;
+    return ~zeros & (~uint64_t{0} >> (Block::kDepth - length));
+  }
+  static constexpr ptrdiff_t depth_stride = 1;
 
-inline void MultiplyBlock(const Product& shared_product, const Block& block, const Strip strip) {
+  const float* numbers;
+  ptrdiff_t stride;
+  int depth;
+};
+
+// For a block that is stored column by column. It marks all rows at once.
+struct ColumnMarks {
+  ColumnMarks(const Block block, ptrdiff_t stride) : depth_stride(stride) {
+    for (auto& half : halves) std::fill_n(half, block.rows, 0);
+    int k = 0;
+    for (; k + 4 <= block.depth; k += 4) Mark<4>(block, k);
+    for (; k < block.depth; ++k) Mark<1>(block, k);
+  }
+  template <int kColumns>
+  HWY_INLINE void Mark(const Block& block, int k) {
+    const float* column = block.numbers + k * depth_stride;
+    const uint32_t bit = 1U << k % 32;
+    for (int row = 0; row < block.rows; ++row) {
+      uint32_t bits = 0;
+      for (int i = 0; i < kColumns; ++i) bits |= column[i * depth_stride + row] != 0 ? bit << i : 0;
+      halves[k / 32][row] |= bits;
+    }
+  }
+  HWY_INLINE uint64_t operator[](int row) const {
+    return halves[0][row] | uint64_t{halves[1][row]} << 32;
+  }
+
+  ptrdiff_t depth_stride;
+  uint32_t halves[2][Block::kRows];
+};
+
+template <class Marks>
+HWY_NOINLINE void MultiplyBlock(const Product& shared_product, const Block block,
+                                const Marks& marks_of, const Strip strip) {
   const Product product = shared_product;
+  const ptrdiff_t depth_stride = marks_of.depth_stride;
   const bool resumes = block.first > 0;
   const bool finishes = block.first + block.depth == product.depth;
   const float* left = block.numbers;
+  uint64_t next_marks = marks_of[0];
   for (int i = 0; i < block.rows; ++i, left += product.left_row_stride) {
+    // Marking runs a row ahead, so that the sums never wait for it.
+    uint64_t marks = next_marks;
+    if (i + 1 < block.rows) next_marks = marks_of[i + 1];
     const ptrdiff_t row = block.first_row + i;
     float* const result = product.result + row * product.columns + strip.begin;
     Tile<1, kRowVectors, Wide> tile;
     resumes ? tile.Load(result, 0) : tile.Clear();
-    uint64_t marks = block.marks[0][i] | uint64_t{block.marks[1][i]} << 32;
     for (; marks != 0; marks &= marks - 1) {
       const ptrdiff_t k = std::countr_zero(marks);
-      tile.Add(left + k * product.left_depth_stride, 0, strip.numbers + k * strip.stride);
+      tile.Add(left + k * depth_stride, 0, strip.numbers + k * strip.stride);
     }
     finishes ? tile.Finish(product, row, strip.begin) : tile.Store(result, 0);
   }
@@ -128,9 +149,15 @@ inline bool MultiplySkippingZeros(const Product& product) {
       block.depth = std::min(Block::kDepth, product.depth - block.first);
       block.numbers = product.left + block.first_row * product.left_row_stride +
                       block.first * product.left_depth_stride;
-      block.Mark(product.left_row_stride, product.left_depth_stride);
-      for (int begin = 0; begin < product.columns; begin += kRowColumns) {
-        MultiplyBlock(product, block, RightOf(product, block, begin, panel));
+      const auto multiply = [&](const auto& marks) HWY_ATTR {
+        for (int begin = 0; begin < product.columns; begin += kRowColumns) {
+          MultiplyBlock(product, block, marks, RightOf(product, block, begin, panel));
+        }
+      };
+      if (product.left_depth_stride == 1) {
+        multiply(RowMarks{block.numbers, product.left_row_stride, block.depth});
+      } else {
+        multiply(ColumnMarks(block, product.left_depth_stride));
       }
     }
   }
