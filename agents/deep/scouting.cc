@@ -24,16 +24,10 @@ QFunction RandomScout(const QFunction& model, Random& random) {
 
 bool Scouting::Observe(const Transitions& transitions, int row, const QFunction& model,
                        Random& random) {
-  if (turn_steps_ == 0 || events_ >= kEnoughEvents) return false;
+  if (!turns_.enabled() || events_ >= kEnoughEvents) return false;
   events_ += transitions.terminated[row] || transitions.rewards[row] != last_reward_;
   last_reward_ = transitions.rewards[row];
-  if (!transitions.lanes.empty()) highest_lane_ = std::max(highest_lane_, transitions.lanes[row]);
-
-  // A turn ends with an episode, unless that would more than double it.
-  const int64_t length = turn_steps_ * (int64_t{highest_lane_} + 1);
-  const bool turn_over = ++steps_in_turn_ >= (transitions.ends_episode(row) ? 1 : 2) * length;
-  if (!turn_over && events_ < kEnoughEvents) return false;
-  steps_in_turn_ = 0;
+  if (!turns_.EndsWith(transitions, row) && events_ < kEnoughEvents) return false;
   if (scout_ || events_ >= kEnoughEvents) {
     scout_.reset();
   } else {
@@ -43,7 +37,7 @@ bool Scouting::Observe(const Transitions& transitions, int row, const QFunction&
 }
 
 void Scouting::Serialize(Archive& archive, const QFunction& model) {
-  archive(events_, last_reward_, highest_lane_, steps_in_turn_);
+  archive(events_, last_reward_, turns_);
   SerializeScout(scout_, model, archive);
 }
 

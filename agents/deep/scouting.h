@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "agents/deep/q_function.h"
-#include "agents/transitions.h"
+#include "agents/deep/scout_turns.h"
 
 namespace rlserve {
 
@@ -15,8 +15,7 @@ namespace rlserve {
 // until enough has happened, which in most problems is before the first turn.
 class Scouting {
  public:
-  // A turn lasts at least `turn_steps` steps of each lane; 0 means no scouts.
-  explicit Scouting(int turn_steps) : turn_steps_(turn_steps) {}
+  explicit Scouting(int turn_steps) : turns_(turn_steps) {}
 
   // Returns whether `scout()` changed. A new one is a miniature of `model`.
   bool Observe(const Transitions& transitions, int row, const QFunction& model, Random& random);
@@ -26,11 +25,9 @@ class Scouting {
   void Serialize(Archive& archive, const QFunction& model);
 
  private:
-  int turn_steps_;
+  ScoutTurns turns_;
   int64_t events_ = 0;  // Terminations and changes of reward.
   double last_reward_ = 0;
-  int32_t highest_lane_ = 0;
-  int64_t steps_in_turn_ = 0;
   std::optional<QFunction> scout_;
 };
 

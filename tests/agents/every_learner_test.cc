@@ -18,10 +18,13 @@ using ::testing::Each;
 constexpr int kStates = 4;
 constexpr int kActions = 3;
 
-// An algorithm with some settings changed.
+Spaces Small() { return {Space::Discrete(kStates), Space::Discrete(kActions)}; }
+
+// An algorithm with some settings changed, and small spaces that it takes.
 struct Variant {
   std::string algorithm;
   std::string settings;
+  Spaces spaces = Small();
 };
 
 const AlgorithmRegistry& Algorithms() {
@@ -29,16 +32,14 @@ const AlgorithmRegistry& Algorithms() {
   return kAlgorithms;
 }
 
-Spaces Small() { return {Space::Discrete(kStates), Space::Discrete(kActions)}; }
-
-absl::StatusOr<std::unique_ptr<Learner>> Make(const Variant& variant,
-                                              const Spaces& spaces = Small()) {
+absl::StatusOr<std::unique_ptr<Learner>> Make(const Variant& variant, const Spaces& spaces) {
   ASSIGN_OR_RETURN(const Algorithm* algorithm, Algorithms().Find(variant.algorithm));
   const auto settings = algorithm->defaults(spaces);
   RETURN_IF_ERROR(OverlayJson(R"({"seed": 1, "discount": 0.5})", *settings));
   RETURN_IF_ERROR(OverlayJson(variant.settings, *settings));
   return algorithm->make(*settings, {spaces});
 }
+auto Make(const Variant& variant) { return Make(variant, variant.spaces); }
 
 void AppendRandom(Batch& batch, Random& random) {
   const Space& space = batch.space();
@@ -97,24 +98,29 @@ void Teach(Learner& learner, const Transitions& data) {
 }
 
 // Each algorithm as it comes, and with each of these that it accepts.
-std::vector<Variant> Variants(bool (*applies)(Learner&)) {
+std::vector<Variant> Variants(bool (*applies)(Learner&, const Spaces&)) {
   std::vector<Variant> variants;
   for (const Algorithm& algorithm : Algorithms().entries()) {
+    Spaces spaces = Small();
+    if (!Make({algorithm.name, "{}"}).ok()) spaces.action = Space::Box({-1}, {3});
     for (const char* settings : {"{}", R"({"n_step": 3})", R"({"lambda": 0.8})"}) {
-      const auto learner = Make({algorithm.name, settings});
+      const auto learner = Make({algorithm.name, settings, spaces});
       const bool is_default = settings[1] == '}';
-      if (learner.ok() ? applies(**learner) : is_default)
-        variants.push_back({algorithm.name, settings});
+      if (learner.ok() ? applies(**learner, spaces) : is_default)
+        variants.push_back({algorithm.name, settings, spaces});
     }
   }
   return variants;
 }
 
-bool Any(Learner&) { return true; }
+bool Any(Learner&, const Spaces&) { return true; }
+bool Chooses(Learner&, const Spaces& spaces) { return spaces == Small(); }
 // The others, such as a planner's solution, only serve a policy.
-bool Learns(Learner& learner) { return learner.Check(Wander(Small(), 4)).ok(); }
-bool LearnsATable(Learner& learner) {
-  return Learns(learner) &&
+bool Learns(Learner& learner, const Spaces& spaces) {
+  return learner.Check(Wander(spaces, 4)).ok();
+}
+bool LearnsATable(Learner& learner, const Spaces& spaces) {
+  return Learns(learner, spaces) &&
          learner.SetValues(AllStates(), {.action_values = std::vector<double>(kStates * kActions)})
              .ok();
 }
@@ -137,9 +143,11 @@ class Registered : public ::testing::TestWithParam<Variant> {
   std::vector<double> After(const Transitions& data) { return Beliefs(Trained(data)->policy()); }
 };
 class EveryAlgorithm : public Registered {};
+class EveryChooser : public Registered {};
 class EveryLearner : public Registered {};
 class EveryTable : public Registered {};
 INSTANTIATE_TEST_SUITE_P(, EveryAlgorithm, ::testing::ValuesIn(Variants(Any)), NameOf);
+INSTANTIATE_TEST_SUITE_P(, EveryChooser, ::testing::ValuesIn(Variants(Chooses)), NameOf);
 INSTANTIATE_TEST_SUITE_P(, EveryLearner, ::testing::ValuesIn(Variants(Learns)), NameOf);
 INSTANTIATE_TEST_SUITE_P(, EveryTable, ::testing::ValuesIn(Variants(LearnsATable)), NameOf);
 
@@ -153,10 +161,10 @@ TEST_P(EveryAlgorithm, HasTheCommonSettingsAndExplainsAllOfItsOwn) {
   }
 }
 
-TEST_P(EveryAlgorithm, DrawsLegalActionsAsOftenAsItSays) {
+TEST_P(EveryChooser, DrawsLegalActionsAsOftenAsItSays) {
   constexpr int kRows = 3000;
   const std::unique_ptr<Learner> learner = Must(Make(GetParam()));
-  if (Learns(*learner)) Teach(*learner, Wander());
+  if (Learns(*learner, Small())) Teach(*learner, Wander());
   const Batch observations(Small().observation, kRows);
   for (int illegal = 0; illegal < kActions; ++illegal) {
     Masks masks{kActions, Flags(kRows * kActions, 1)};
@@ -185,7 +193,9 @@ TEST_P(EveryAlgorithm, ActsInTheCallersOwnRange) {
   for (const Space& actions : {Space::Discrete(3, -1), Space::MultiDiscrete({2, 3}, {5, -9}),
                                Space::Box({-1, 100}, {0.5, 300})}) {
     const auto learner = Make(GetParam(), {Small().observation, actions});
-    if (actions.kind() == Space::Kind::kBox && absl::IsInvalidArgument(learner.status())) continue;
+    const auto real = [](const Space& space) { return space.kind() == Space::Kind::kBox; };
+    const bool foreign = real(actions) != real(GetParam().spaces.action);
+    if (foreign && absl::IsInvalidArgument(learner.status())) continue;
     ASSERT_OK(learner);
     Random random(0);
     Decisions decisions(actions);
@@ -201,7 +211,7 @@ TEST_P(EveryAlgorithm, ActsInTheCallersOwnRange) {
 }
 
 TEST_P(EveryLearner, IgnoresWhatFollowsATerminationEvenIfItIsAlsoATruncation) {
-  const Transitions data = Wander();
+  const Transitions data = Wander(GetParam().spaces);
   Transitions changed = data;
   for (int row = 0; row < data.rows(); ++row) {
     if (!data.terminated[row]) continue;
@@ -212,14 +222,14 @@ TEST_P(EveryLearner, IgnoresWhatFollowsATerminationEvenIfItIsAlsoATruncation) {
 }
 
 TEST_P(EveryLearner, BootstrapsThroughATimeLimit) {
-  const Transitions data = Wander();
+  const Transitions data = Wander(GetParam().spaces);
   Transitions ended = data;
   for (int row = 0; row < data.rows(); ++row) ended.terminated[row] |= data.truncated[row];
   EXPECT_NE(After(ended), After(data));
 }
 
 TEST_P(EveryLearner, LearnsTheSameHoweverRowsAreBatched) {
-  const Transitions data = Wander();
+  const Transitions data = Wander(GetParam().spaces);
   const std::unique_ptr<Learner> whole = Trained(data);
   EXPECT_GT(whole->Report().updates, 0);
   for (const int size : {1, 4, 75}) {
@@ -231,17 +241,17 @@ TEST_P(EveryLearner, LearnsTheSameHoweverRowsAreBatched) {
 }
 
 TEST_P(EveryLearner, IsUntouchedByActingAndItsFrozenPolicyByLearning) {
-  const std::unique_ptr<Learner> learner = Trained(Wander());
+  const std::unique_ptr<Learner> learner = Trained(Wander(GetParam().spaces));
   const std::string before = SaveToBytes(*learner);
   const std::unique_ptr<Policy> frozen = learner->Freeze();
   const std::vector<double> beliefs = Beliefs(learner->policy());
   Random random(0);
-  Decisions decisions(Small().action);
+  Decisions decisions(GetParam().spaces.action);
   for (const bool greedy : {false, true})
     learner->policy().Act({AllStates(), {}, greedy}, random, decisions);
   EXPECT_EQ(SaveToBytes(*learner), before);
 
-  Teach(*learner, Wander(Small(), 1000));
+  Teach(*learner, Wander(GetParam().spaces, 1000));
   EXPECT_NE(Beliefs(learner->policy()), beliefs);
   EXPECT_EQ(Beliefs(*frozen), beliefs);
   const std::unique_ptr<Policy> thawed = Must(Make(GetParam()))->Freeze();
@@ -255,7 +265,7 @@ TEST_P(EveryLearner, StaysFiniteOnEveryKindOfObservationThatItAccepts) {
   const Space switches =
       Space::Tuple({Space::MultiBinary({2}), Space::MultiDiscrete({2, 3}, {-1, 4})});
   for (const Space& observations : {switches, depot}) {
-    const Spaces spaces{observations, Small().action};
+    const Spaces spaces{observations, GetParam().spaces.action};
     // A method that counts visits may refuse real numbers, if it says so.
     if (observations == depot && absl::IsInvalidArgument(Make(GetParam(), spaces).status()))
       continue;

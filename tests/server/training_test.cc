@@ -18,6 +18,7 @@ using ::testing::HasSubstr;
 
 constexpr char kLake[] = R"({"id": "FrozenLake-v1"})";
 constexpr char kCartPole[] = R"({"id": "CartPole-v1"})";
+constexpr char kPendulum[] = R"({"id": "Pendulum-v1"})";
 
 class Training : public ServerTest {
  protected:
@@ -94,12 +95,15 @@ TEST(Evaluation, DoesNotFavourShortEpisodes) {
 class EveryResume : public Training, public ::testing::WithParamInterface<std::string> {};
 
 TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
-  for (const char* env : {kLake, kCartPole}) {
+  int accepted = 0;
+  for (const char* env : {kLake, kCartPole, kPendulum}) {
+    if (env == kPendulum && accepted > 0) break;  // It is for those that need real actions.
     auto request = FromJson<v1::CreateAgentRequest>(
         absl::StrCat(R"({"settings": {"seed": 3}, "env":)", env, "}"));
     request.set_algorithm(GetParam());
     const auto created = client().Call(request);
-    if (env == kCartPole && absl::IsInvalidArgument(created.status())) continue;
+    if (absl::IsInvalidArgument(created.status())) continue;
+    ++accepted;
     const std::string whole = Must(created).agent().name();
     const std::string broken = Must(client().Call(request)).agent().name();
     const std::vector<double> untrained = Beliefs(whole);
@@ -118,6 +122,7 @@ TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
     EXPECT_EQ(Must(Info(broken)).updates(), Must(Info(whole)).updates());
     EXPECT_EQ(Must(Info(broken)).episode_return(), Must(Info(whole)).episode_return());
   }
+  EXPECT_GT(accepted, 0);
 }
 
 std::vector<std::string> Learners() {

@@ -1,0 +1,292 @@
+#include <cmath>
+#include <functional>
+
+#include "agents/deep/sac/squashed_gaussian.h"
+#include "agents/registry.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "core/team.h"
+#include "tests/agents/nn/allocation_counter.h"
+#include "tests/agents/replay/rows.h"
+#include "tests/status_matchers.h"
+
+namespace rlserve {
+namespace {
+
+using absl::StatusCode;
+using ::testing::DoubleNear;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Gt;
+using ::testing::Lt;
+
+const Spaces kLever = {Space::Discrete(4), Space::Box({-1}, {1})};
+
+absl::StatusOr<std::unique_ptr<Learner>> TrySac(const std::string& json, const Spaces& spaces,
+                                                Team* team = nullptr) {
+  const AlgorithmRegistry registry = BuiltinAlgorithms();
+  const Algorithm& algorithm = *Must(registry.Find("sac"));
+  const auto settings = algorithm.defaults(spaces);
+  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
+  OverlayLiteral(json, *settings);
+  return algorithm.make(*settings, {spaces, team});
+}
+
+struct Sac {
+  explicit Sac(const std::string& json = "{}", const Spaces& spaces = kLever, Team* team = nullptr)
+      : spaces(spaces), learner(Must(TrySac(json, spaces, team))) {}
+
+  Batch Observations(double state, int rows = 1) const {
+    Batch observations(spaces.observation, rows);
+    for (int row = 0; row < rows; ++row) observations.Write(row, {&state, 1});
+    return observations;
+  }
+  Decisions Act(double state, bool greedy, int rows = 1) {
+    Decisions decisions(spaces.action);
+    learner->policy().Act({Observations(state, rows), {}, greedy}, random, decisions);
+    return decisions;
+  }
+  static std::vector<double> Numbers(const Decisions& decisions, int row = 0) {
+    std::vector<double> numbers(decisions.actions.space().size());
+    decisions.actions.Read(row, numbers);
+    return numbers;
+  }
+  double Value(double state) const {
+    return learner->policy().Estimate({Observations(state), {}}).state_values[0];
+  }
+  double Statistic(const std::string& name) const {
+    for (const auto& [key, value] : learner->Report().statistics) {
+      if (key == name) return value;
+    }
+    return std::nan("");
+  }
+
+  // Plays episodes of one step in state 0.
+  void Play(int steps, const std::function<double(const std::vector<double>&)>& reward) {
+    Transitions step(spaces);
+    step.observations = step.next_observations = Observations(0);
+    step.terminated = step.truncated = {1};
+    for (int i = 0; i < steps; ++i) {
+      const Decisions decisions = Act(0, false);
+      step.actions = decisions.actions;
+      step.rewards = {reward(Numbers(decisions))};
+      ASSERT_OK(learner->Learn(step));
+    }
+  }
+
+  Spaces spaces;
+  std::unique_ptr<Learner> learner;
+  Random random;
+};
+
+// Each of `rows` with every action from -1 to 1, in steps of 0.1.
+std::vector<Row> WithEveryAction(const std::vector<Row>& rows) {
+  std::vector<Row> all;
+  for (int tenths = -10; tenths <= 10; ++tenths) {
+    for (const Row& row : rows) all.emplace_back(row).action = tenths / 10.0;
+  }
+  return all;
+}
+
+// The best action is 0.5 in state 0 and -0.5 in state 1.
+std::vector<Row> TwoPeaks() {
+  std::vector<Row> rows = WithEveryAction({{.state = 0, .next_state = 1}, {.state = 1}});
+  for (Row& row : rows) row.reward = -std::pow(row.action - (0.5 - row.state), 2);
+  return rows;
+}
+
+TEST(SquashedDraw, HasTheDensityAndSlopesWorkedByHand) {
+  // The sample is 0.5 + 2 * 0.25 = 1, whose tanh has a slope of 0.419974.
+  const SquashedDraw draw(0.5, std::log(2.F), 0.25);
+  EXPECT_NEAR(draw.action(), 0.761594, 1e-6);
+  EXPECT_NEAR(draw.log_density(), -0.03125 - 0.693147 - 0.918939 + 0.867562, 1e-5);
+  // By the sample: 2 * 0.1 * 0.761594 - 3 * 0.419974.
+  EXPECT_NEAR(draw.Differentiate(0.1, 3).mean, -1.107604, 1e-5);
+  EXPECT_NEAR(draw.Differentiate(0.1, 3).log_spread, -1.107604 * 0.5 - 0.1, 1e-5);
+}
+
+TEST(SquashedDraw, StaysExactWhereTanhRoundsToOne) {
+  const SquashedDraw draw(-100, 0, 0);
+  EXPECT_EQ(draw.action(), -1);
+  EXPECT_NEAR(draw.log_density(), -0.918939 + 200 - 1.386294, 1e-4);
+}
+
+TEST(SquashedDraw, ASpreadPastItsRangeOnlyMovesBack) {
+  EXPECT_EQ(SquashedDraw(0, 5, 0).Differentiate(1, 0).log_spread, 0);
+  EXPECT_GT(SquashedDraw(0, 5, 1).Differentiate(1, 0).log_spread, 0);
+  EXPECT_EQ(SquashedDraw(0, -30, 1).Differentiate(0, -1).log_spread, 0);
+  EXPECT_EQ(SquashedDraw(0, -30, 0).Differentiate(1, 0).log_spread, -1);
+}
+
+TEST(Sac, BootstrapsAtTruncationOnlyAndInAnyUnits) {
+  for (const double unit : {1e-9, 1e9}) {
+    const Spaces spaces = {Space::Box({0}, {INFINITY}), kLever.action};
+    Sac sac(R"({"temperature": 0, "batch_size": 32})", spaces);
+    const std::vector<Row> rows =
+        WithEveryAction({{0, 0, 10 * unit, 0, /*terminated=*/true},
+                         {unit, 0, unit, 0, /*terminated=*/false, /*truncated=*/true},
+                         {2 * unit, 0, unit, 0, true, false},
+                         {3 * unit, 0, unit, 0, true, true}});
+    ASSERT_OK(sac.learner->Learn(FromRows(spaces, rows, 30)));
+    for (int state = 0; const double value : {10, 6, 1, 1}) {
+      EXPECT_NEAR(sac.Value(state++ * unit) / unit, value, 0.15);
+    }
+  }
+}
+
+// With nothing to gain, the best policy is near uniform, and each later step is worth its entropy.
+TEST(Sac, CountsEntropyInItsValues) {
+  Sac sac(R"({"temperature": 2, "temperature_learning_rate": 0, "normalize_values": false})");
+  ASSERT_OK(sac.learner->Learn(FromRows(kLever, WithEveryAction({{}}), 100)));
+  EXPECT_EQ(sac.Statistic("temperature"), 2);
+  EXPECT_NEAR(sac.Value(0), 2 * std::log(2), 0.06);
+}
+
+TEST(Sac, FindsTheBestActionWithinUnequalBoundsOfADict) {
+  const Space actions = Space::Dict({{"flow", Space::Box({100, 7}, {9000, 7})},
+                                     {"valve", Space::Box({-0.003}, {0.001}, DType::kFloat64)}});
+  Sac sac("{}", {kLever.observation, actions});
+  sac.Play(2500, [](const std::vector<double>& action) {
+    return 1e6 - std::pow((action[0] - 7000) / 8900, 2) - std::pow((action[2] + 0.002) / 0.004, 2);
+  });
+  EXPECT_THAT(Sac::Numbers(sac.Act(0, true)),
+              ElementsAre(DoubleNear(7000, 300), 7, DoubleNear(-0.002, 0.00015)));
+  EXPECT_NEAR(sac.Value(0), 1e6, 0.02);
+}
+
+TEST(Sac, SteersItsEntropyToTheTargetFromEitherSide) {
+  for (const double target : {-1.5, 0.4}) {
+    Sac sac(absl::StrCat(R"({"temperature_learning_rate": 0.01, "target_entropy": )", target, "}"));
+    sac.Play(2500, [](const std::vector<double>& action) { return -action[0] * action[0]; });
+    double entropy = 0;
+    for (const double density : sac.Act(0, false, 4000).probabilities) {
+      entropy -= std::log(density) / 4000;
+    }
+    EXPECT_NEAR(entropy, target, 0.12);
+  }
+}
+
+// The mean of 1 / density over the draws that fall in an interval is its length.
+TEST(Sac, StatesDensitiesInTheCallersUnits) {
+  constexpr int kRows = 20'000;
+  const Decisions decisions =
+      Sac("{}", {kLever.observation, Space::Box({100}, {300})}).Act(0, false, kRows);
+  double length = 0;
+  for (int row = 0; row < kRows; ++row) {
+    const double action = Sac::Numbers(decisions, row)[0];
+    if (action > 210 && action < 290) length += 1 / decisions.probabilities[row] / kRows;
+  }
+  EXPECT_NEAR(length, 80, 2);
+}
+
+TEST(Sac, TakesItsUnitsFromTheFirstRewardsThatDiffer) {
+  Sac sac;
+  sac.Play(1500, [](const std::vector<double>&) { return 0; });
+  EXPECT_EQ(sac.learner->Report().updates, 1000);
+  EXPECT_EQ(sac.Value(0), 0);
+  sac.Play(1500, [](const std::vector<double>& action) { return action[0] < -0.5 ? 1e-12 : 0; });
+  EXPECT_LT(Sac::Numbers(sac.Act(0, true))[0], -0.5);
+}
+
+TEST(Sac, ScoutsInTurnsOnlyWhileNoStateIsBetterThanAnother) {
+  const Spaces spaces = {Space::Box({-1}, {1}), kLever.action};
+  // How far apart the mean exploring actions of two opposite states are, over four turns.
+  const auto gaps = [&](double reward) {
+    Sac sac(R"({"scout_steps": 150, "warmup_steps": 0, "discount": 0.9})", spaces);
+    const std::vector<Row> rows = {
+        {-1, -0.5, 0, -1}, {-1, 0.5, 0, -1}, {1, -0.5, reward, 1}, {1, 0.5, reward, 1}};
+    std::vector<double> result;
+    for (int turn = 0; turn < 4; ++turn) {
+      EXPECT_OK(sac.learner->Learn(FromRows(spaces, rows, 75)));
+      EXPECT_NEAR(Sac::Numbers(sac.Act(1, true))[0], 0, reward == 0 ? 0 : 1);
+      double gap = 0;
+      for (const double state : {-1, 1}) {
+        const Decisions explored = sac.Act(state, false, 2000);
+        const double greedy = Sac::Numbers(sac.Act(state, true))[0];
+        for (const float action : explored.actions.leaf<float>()) gap += state * (action - greedy);
+      }
+      result.push_back(std::abs(gap) / 2000);
+    }
+    return result;
+  };
+  EXPECT_THAT(gaps(0), ElementsAre(Gt(0.3), Lt(0.1), Gt(0.3), Lt(0.1)));
+  EXPECT_THAT(gaps(1), Each(Lt(0.3)));
+}
+
+TEST(Sac, TakesAnActionBeyondItsBoundsForTheBound) {
+  std::vector<Row> rows = TwoPeaks();
+  Sac within, beyond;
+  ASSERT_OK(within.learner->Learn(FromRows(kLever, rows, 15)));
+  rows.back().action = 1e20;
+  ASSERT_OK(beyond.learner->Learn(FromRows(kLever, rows, 15)));
+  EXPECT_EQ(beyond.Value(0), within.Value(0));
+}
+
+TEST(Sac, LearnsFromALogWithNoSimulator) {
+  Sac sac(R"({"warmup_steps": 10})");
+  EXPECT_TRUE(sac.learner->traits().off_policy);
+  ASSERT_OK(sac.learner->Remember(FromRows(kLever, TwoPeaks())));
+  EXPECT_EQ(sac.learner->Report().updates, 0);
+  ASSERT_OK(sac.learner->Rehearse(1500));
+  EXPECT_EQ(sac.learner->Report().updates, 1500);
+  EXPECT_NEAR(Sac::Numbers(sac.Act(0, true))[0], 0.5, 0.08);
+  EXPECT_NEAR(Sac::Numbers(sac.Act(1, true))[0], -0.5, 0.08);
+}
+
+TEST(Sac, FollowsItsSchedules) {
+  Sac sac(R"({"learning_rate": {"start": 0.01, "end": 0, "steps": 630}, "averaging": 0,
+              "temperature_learning_rate": {"start": 0.01, "end": 0, "steps": 630}})");
+  ASSERT_OK(sac.learner->Learn(FromRows(kLever, TwoPeaks(), 15)));
+  const double action = Sac::Numbers(sac.Act(0, true))[0];
+  const double temperature = sac.Statistic("temperature");
+  EXPECT_GT(action, 0);
+  ASSERT_OK(sac.learner->Learn(FromRows(kLever, TwoPeaks(), 2)));
+  EXPECT_EQ(Sac::Numbers(sac.Act(0, true))[0], action);
+  EXPECT_EQ(sac.Statistic("temperature"), temperature);
+}
+
+TEST(Sac, KeepsItsLastGoodPolicyWhenItDiverges) {
+  Sac sac(R"({"normalize_values": false, "batch_size": 1024, "warmup_steps": 0})");
+  ASSERT_OK(sac.learner->Learn(FromRows(kLever, TwoPeaks(), 2)));
+  const std::string before = SaveToBytes(*sac.learner->Freeze());
+  const double value = sac.Value(0);
+  EXPECT_THAT(sac.learner->Learn(FromRows(kLever, {{.reward = 1e300}})),
+              Fails(StatusCode::kFailedPrecondition, "diverged at step 85"));
+  EXPECT_EQ(SaveToBytes(*sac.learner->Freeze()), before);
+  EXPECT_EQ(sac.Value(0), value);
+  for (const auto& [name, number] : sac.learner->Report().statistics) {
+    EXPECT_TRUE(std::isfinite(number)) << name;
+  }
+}
+
+TEST(Sac, LearnsTheSameOnAnyNumberOfThreads) {
+  const std::string settings = R"({"hidden": [128, 128], "warmup_steps": 10})";
+  Team team(3);
+  Sac alone(settings), helped(settings, kLever, &team);
+  for (Sac* sac : {&alone, &helped}) ASSERT_OK(sac->learner->Learn(FromRows(kLever, TwoPeaks())));
+  EXPECT_EQ(SaveToBytes(*helped.learner), SaveToBytes(*alone.learner));
+}
+
+TEST(Sac, UpdatesWithoutAllocating) {
+  Sac sac;
+  const Transitions rows = FromRows(kLever, TwoPeaks());
+  for (int i = 0; i < 15; ++i) ASSERT_OK(sac.learner->Learn(rows));
+  EXPECT_EQ(AllocationsDuring([&] { EXPECT_TRUE(sac.learner->Learn(rows).ok()); }), 0);
+}
+
+TEST(Sac, RefusesActionsThatItCannotSquash) {
+  const auto with = [](const Space& actions) {
+    return TrySac("{}", {kLever.observation, actions});
+  };
+  for (const Space& actions : {Space::Discrete(3), Space::Box({0}, {5}, DType::kInt32),
+                               Space::Tuple({kLever.action, Space::MultiBinary({2})})}) {
+    EXPECT_THAT(with(actions), Fails(StatusCode::kInvalidArgument, "Boxes of real numbers"));
+  }
+  EXPECT_THAT(with(Space::Dict({{"flow", Space::Box({0, 0}, {1, INFINITY})}})),
+              Fails(StatusCode::kInvalidArgument, "element 1 of action.flow"));
+  EXPECT_THAT(with(Space::Box({-3.4e38}, {0})), Fails(StatusCode::kInvalidArgument, "finite"));
+  EXPECT_THAT(with(Space::Box({2}, {2})), Fails(StatusCode::kInvalidArgument, "vary"));
+}
+
+}  // namespace
+}  // namespace rlserve
