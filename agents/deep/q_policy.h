@@ -15,11 +15,15 @@ namespace rlserve {
 // Epsilon-greedy over the action values that were last published.
 class QPolicy : public Policy {
  public:
-  QPolicy(Enumeration actions, const QFunction& function, double epsilon)
-      : actions_(std::move(actions)), function_(function), epsilon_(epsilon) {}
+  // With a `noisy` function, shaped like `function`, exploring is epsilon-greedy over that instead.
+  QPolicy(Enumeration actions, const QFunction& function, const std::optional<QFunction>& noisy,
+          double epsilon)
+      : actions_(std::move(actions)), function_(function), noisy_(noisy), epsilon_(epsilon) {}
 
   void Publish(const QFunction& function) { function_.Publish(function); }
-  // While there is a scout, exploring is epsilon-greedy over its outputs instead.
+  // Only for a policy that was made with one.
+  void PublishNoisy(const QFunction& noisy) { noisy_->Publish(noisy); }
+  // While there is a scout, exploring is epsilon-greedy over its outputs, rather than either.
   void PublishScout(const std::optional<QFunction>& scout) { scout_.Publish(scout); }
   void set_epsilon(double epsilon) { epsilon_.store(epsilon, std::memory_order_relaxed); }
   double epsilon() const { return epsilon_.load(std::memory_order_relaxed); }
@@ -29,13 +33,18 @@ class QPolicy : public Policy {
   void Serialize(Archive& archive) override;
 
  private:
-  // Calls visit(row, outputs, the distribution over actions) for each row.
+  // Calls `use` with what guides the query's actions in place of `function_`, if anything does.
+  template <class Use>
+  bool ReadGuide(const Query& query, Use use) const;
+
+  // Calls visit(row, the pass and the row within it, outputs, the choice of action) for each row.
   template <class Visit>
   void ForEachRow(const QFunction& function, const Query& query, std::vector<float>& workspace,
                   Visit visit) const;
 
   Enumeration actions_;
   Published<QFunction> function_;
+  std::optional<Published<QFunction>> noisy_;
   Published<std::optional<QFunction>> scout_{std::nullopt};
   std::atomic<double> epsilon_;
 };

@@ -1,24 +1,12 @@
 #include "agents/deep/q_trainer.h"
 
-#include <numeric>
 #include <utility>
 
+#include "agents/deep/categorical.h"
 #include "agents/greedy.h"
 #include "core/archive.h"
 
 namespace rlserve {
-namespace {
-
-// The targets' mean and variance are those of about this many of the latest updates.
-constexpr double kUnitsMemory = 300;
-
-// Targets that all but agree must not shrink the unit until rounding errors, or old errors in the
-// last layer, look huge. So it stays above these shares of the mean and of the largest unit so far.
-constexpr double kMinShareOfMean = 1e-9;
-constexpr double kMinShareOfLargest = 1e-3;
-constexpr double kMinUnit = 1e-100;
-
-}  // namespace
 
 QTrainer::QTrainer(const Options& options, Enumeration actions, const QFunction& initial)
     : options_(options),
@@ -26,69 +14,109 @@ QTrainer::QTrainer(const Options& options, Enumeration actions, const QFunction&
       online_(initial),
       target_(initial),
       optimizer_(options.optimizer, initial.network().parameter_count()),
-      gradient_(initial.network().parameter_count()) {}
+      projected_(initial.heads().atoms),
+      gradient_(initial.network().parameter_count()) {
+  if (options.noise_scale > 0) {
+    noise_.emplace(initial.network(), options.noise_scale, options.optimizer);
+  }
+  // Until there are rewards to give the support a size, every return is 0.
+  if (options.follow_targets && initial.categorical()) {
+    for (QFunction* function : {&online_, &target_}) function->set_units({.unit = 0});
+  }
+}
 
-void QTrainer::ComputeTargets(const Experience& batch) {
+double QTrainer::ComputeTargets(const Experience& batch) {
   const int rows = batch.rows();
   const Pass valued = target_.Forward(batch.next_observations, 0, rows, target_workspace_);
   const Pass chosen = options_.double_q
                           ? online_.Forward(batch.next_observations, 0, rows, online_workspace_)
                           : valued;
-  targets_.resize(rows);
+  double variances = 0;
   for (int row = 0; row < rows; ++row) {
     const int action = EpsilonGreedy<float>(online_.Outputs(chosen, row),
                                             enumeration_.Legal(batch.next_masks, row, legal_))
                            .first_best();
-    const double next_value = target_.units().ToValue(target_.Outputs(valued, row)[action]);
+    const std::span<const float> head = target_.Head(valued, row, action);
     const double discount = batch.discounts[row];
-    targets_[row] = OneStepTarget(batch.returns[row], discount, discount == 0, next_value);
+    Spread next = {.mean = head[0]};
+    if (target_.categorical()) {
+      SoftmaxOfAtoms(head, AtomsOf(next_probabilities_, row));
+      next = SpreadOfPositions(AtomsOf(next_probabilities_, row));
+      variances += next.variance * std::pow(discount * target_.units().unit, 2);
+    }
+    targets_[row] = OneStepTarget(batch.returns[row], discount, discount == 0,
+                                  target_.units().ToValue(next.mean));
   }
+  return variances / rows;
 }
 
-void QTrainer::FollowTargets() {
-  const auto count = static_cast<double>(targets_.size());
-  const double share = 1 / std::min(static_cast<double>(updates() + 1), kUnitsMemory);
-  const double gap = std::reduce(targets_.begin(), targets_.end()) / count - online_.units().origin;
-  const double mean = online_.units().origin + share * gap;
-  double squares = 0;
-  for (const double target : targets_) squares += (target - mean) * (target - mean);
-  target_variance_ += share * (squares / count - target_variance_);
-
-  const ValueUnits units = {
-      .origin = mean,
-      .unit = std::max({std::sqrt(target_variance_), kMinShareOfMean * std::abs(mean),
-                        kMinShareOfLargest * largest_unit_, kMinUnit})};
-  largest_unit_ = std::max(largest_unit_, units.unit);
-  // Unlike in PopArt, nothing makes up for the move of the origin. It carries the drift that all
-  // values share, and leaves the network to learn how they differ.
-  if (updates() > 0) online_.ChangeUnit(units.unit);
-  online_.set_units(units);
+bool QTrainer::FollowTargets(const Experience& batch, double variance) {
+  range_.Observe(batch, targets_, variance);
+  // Unlike in PopArt, nothing makes up for the move of the origin of single values. It carries the
+  // drift that all of them share, and leaves the network to learn how they differ.
+  const ValueUnits standard = range_.Standard();
+  if (!std::isfinite(standard.unit)) return false;
+  const ValueUnits units = online_.categorical() ? range_.Support(online_.heads().atoms) : standard;
+  updates() > 0 ? online_.ChangeUnits(units) : online_.set_units(units);
+  return true;
 }
 
-bool QTrainer::Update(const Experience& batch, double learning_rate) {
-  ComputeTargets(batch);
-  if (options_.normalize_values) FollowTargets();
+double QTrainer::FitValue(int row, float output, float weight) {
+  const double error = output - online_.units().ToOutput(targets_[row]);
+  errors_[row] = std::abs(error);
+  slopes_[row] = weight * static_cast<float>(HuberSlope(error, options_.huber_threshold));
+  return HuberLoss(error, options_.huber_threshold);
+}
 
+double QTrainer::FitDistribution(int row, const Experience& batch, std::span<const float> logits,
+                                 float weight) {
+  const ValueUnits& from = target_.units();
+  const ValueUnits& to = online_.units();
+  const double discount = batch.discounts[row];
+  Project(AtomsOf(next_probabilities_, row),
+          to.ToOutput(batch.returns[row] + discount * from.origin), discount * from.unit / to.unit,
+          projected_);
+
+  const std::span<float> slopes = AtomsOf(slopes_, row);
+  const double cross_entropy = SoftmaxOfAtoms(logits, slopes) - Dot(projected_, logits);
+  Blend(weight, slopes, -weight, projected_);
+  errors_[row] = std::max(cross_entropy - EntropyOfAtoms(projected_), 0.0);
+  return cross_entropy;
+}
+
+bool QTrainer::Update(const Experience& batch, std::span<const float> weights, double learning_rate,
+                      Random& random) {
   const int rows = batch.rows();
-  const Pass pass = online_.Forward(batch.observations, 0, rows, online_workspace_);
+  targets_.resize(rows);
+  errors_.resize(rows);
   actions_.resize(rows);
-  slopes_.resize(rows);
+  slopes_.resize(static_cast<size_t>(rows) * online_.heads().atoms);
+  next_probabilities_.resize(slopes_.size());
+
+  const double variance = ComputeTargets(batch);
+  if (options_.follow_targets && !FollowTargets(batch, variance)) return false;
+
+  if (noise_) Perturb(random, *(perturbed_ = online_));
+  const QFunction& fitted = noise_ ? *perturbed_ : online_;
+  const Pass pass = fitted.Forward(batch.observations, 0, rows, online_workspace_);
   double loss = 0;
   for (int row = 0; row < rows; ++row) {
     actions_[row] = static_cast<int>(enumeration_.Index(batch.actions, row));
-    const double error =
-        online_.Outputs(pass, row)[actions_[row]] - online_.units().ToOutput(targets_[row]);
-    loss += HuberLoss(error, options_.huber_threshold);
-    slopes_[row] = static_cast<float>(HuberSlope(error, options_.huber_threshold) / rows);
+    const std::span<const float> head = fitted.Head(pass, row, actions_[row]);
+    const float weight = weights[row] / static_cast<float>(rows);
+    loss += weight * (fitted.categorical() ? FitDistribution(row, batch, head, weight)
+                                           : FitValue(row, head[0], weight));
   }
-  if (!std::isfinite(loss) || !std::isfinite(online_.units().unit)) return false;
-  loss_ = loss / rows;
-  online_.Backward(pass, actions_, slopes_, gradient_);
-  return optimizer_.Step(online_.parameters(), gradient_, learning_rate);
+  if (!std::isfinite(loss)) return false;
+  loss_ = loss;
+  fitted.Backward(pass, actions_, slopes_, gradient_);
+  return optimizer_.Step(online_.parameters(), gradient_, learning_rate) &&
+         (!noise_ || noise_->Learn(gradient_, learning_rate));
 }
 
 void QTrainer::Serialize(Archive& archive) {
-  archive(online_, target_, optimizer_, target_variance_, largest_unit_, loss_);
+  archive(online_, target_, optimizer_, range_, loss_);
+  if (noise_) archive(*noise_);
 }
 
 }  // namespace rlserve

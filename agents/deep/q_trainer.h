@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "agents/deep/noise.h"
 #include "agents/deep/q_function.h"
 #include "agents/enumeration.h"
 #include "agents/nn/optimizer.h"
@@ -31,9 +32,12 @@ class QTrainer {
     // The online network chooses the next action, and the target network values it (van Hasselt et
     // al., 2016).
     bool double_q = false;
-    // Keep the network's units at the mean and deviation of the recent targets.
-    bool normalize_values = false;
+    // Keep the network's units, or its support, suited to the recent targets.
+    bool follow_targets = false;
+    // For single values. Distributions are fitted by cross-entropy.
     double huber_threshold = std::numeric_limits<double>::infinity();
+    // See Noise. With 0 there is none.
+    double noise_scale = 0;
     Optimizer::Options optimizer;
   };
 
@@ -43,34 +47,56 @@ class QTrainer {
   const QFunction& online() const { return online_; }
   void CopyToTarget() { target_ = online_; }
 
-  // Allocates only the first time. False if the loss or its gradient is not finite.
-  [[nodiscard]] bool Update(const Experience& batch, double learning_rate);
+  // Adds a draw of the learned noise, which there must be, to a function shaped like `online()`.
+  void Perturb(Random& random, QFunction& function) {
+    noise_->Perturb(random, function.parameters());
+  }
+
+  // Each row's loss counts by its weight. Allocates only the first time. False if the loss or its
+  // gradient is not finite.
+  [[nodiscard]] bool Update(const Experience& batch, std::span<const float> weights,
+                            double learning_rate, Random& random);
 
   int64_t updates() const { return optimizer_.steps(); }
-  // Of the latest update: the targets in the rewards' units, and the mean loss and its gradient in
-  // the network's.
-  std::span<const double> targets() const { return targets_; }
+  // Of the latest update, in the network's units: the mean loss, and how far each row was from its
+  // target, as an absolute error or a Kullback-Leibler divergence.
   double loss() const { return loss_; }
-  std::span<const float> gradient() const { return gradient_; }
+  std::span<const double> errors() const { return errors_; }
 
   void Serialize(Archive& archive);
 
  private:
-  void ComputeTargets(const Experience& batch);
-  void FollowTargets();
+  // Returns the mean variance of the targets' distributions.
+  double ComputeTargets(const Experience& batch);
+  // False if the targets have no finite units.
+  bool FollowTargets(const Experience& batch, double variance);
+
+  // Each returns a row's loss, and writes its error and its slopes times `weight`.
+  double FitValue(int row, float output, float weight);
+  double FitDistribution(int row, const Experience& batch, std::span<const float> logits,
+                         float weight);
+
+  std::span<float> AtomsOf(Floats& rows, size_t row) const {
+    return std::span(rows).subspan(row * online_.heads().atoms, online_.heads().atoms);
+  }
 
   Options options_;
   Enumeration enumeration_;
   QFunction online_;
   QFunction target_;
   Optimizer optimizer_;
-  double target_variance_ = 0;
-  double largest_unit_ = 0;
+  std::optional<Noise> noise_;
+  TargetRange range_;
   double loss_ = 0;
 
+  std::optional<QFunction> perturbed_;
+  // In the units of the rewards.
   std::vector<double> targets_;
+  Floats next_probabilities_;
+  Floats projected_;
   std::vector<int> actions_;
-  std::vector<float> slopes_;
+  std::vector<double> errors_;
+  Floats slopes_;
   Floats gradient_;
   std::vector<float> online_workspace_;
   std::vector<float> target_workspace_;

@@ -37,6 +37,16 @@ std::vector<double> Doubles(const v1::Tensor& tensor) {
   return array;
 }
 
+absl::StatusOr<Estimates> GetValues(const Client& client, const v1::GetValuesRequest& request) {
+  ASSIGN_OR_RETURN(const v1::GetValuesResponse response, client.Call(request));
+  const v1::Values& values = response.values();
+  return Estimates{.action_values = Doubles(values.action_values()),
+                   .state_values = Doubles(values.state_values()),
+                   .probabilities = Doubles(values.probabilities()),
+                   .atoms = Doubles(values.atoms()),
+                   .atom_probabilities = Doubles(values.atom_probabilities())};
+}
+
 std::string NewWriterId() {
   std::random_device entropy;
   std::string id;
@@ -163,11 +173,13 @@ absl::StatusOr<RemoteAgent::Choices> RemoteAgent::Act(const Batch& observations,
 
 absl::StatusOr<Estimates> RemoteAgent::Values(const Batch& observations,
                                               const ActOptions& options) const {
-  ASSIGN_OR_RETURN(const v1::GetValuesResponse response,
-                   client_.Call(Asking<v1::GetValuesRequest>(observations, options)));
-  return Estimates{.action_values = Doubles(response.values().action_values()),
-                   .state_values = Doubles(response.values().state_values()),
-                   .probabilities = Doubles(response.values().probabilities())};
+  return GetValues(client_, Asking<v1::GetValuesRequest>(observations, options));
+}
+
+absl::StatusOr<Estimates> RemoteAgent::Distributions(const Batch& observations) const {
+  auto request = Asking<v1::GetValuesRequest>(observations, {});
+  request.set_distributions(true);
+  return GetValues(client_, request);
 }
 
 absl::Status RemoteAgent::SetValues(const Batch& observations, const Estimates& values) const {

@@ -124,6 +124,8 @@ class RemoteAgent {
     return Values(observations, {});
   }
   absl::StatusOr<Estimates> Values(const Batch& observations, const ActOptions& options) const;
+  // The same, with `atoms` and `atom_probabilities` if the agent learns distributions.
+  absl::StatusOr<Estimates> Distributions(const Batch& observations) const;
   // For a tabular agent. Overwrites the parts of `values` that are not empty.
   absl::Status SetValues(const Batch& observations, const Estimates& values) const;
   // If the connection drops it tries again for a few seconds, and the rows still count once. Lanes

@@ -18,6 +18,12 @@ constexpr size_t kMaxWriterBytes = 128;
 // The most numbers that one call may ask for.
 constexpr double kMaxAnswerNumbers = 1 << 26;
 
+absl::Status CheckAnswerSize(int rows, double answer_width) {
+  if (rows * answer_width <= kMaxAnswerNumbers) return absl::OkStatus();
+  return TooLarge("observations has ", rows, " rows, but one call takes at most ",
+                  static_cast<int64_t>(kMaxAnswerNumbers / answer_width));
+}
+
 // The observations and masks of an Act or a GetValues call.
 struct Question {
   // `answer_width` is how many numbers each row of the reply takes.
@@ -29,10 +35,7 @@ struct Question {
                               question.observations));
     const int rows = question.observations.rows();
     if (rows == 0) return Invalid("observations has no rows");
-    if (rows * answer_width > kMaxAnswerNumbers) {
-      return TooLarge("observations has ", rows, " rows, but one call takes at most ",
-                      static_cast<int64_t>(kMaxAnswerNumbers / answer_width));
-    }
+    RETURN_IF_ERROR(CheckAnswerSize(rows, answer_width));
     RETURN_IF_ERROR(
         ReadMasks(request.masks(), "masks", agent.spaces().action, rows, {}, question.masks));
     return question;
@@ -161,6 +164,13 @@ absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
                              v1::GetValuesResponse& response) {
   const int columns = ActionColumns(agent.spaces().action);
   ASSIGN_OR_RETURN(const Question question, Question::Read(agent, request, 2 * columns + 1));
+  if (const int rows = question.observations.rows(); rows > 1) {
+    // Only the policy knows how large its distributions are.
+    Batch first(agent.spaces().observation);
+    first.Append(question.observations, 0);
+    const auto atoms = static_cast<double>(agent.Estimate({first, {}, true}).atoms.size());
+    RETURN_IF_ERROR(CheckAnswerSize(rows, atoms * columns));
+  }
   response.set_policy_version(agent.policy_version());
   const Estimates estimates = agent.Estimate(question.query());
   v1::Values& values = *response.mutable_values();
@@ -172,6 +182,14 @@ absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
   }
   if (!estimates.probabilities.empty()) {
     WriteArray(estimates.probabilities, request.form(), *values.mutable_probabilities(), columns);
+  }
+  if (request.distributions() && !estimates.atoms.empty()) {
+    WriteArray(estimates.atoms, request.form(), *values.mutable_atoms());
+    v1::Tensor& distributions = *values.mutable_atom_probabilities();
+    const auto atoms = static_cast<int>(estimates.atoms.size());
+    WriteArray(estimates.atom_probabilities, request.form(), distributions, columns * atoms);
+    distributions.set_shape(1, columns);
+    distributions.add_shape(atoms);
   }
   return absl::OkStatus();
 }
@@ -188,6 +206,9 @@ absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
   };
   const v1::Values& given = request.values();
   const int columns = ActionColumns(agent.spaces().action);
+  if (!IsAbsent(given.atoms()) || !IsAbsent(given.atom_probabilities())) {
+    return Invalid("values has atoms or atom_probabilities, which cannot be set");
+  }
   Estimates values;
   RETURN_IF_ERROR(read(given.action_values(), "action_values", values.action_values, columns));
   RETURN_IF_ERROR(read(given.state_values(), "state_values", values.state_values, 0));

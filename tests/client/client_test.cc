@@ -238,6 +238,15 @@ TEST_F(ClientTest, UpdatesAndActs) {
   EXPECT_THAT(masked.probabilities, ElementsAre(DoubleNear(1, 1e-12)));
 }
 
+TEST_F(ClientTest, GetsDistributionsOnRequest) {
+  const RemoteAgent agent = Must(RemoteAgent::Create(
+      client_, "deep", "rainbow", {states_, actions_}, R"({"support": [-3, 6], "atoms": 4})"));
+  const Estimates estimates = Must(agent.Distributions(Numbers(states_, {0, 1, 2})));
+  EXPECT_THAT(estimates.atoms, ElementsAre(-3, 0, 3, 6));
+  EXPECT_THAT(estimates.atom_probabilities, Pointwise(DoubleNear(1e-6), std::vector(24, 0.25)));
+  EXPECT_TRUE(Must(agent.Values(Numbers(states_, {0}))).atoms.empty());
+}
+
 TEST_F(ClientTest, UpdatesAcrossARestart) {
   RemoteAgent agent = MakeTable();
   const std::string address = server_->address();

@@ -47,6 +47,25 @@ def test_decisions_carry_their_probabilities_and_ids(table):
     assert table.update(0, one.action, 0, 0, decision_ids=one.id) == 201
 
 
+def test_rainbow_gives_each_actions_distribution_of_returns(shared_client, table):
+    spaces = Discrete(2, start=7), Discrete(2)
+    agent = shared_client.create_agent(None, "rainbow", *spaces, support=[0, 30], atoms=4, seed=0)
+    actions, rewards = np.tile([[0, 1, 1], [10, 0, 30]], 1000)
+    states = np.full(len(actions), 7)
+    agent.update(states, actions, rewards, states, terminated=states > 0)
+    atoms, chances = agent.distribution(7)
+    assert atoms.tolist() == [0, 10, 20, 30]
+    np.testing.assert_allclose(chances, [[0, 1, 0, 0], [0.5, 0, 0, 0.5]], atol=0.05)
+    np.testing.assert_allclose(chances @ atoms, agent.values(7), atol=1e-4)
+    assert agent.distribution([7, 8, 7])[1].shape == (3, 2, 4)
+    with fails_with("FAILED_PRECONDITION", "rainbow"):
+        table.distribution(0)
+
+    wide = shared_client.create_agent(None, "rainbow", Discrete(1), Discrete(256), atoms=256)
+    with fails_with("RESOURCE_EXHAUSTED", "at most 1024"):
+        wide.distribution(np.zeros(1025, int))
+
+
 def test_update_keeps_terminated_and_truncated_apart(table):
     table.set_values(3, [100, 10, 2])
     table.update(

@@ -257,6 +257,18 @@ class Agent(Runs):
         """The chance that the policy takes each action."""
         return self._read_values("probabilities", observation, mask, greedy)
 
+    def distribution(self, observation: Any) -> tuple[Array, Array]:
+        """The atoms, which are returns in rising order, and each action's chance of each."""
+        request = pb.GetValuesRequest(agent=self.name, distributions=True, form=TENSOR_FORM_DATA)
+        batched = self._describe(request, observation, None)
+        values = self._connection.call(request, pb.GetValuesResponse).values
+        if not values.atoms.data:
+            raise failed_precondition(
+                f"agent {self.name} has no distributions: use rainbow, with categorical on"
+            )
+        rows = read_tensor(values.atom_probabilities)
+        return read_tensor(values.atoms), rows if batched else rows[0]
+
     def set_values(
         self,
         observation: Any,

@@ -2,12 +2,9 @@
 #include <cmath>
 #include <thread>
 
-#include "agents/registry.h"
 #include "core/archive.h"
-#include "core/settings.h"
+#include "tests/agents/deep/subject.h"
 #include "tests/agents/nn/allocation_counter.h"
-#include "tests/agents/replay/rows.h"
-#include "tests/status_matchers.h"
 
 namespace rlserve {
 namespace {
@@ -15,59 +12,13 @@ namespace {
 using ::testing::DoubleNear;
 using ::testing::Pointwise;
 
-const Spaces kSpaces = {Space::Discrete(6), Space::Discrete(3)};
+class EachPreset : public ::testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, EachPreset, ::testing::Values("dqn", "rainbow"),
+                         [](const auto& info) { return info.param; });
 
-absl::StatusOr<std::unique_ptr<Learner>> TryDqn(const std::string& json, const Spaces& spaces) {
-  const AlgorithmRegistry registry = BuiltinAlgorithms();
-  const Algorithm& algorithm = *Must(registry.Find("dqn"));
-  const auto settings = algorithm.defaults(spaces);
-  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
-  OverlayLiteral(json, *settings);
-  return algorithm.make(*settings, {spaces});
-}
-
-struct Dqn {
-  explicit Dqn(const std::string& json = "{}", const Spaces& spaces = kSpaces)
-      : spaces(spaces), learner(Must(TryDqn(json, spaces))) {}
-
-  // Goes through the rows until about `steps` have been seen.
-  void Learn(const std::vector<Row>& rows, int steps = 6000) {
-    ASSERT_OK(learner->Learn(FromRows(spaces, rows, steps / rows.size())));
-  }
-  Batch Observations(double state, int rows = 1) const {
-    return FromRows(spaces, {{.state = state}}, rows).observations;
-  }
-  std::vector<double> Values(double state) const {
-    return learner->policy().Estimate({Observations(state), {}}).action_values;
-  }
-  double Statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner->Report().statistics) {
-      if (key == name) return value;
-    }
-    return std::nan("");
-  }
-
-  Spaces spaces;
-  std::unique_ptr<Learner> learner;
-};
-
-// Rows in which each action pays its value and ends the episode.
-std::vector<Row> Paying(double state, const std::vector<double>& values,
-                        std::vector<Row> rows = {}) {
-  for (int action = 0; action < values.size(); ++action) {
-    rows.push_back({state, static_cast<double>(action), values[action], state, true});
-  }
-  return rows;
-}
-
-std::vector<Row> InLane(int lane, std::vector<Row> rows) {
-  for (Row& row : rows) row.lane = lane;
-  return rows;
-}
-
-TEST(Dqn, BootstrapsAtTruncationOnlyAndInAnyUnits) {
+TEST_P(EachPreset, BootstrapsAtTruncationOnlyAndInAnyUnits) {
   for (const double unit : {1e-9, 1.0, 1e9}) {
-    Dqn dqn("{}", {Space::Box({0}, {INFINITY}), Space::Discrete(3)});
+    Dqn dqn("{}", {Space::Box({0}, {INFINITY}), Space::Discrete(3)}, GetParam());
     dqn.Learn(Paying(unit, {10 * unit, 0, 0},
                      {{0, 0, unit, unit, /*terminated=*/false, /*truncated=*/true},
                       {0, 1, unit, unit, true, false},
@@ -196,12 +147,25 @@ TEST(Dqn, LearnsCompoundActions) {
   EXPECT_THAT(decisions.actions.leaf<int64_t>(), testing::ElementsAre(0, 6));
 }
 
-TEST(Dqn, GoesOnBitForBitAfterBeingSaved) {
+TEST_P(EachPreset, LearnsFromRememberedRowsOnlyWhenItRehearses) {
+  Dqn dqn(R"({"update_interval": 2, "warmup_steps": 500})", kSpaces, GetParam());
+  EXPECT_TRUE(dqn.learner->traits().off_policy);
+  const auto rows = Paying(1, {10, 0, 0}, Paying(0, {}, {{.reward = 1, .next_state = 1}}));
+  ASSERT_OK(dqn.learner->Remember(FromRows(kSpaces, rows, 150)));
+  EXPECT_EQ(dqn.Statistic("replay_size"), 600);
+  EXPECT_EQ(dqn.learner->Report().updates, 0);
+  ASSERT_OK(dqn.learner->Rehearse(4000));
+  EXPECT_EQ(dqn.Statistic("replay_size"), 600);
+  EXPECT_EQ(dqn.learner->Report().updates, 2000);
+  EXPECT_NEAR(dqn.Values(0)[0], 6, 0.2);
+}
+
+TEST_P(EachPreset, GoesOnBitForBitAfterBeingSaved) {
   const std::string json =
       R"({"n_step": 3, "replay_capacity": 50, "warmup_steps": 10, "scout_steps": 7})";
   const Spaces spaces = {Space::Box({0}, {9}), Space::Discrete(3)};
   const auto rows = InLane(2, {{0, 0, 1, 1}, {1, 1, 1, 2}, {2, 2, 1, 0}});
-  Dqn original(json, spaces), restored(json, spaces);
+  Dqn original(json, spaces, GetParam()), restored(json, spaces, GetParam());
   original.Learn(rows, 135);
   RecordLog& log = *original.learner->log();
   Archive writer;
@@ -223,13 +187,15 @@ TEST(Dqn, GoesOnBitForBitAfterBeingSaved) {
   EXPECT_EQ(thawed->Estimate({original.Observations(1), {}}).action_values, before);
 }
 
-TEST(Dqn, ReportsDivergenceAndKeepsItsLastGoodPolicy) {
-  Dqn dqn;
+TEST_P(EachPreset, ReportsDivergenceAndKeepsItsLastGoodPolicy) {
+  Dqn dqn("{}", kSpaces, GetParam());
   dqn.Learn(Paying(0, {9, 3, 1}), 2000);
   EXPECT_THAT(dqn.learner->Learn(FromRows(kSpaces, Paying(0, {1e308}), 1000)),
               Fails(absl::StatusCode::kFailedPrecondition, "diverged"));
   EXPECT_THAT(dqn.Values(0), Pointwise(DoubleNear(0.2), {9, 3, 1}));
+}
 
+TEST(Dqn, BlamesTheLearningRateWhenItsWeightsOverflow) {
   Dqn reckless(R"({"optimizer": "sgd", "learning_rate": 1e4, "max_gradient_norm": 0,
                    "loss": "squared"})");
   EXPECT_THAT(reckless.learner->Learn(FromRows(kSpaces, Paying(0, {9, 3, 1}), 1000)),
@@ -238,8 +204,8 @@ TEST(Dqn, ReportsDivergenceAndKeepsItsLastGoodPolicy) {
   EXPECT_TRUE(std::isfinite(reckless.Statistic("loss")));
 }
 
-TEST(Dqn, ActsAndLearnsWithoutAllocating) {
-  Dqn dqn(R"({"n_step": 3, "replay_capacity": 64, "warmup_steps": 0})");
+TEST_P(EachPreset, ActsAndLearnsWithoutAllocating) {
+  Dqn dqn(R"({"n_step": 3, "replay_capacity": 64, "warmup_steps": 0})", kSpaces, GetParam());
   const Transitions rows = FromRows(kSpaces, InLane(0, {{0, 0, 1, 1}, {1, 1, 2, 0}}), 100);
   Random random(0);
   Decisions decisions(kSpaces.action);
