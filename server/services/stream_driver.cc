@@ -1,6 +1,9 @@
 #include "server/services/stream_driver.h"
 
+#include <chrono>
 #include <ctime>
+
+#include "core/team.h"
 
 namespace rlserve {
 namespace {
@@ -9,6 +12,10 @@ namespace {
 constexpr double kQuick = 500e-6;
 // How much of its slowest request a stream remembers after each further one.
 constexpr double kMemory = 0.99;
+// Sleeping and waking are a quarter of a round trip. So after this many requests that each came
+// within `kStayAwake`, a poller waits that long for the next without sleeping.
+constexpr int kBriskRequests = 8;
+constexpr auto kStayAwake = std::chrono::microseconds(100);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
 constexpr size_t kMostWorkers = 256;
 
@@ -26,11 +33,25 @@ StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads) {
 }
 
 void StreamDriver::Start() {
-  for (const auto& queue : queues_) {
-    pollers_.emplace_back([&queue] {
-      void* tag = nullptr;
-      for (bool ok = false; queue->Next(&tag, &ok);) static_cast<Stream*>(tag)->Proceed(ok);
-    });
+  for (const auto& queue : queues_) pollers_.emplace_back([&queue] { Poll(*queue); });
+}
+
+void StreamDriver::Poll(grpc::CompletionQueue& queue) {
+  using Clock = std::chrono::steady_clock;
+  const bool has_spare_core = AvailableCores() > 1;
+  for (int brisk = 0;;) {
+    void* tag = nullptr;
+    bool ok = false;
+    bool arrived = false;
+    const Clock::time_point bedtime = Clock::now() + kStayAwake;
+    while (has_spare_core && brisk == kBriskRequests && !arrived && Clock::now() < bedtime) {
+      arrived = queue.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
+                grpc::CompletionQueue::GOT_EVENT;
+    }
+    if (!arrived && !queue.Next(&tag, &ok)) return;
+    Stream& stream = *static_cast<Stream*>(tag);
+    if (stream.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
+    stream.Proceed(ok);
   }
 }
 

@@ -50,6 +50,7 @@ class StreamDriver {
   template <class Request, class Response, class Accept, class Open>
   class TypedStream;
 
+  static void Poll(grpc::CompletionQueue& queue);
   void HandOff(std::function<void()> task);
   void Work();
 
@@ -69,6 +70,7 @@ class StreamDriver::Stream {
   explicit Stream(StreamDriver& driver);
   virtual ~Stream();
 
+  bool reading() const { return state_ == State::kReading; }
   // The operation in flight is over.
   void Proceed(bool ok);
 
