@@ -19,6 +19,11 @@ struct Row {
   std::optional<int> lane = std::nullopt;
 };
 
+inline Row InLane(int lane, Row row) {
+  row.lane = lane;
+  return row;
+}
+
 // The rows, `repeats` times over.
 inline Transitions FromRows(const Spaces& spaces, const std::vector<Row>& rows, int repeats = 1) {
   Transitions transitions(spaces);

@@ -1,0 +1,217 @@
+// Proximal policy optimisation and advantage actor-critic: one learner, with two presets.
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "agents/deep/on_policy/actor_critic_policy.h"
+#include "agents/deep/on_policy/rollout_trainer.h"
+#include "agents/registry.h"
+#include "agents/schedule.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "core/status.h"
+#include "rlserve/v1/on_policy_settings.pb.h"
+
+namespace rlserve {
+namespace {
+
+using Settings = v1::OnPolicySettings;
+
+constexpr int64_t kMaxRolloutBytes = int64_t{1} << 30;
+// Weights this long have left any useful range, though they may take a while to overflow.
+constexpr float kMaxSquaredWeights = 1e18F;
+
+int64_t MaxRolloutSteps(const Spaces& spaces) {
+  return kMaxRolloutBytes / RolloutBuffer::RowBytes(spaces);
+}
+
+RolloutTrainer::Options TrainerOptions(const Settings& settings) {
+  RolloutTrainer::Options options = {
+      .discount = settings.discount(),
+      .lambda = settings.lambda(),
+      .epochs = settings.epochs(),
+      .batch_size = settings.batch_size(),
+      .clipped = settings.objective() != Settings::OBJECTIVE_PLAIN,
+      .max_divergence = settings.max_divergence(),
+      .normalize_advantages = settings.normalize_advantages(),
+      .normalize_values = settings.normalize_values(),
+      .min_spread = settings.min_spread(),
+      .max_spread = 2 * std::max(settings.initial_spread(), 1.0),
+      .optimizer = {.max_gradient_norm = settings.max_gradient_norm(), .epsilon = 1e-5}};
+  if (settings.optimizer() == Settings::OPTIMIZER_SGD) {
+    options.optimizer.kind = Optimizer::Kind::kSgd;
+  } else if (settings.optimizer() == Settings::OPTIMIZER_RMSPROP) {
+    options.optimizer.kind = Optimizer::Kind::kRmsProp;
+    options.optimizer.square_decay = 0.99;
+  }
+  return options;
+}
+
+class OnPolicyLearner : public Learner {
+ public:
+  OnPolicyLearner(const Settings& settings, const LearnerContext& context,
+                  ObservationEncoder encoder, const ActorCritic& initial, uint64_t shuffle_seed)
+      : settings_(settings),
+        max_rollout_steps_(MaxRolloutSteps(context.spaces)),
+        encoder_(std::move(encoder)),
+        rollout_(context.spaces),
+        trainer_(TrainerOptions(settings), initial, context.spaces.observation, shuffle_seed,
+                 context.team),
+        model_(initial),
+        policy_(initial) {}
+
+  LearnerTraits traits() const override {
+    return {.num_envs = settings_.num_envs(),
+            .keep_best = settings_.keep_best(),
+            .on_policy_values = true};
+  }
+
+  absl::Status Learn(const Transitions& transitions) override {
+    for (int row = 0; row < transitions.rows(); ++row) {
+      encoder_.Observe(transitions.observations, row);
+      rollout_.Add(transitions, row);
+      ++steps_;
+      if (rollout_.rows() >= RolloutSteps()) RETURN_IF_ERROR(Update());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CutLane(int lane) override {
+    rollout_.Cut(lane);
+    return absl::OkStatus();
+  }
+
+  const Policy& policy() const override { return policy_; }
+  std::unique_ptr<Policy> Freeze() const override {
+    return std::make_unique<ActorCriticPolicy>(model_);
+  }
+
+  LearnerReport Report() const override {
+    const RolloutTrainer::Statistics& last = trainer_.statistics();
+    return {.updates = trainer_.gradient_steps(),
+            .parameters = std::ssize(model_.actor_parameters) + model_.critic.parameter_count(),
+            .statistics = {{"loss", last.actor.loss + last.value_loss},
+                           {"policy_loss", last.actor.loss},
+                           {"value_loss", last.value_loss},
+                           {"entropy", last.actor.entropy},
+                           {"policy_divergence", last.actor.divergence},
+                           {"clipped_share", last.actor.clipped_share},
+                           {"explained_variance", last.explained_variance},
+                           {"importance_weight", last.importance_weight},
+                           {"learning_rate", CurrentRates().learning_rate},
+                           {"rollouts", rollouts_}}};
+  }
+
+  void Serialize(Archive& archive) override {
+    archive(steps_, rollouts_, encoder_, rollout_, trainer_, model_);
+    archive.Require(steps_ >= 0 && rollouts_ >= 0, "the count of steps");
+    if (archive.reading() && archive.ok()) policy_.Publish(model_);
+  }
+
+ private:
+  int64_t RolloutSteps() const {
+    return std::clamp<int64_t>(int64_t{rollout_.lanes()} * settings_.lane_steps(),
+                               settings_.rollout_steps(), max_rollout_steps_);
+  }
+
+  RolloutTrainer::Rates CurrentRates() const {
+    const auto now = [&](const v1::Schedule& rate) { return Schedule::From(rate).At(steps_); };
+    return {now(settings_.learning_rate()),
+            now(settings_.has_critic_learning_rate() ? settings_.critic_learning_rate()
+                                                     : settings_.learning_rate()),
+            now(settings_.clip_range()), now(settings_.entropy_bonus())};
+  }
+
+  absl::Status Update() {
+    model_.encoder.Imitate(encoder_);
+    const auto moderate = [](const Floats& weights) {
+      return Dot(weights, weights) < kMaxSquaredWeights;
+    };
+    const bool sound = trainer_.Update(rollout_, CurrentRates(), model_) &&
+                       moderate(model_.actor_parameters) && moderate(model_.critic_parameters);
+    rollout_.Clear();
+    if (!sound) {
+      policy_.CopyTo(model_);
+      return NotNow("learning diverged at step ", steps_,
+                    ": its numbers overflowed; lower learning_rate, or check the rewards");
+    }
+    const auto share =
+        static_cast<float>(1 / (1 + settings_.averaging() * static_cast<double>(rollouts_++)));
+    Blend(1 - share, model_.greedy_parameters, share,
+          std::span(model_.actor_parameters).first(model_.greedy_parameters.size()));
+    policy_.Publish(model_);
+    return absl::OkStatus();
+  }
+
+  const Settings settings_;
+  const int64_t max_rollout_steps_;
+
+  int64_t steps_ = 0;
+  int64_t rollouts_ = 0;
+  // Sees every step. The networks take a copy at each update.
+  ObservationEncoder encoder_;
+  RolloutBuffer rollout_;
+  RolloutTrainer trainer_;
+  // Between updates, the policy is a copy of it.
+  ActorCritic model_;
+  ActorCriticPolicy policy_;
+};
+
+Settings PpoDefaults(const Spaces& /*spaces*/) {
+  return Preset<Settings>(R"({
+    "discount": 0.99, "lambda": 0.95,
+    "learning_rate": {"start": 1e-3, "end": 0, "power": 1, "visits": 200000},
+    "num_envs": 8, "rollout_steps": 1024, "lane_steps": 8, "epochs": 8, "batch_size": 128,
+    "objective": "clipped", "clip_range": 0.2, "max_divergence": 0.1, "entropy_bonus": 0,
+    "hidden": [64, 64], "activation": "tanh", "initial_spread": 0.7, "min_spread": 0.02,
+    "normalize_observations": true, "normalize_values": true, "normalize_advantages": true,
+    "optimizer": "adam", "max_gradient_norm": 0.5, "averaging": 0.03, "keep_best": true
+  })");
+}
+
+Settings A2cDefaults(const Spaces& spaces) {
+  return Preset(R"({
+    "rollout_steps": 64, "lane_steps": 4, "epochs": 1, "batch_size": 0, "lambda": 1,
+    "objective": "plain", "max_divergence": 0, "entropy_bonus": 0.01
+  })",
+                PpoDefaults(spaces));
+}
+
+absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
+                                              const LearnerContext& context) {
+  const Spaces& spaces = context.spaces;
+  if (settings.min_spread() > settings.initial_spread()) {
+    return Invalid("min_spread is ", settings.min_spread(),
+                   ", but must not be above initial_spread, ", settings.initial_spread());
+  }
+  ASSIGN_OR_RETURN(ObservationEncoder encoder,
+                   ObservationEncoder::Make(spaces.observation, settings.normalize_observations()));
+  if (settings.rollout_steps() > MaxRolloutSteps(spaces)) {
+    return TooLarge("rollout_steps is ", settings.rollout_steps(), ", but at most ",
+                    MaxRolloutSteps(spaces), " steps of these spaces fit in a rollout's 1 GiB");
+  }
+  const ActorCritic::Options options = {
+      .hidden = {settings.hidden().begin(), settings.hidden().end()},
+      .activation = settings.activation() == Settings::ACTIVATION_RELU ? Activation::kRelu
+                                                                       : Activation::kTanh,
+      .initial_spread = settings.initial_spread()};
+  const uint64_t seed = settings.has_seed() ? settings.seed() : Entropy();
+  Random random(seed);
+  ASSIGN_OR_RETURN(const ActorCritic initial,
+                   ActorCritic::Make(options, encoder, spaces.action, random));
+  return std::make_unique<OnPolicyLearner>(settings, context, std::move(encoder), initial,
+                                           random.Next());
+}
+
+}  // namespace
+
+void RegisterOnPolicy(AlgorithmRegistry& registry) {
+  registry.Add(Algorithm::Of("ppo",
+                             "Proximal policy optimisation, for any observations and any actions",
+                             PpoDefaults, Make));
+  registry.Add(Algorithm::Of(
+      "a2c", "Advantage actor-critic with networks, for any observations and any actions",
+      A2cDefaults, Make));
+}
+
+}  // namespace rlserve

@@ -1,0 +1,76 @@
+// The steps that an on-policy learner has collected since its last update.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "agents/deep/on_policy/rules.h"
+#include "agents/transitions.h"
+
+namespace rlserve {
+
+// Keeps rows in order of arrival, from any number of lanes, each at its own pace. A *fragment* is a
+// lane's consecutive steps within one episode, and only its last keeps the next observation.
+class RolloutBuffer {
+ public:
+  explicit RolloutBuffer(const Spaces& spaces);
+
+  // The most that a row can take, here and during an update.
+  static int64_t RowBytes(const Spaces& spaces);
+
+  void Add(const Transitions& transitions, int row);
+  // The lane's next row begins a new fragment.
+  void Cut(int lane);
+  // Keeps the memory.
+  void Clear();
+
+  int rows() const { return observations_.rows(); }
+  // How many lanes the rows came from.
+  int lanes() const { return static_cast<int>(heard_.size()); }
+  const Batch& observations() const { return observations_; }
+  const Batch& actions() const { return actions_; }
+  const Masks& masks() const { return masks_; }
+  // 0 if it was not given.
+  double behavior_probability(int row) const { return steps_[row].behavior_probability; }
+  // A row for each fragment: the observation after its last step.
+  const Batch& ends() const { return ends_; }
+
+  // Fills `advantages`. `end_values` are those of `ends()`; the rest have an entry for each row.
+  struct Estimation {
+    std::span<const double> values;
+    std::span<const double> end_values;
+    std::span<const double> importance_weights;
+    double discount;
+    double lambda;
+  };
+  void EstimateAdvantages(const Estimation& estimation, std::span<double> advantages);
+
+  void Serialize(Archive& archive);
+
+ private:
+  struct Step {
+    void Serialize(Archive& archive);
+
+    double reward;
+    double behavior_probability;
+    int32_t fragment;
+  };
+  // In place of a lane's open fragment.
+  static constexpr int32_t kUnheard = -2;
+  static constexpr int32_t kClosed = -1;
+
+  int32_t& OpenFragment(int lane);
+
+  Batch observations_;
+  Batch actions_;
+  Masks masks_;
+  std::vector<Step> steps_;
+  Batch ends_;
+  Flags terminated_;            // By fragment.
+  std::vector<int32_t> open_;   // By lane.
+  std::vector<int32_t> heard_;  // The lanes that are not kUnheard.
+  std::vector<Sequel> sequels_;
+};
+
+}  // namespace rlserve

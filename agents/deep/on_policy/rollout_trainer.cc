@@ -1,0 +1,204 @@
+#include "agents/deep/on_policy/rollout_trainer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/archive.h"
+#include "core/team.h"
+
+namespace rlserve {
+namespace {
+
+// The units of the values follow the targets of about this many of the latest steps.
+constexpr int64_t kUnitsMemory = 10'000;
+// Waking another thread pays for an update with at least this many rows times parameters.
+constexpr int64_t kMinSharedWork = 1 << 21;
+// Keeps one freak row from overflowing a gradient.
+constexpr double kMaxLogRatio = 20;
+// Advantages this small beside the values are the critic's rounding errors.
+constexpr double kRoundingShare = 1e-7;
+
+struct Moments {
+  explicit Moments(std::span<const double> numbers) {
+    const auto count = static_cast<double>(numbers.size());
+    mean = std::reduce(numbers.begin(), numbers.end()) / count;
+    for (const double number : numbers) variance += (number - mean) * (number - mean);
+    variance /= count;
+  }
+
+  double mean;
+  double variance = 0;
+};
+
+}  // namespace
+
+RolloutTrainer::RolloutTrainer(const Options& options, const ActorCritic& model,
+                               const Space& observations, uint64_t seed, Team* team)
+    : options_(options),
+      team_(team),
+      actor_descent_(options.optimizer, static_cast<int>(model.actor_parameters.size()),
+                     observations, Random(seed)),
+      critic_descent_(options.optimizer, model.critic.parameter_count(), observations,
+                      Random(seed)) {}
+
+bool RolloutTrainer::Update(RolloutBuffer& rollout, const Rates& rates, ActorCritic& model) {
+  const bool large = int64_t{rollout.rows()} * model.critic.parameter_count() >= kMinSharedWork;
+  const auto side_by_side = [&](auto for_actor, auto for_critic) {
+    RunShards(large ? team_ : nullptr, 2,
+              [&](int side) { side == 0 ? for_actor() : for_critic(); });
+  };
+  side_by_side([&] { WeighSteps(rollout, model); },
+               [&] {
+                 model.Evaluate(rollout.observations(), critic_descent_.workspace(), values_);
+                 model.Evaluate(rollout.ends(), critic_descent_.workspace(), end_values_);
+               });
+  Statistics statistics;
+  SetTargets(rollout, statistics);
+  if (options_.normalize_values) NormalizeValues(model);
+  if (!std::isfinite(model.units.unit) || !std::isfinite(statistics.explained_variance)) {
+    return false;
+  }
+
+  std::optional<ActorStatistics> actor;
+  std::optional<double> value_loss;
+  side_by_side([&] { actor = TrainActor(rollout, rates, model); },
+               [&] { value_loss = TrainCritic(rollout, rates, model); });
+  if (!actor || !value_loss) return false;
+  statistics.actor = *actor;
+  statistics.value_loss = *value_loss;
+  statistics_ = statistics;
+  return true;
+}
+
+void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, const ActorCritic& model) {
+  log_probabilities_.resize(rollout.rows());
+  importance_weights_.resize(rollout.rows());
+  const auto weigh = [&](int row, const ActionDistribution::Parameters& parameters) {
+    const double now =
+        model.distribution.Differentiate(parameters, rollout.actions(), row, work_).log_probability;
+    const double then = rollout.behavior_probability(row);
+    const bool known = then > 0 && !model.distribution.LooksClipped(rollout.actions(), row, work_);
+    log_probabilities_[row] = now;
+    importance_weights_[row] =
+        known ? std::min(1.0, std::exp(ActionDistribution::Representable(now)) / then) : 1;
+  };
+  model.ForEachDistribution(rollout.observations(), rollout.masks(), /*greedy=*/false,
+                            actor_descent_.workspace(), weigh);
+}
+
+void RolloutTrainer::SetTargets(RolloutBuffer& rollout, Statistics& statistics) {
+  advantages_.resize(rollout.rows());
+  targets_.resize(rollout.rows());
+  rollout.EstimateAdvantages(
+      {values_, end_values_, importance_weights_, options_.discount, options_.lambda}, advantages_);
+  for (int row = 0; row < rollout.rows(); ++row) {
+    targets_[row] = values_[row] + importance_weights_[row] * advantages_[row];
+  }
+  const Moments advantages(advantages_);
+  const Moments targets(targets_);
+  statistics.importance_weight = Moments(importance_weights_).mean;
+  statistics.explained_variance =
+      targets.variance == 0 ? 0 : std::max(1 - advantages.variance / targets.variance, -1.0);
+
+  if (options_.normalize_advantages) {
+    const double scale = std::sqrt(advantages.variance) + kRoundingShare * std::abs(targets.mean);
+    for (double& advantage : advantages_) {
+      advantage = scale > 0 ? (advantage - advantages.mean) / scale : 0;
+    }
+  }
+  for (int row = 0; row < rollout.rows(); ++row) advantages_[row] *= importance_weights_[row];
+}
+
+void RolloutTrainer::NormalizeValues(ActorCritic& model) {
+  const auto rows = static_cast<int64_t>(targets_.size());
+  rows_seen_ = std::min(rows_seen_ + rows, std::max(kUnitsMemory, rows));
+  target_moments_.Observe(targets_, static_cast<double>(rows) / static_cast<double>(rows_seen_));
+  model.ChangeUnits(target_moments_.Standard());
+}
+
+std::optional<RolloutTrainer::ActorStatistics> RolloutTrainer::TrainActor(
+    const RolloutBuffer& rollout, const Rates& rates, ActorCritic& model) {
+  const size_t outputs = model.actor.outputs();
+  ActorStatistics sums;
+  const auto slopes = [&](const Pass& pass, std::span<const int> rows, double share,
+                          std::span<float> spread_gradient) {
+    for (int i = 0; i < pass.rows; ++i) {
+      const int row = rows[i];
+      const auto [log_probability, entropy] = model.distribution.Differentiate(
+          model.ParametersOf(pass, i, rollout.masks().row(row)), rollout.actions(), row, work_);
+      const double log_ratio = std::min(log_probability - log_probabilities_[row], kMaxLogRatio);
+      const double ratio = std::exp(log_ratio);
+      const Gain gain = options_.clipped ? ClippedGain(ratio, advantages_[row], rates.clip_range)
+                                         : PlainGain(log_probability, advantages_[row]);
+      const auto slope = [&](size_t index) {
+        return static_cast<float>(-share * (gain.slope * work_.score[index] +
+                                            rates.entropy_bonus * work_.entropy_gradient[index]));
+      };
+      for (size_t j = 0; j < outputs; ++j) pass.output_gradient[i * outputs + j] = slope(j);
+      for (size_t j = 0; j < spread_gradient.size(); ++j) spread_gradient[j] += slope(outputs + j);
+
+      sums.loss -= share * (gain.value + rates.entropy_bonus * entropy);
+      sums.entropy += share * entropy;
+      sums.divergence += share * (ratio - 1 - log_ratio);
+      sums.clipped_share += share * (options_.clipped && std::abs(ratio - 1) > rates.clip_range);
+    }
+  };
+
+  const auto log_spreads = std::span(model.actor_parameters).subspan(model.actor.parameter_count());
+  const auto least = static_cast<float>(std::log(options_.min_spread));
+  const auto most = static_cast<float>(std::log(options_.max_spread));
+  int count = 0;
+  bool far = false;
+  for (int epoch = 0; epoch < options_.epochs && !far; ++epoch) {
+    const int minibatches = actor_descent_.Deal(rollout.rows(), options_.batch_size);
+    for (int minibatch = 0; minibatch < minibatches && !far; ++minibatch, ++count) {
+      const double before = sums.divergence;
+      actor_descent_.ComputeGradient(model, model.actor, model.actor_parameters,
+                                     rollout.observations(), minibatch, slopes);
+      far = options_.max_divergence > 0 && sums.divergence - before > options_.max_divergence;
+      if (far) continue;
+      if (!actor_descent_.Step(model.actor_parameters, rates.learning_rate)) return std::nullopt;
+      for (float& log_spread : log_spreads) log_spread = std::clamp(log_spread, least, most);
+    }
+  }
+  if (!std::isfinite(sums.loss) || !std::isfinite(sums.divergence)) return std::nullopt;
+  return ActorStatistics{sums.loss / count, sums.entropy / count, sums.divergence / count,
+                         sums.clipped_share / count};
+}
+
+std::optional<double> RolloutTrainer::TrainCritic(const RolloutBuffer& rollout, const Rates& rates,
+                                                  ActorCritic& model) {
+  for (double& target : targets_) target = model.units.ToOutput(target);
+  double loss = 0;
+  const auto slopes = [&](const Pass& pass, std::span<const int> rows, double share,
+                          std::span<float> /*extra_gradient*/) {
+    for (int i = 0; i < pass.rows; ++i) {
+      const double error = pass.outputs[i] - targets_[rows[i]];
+      pass.output_gradient[i] = static_cast<float>(share * error);
+      loss += share * error * error / 2;
+    }
+  };
+  int count = 0;
+  for (int epoch = 0; epoch < options_.epochs; ++epoch) {
+    const int minibatches = critic_descent_.Deal(rollout.rows(), options_.batch_size);
+    for (int minibatch = 0; minibatch < minibatches; ++minibatch, ++count) {
+      critic_descent_.ComputeGradient(model, model.critic, model.critic_parameters,
+                                      rollout.observations(), minibatch, slopes);
+      if (!critic_descent_.Step(model.critic_parameters, rates.critic_learning_rate)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return loss / count;
+}
+
+void RolloutTrainer::Serialize(Archive& archive) {
+  ActorStatistics& actor = statistics_.actor;
+  archive(actor_descent_, critic_descent_, target_moments_, rows_seen_, actor.loss, actor.entropy,
+          actor.divergence, actor.clipped_share, statistics_.value_loss,
+          statistics_.explained_variance, statistics_.importance_weight);
+  archive.Require(rows_seen_ >= 0, "the count of steps");
+}
+
+}  // namespace rlserve
