@@ -104,7 +104,7 @@ Agent::Turn::~Turn() {
 
 void Agent::Publish() {
   std::shared_ptr<Policy> best = state_->serves_best() ? state_->selection.best : nullptr;
-  std::shared_ptr<Policy> fallback = state_->inbox.fallback().served();
+  std::shared_ptr<Policy> fallback = state_->inbox.watchdog().fallback();
   if (best != best_ || fallback != fallback_) {
     const absl::MutexLock lock(&published_mutex_);
     best_.swap(best);
@@ -138,8 +138,8 @@ v1::AgentInfo Agent::Summarize() {
   if (state_->selection.best) info.set_best_return(state_->selection.best_return);
   if (state_->serves_best()) {
     info.set_best_policy_transitions(state_->selection.best_transitions);
-  } else if (inbox.fallback().served()) {
-    info.set_best_policy_transitions(inbox.fallback().steps());
+  } else if (inbox.watchdog().fallback()) {
+    info.set_best_policy_transitions(inbox.watchdog().fallback_steps());
   }
   if (!inbox.failure().ok()) *info.mutable_failure() = StatusToProto(inbox.failure());
   summarized_ = Clock::now();

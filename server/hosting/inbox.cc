@@ -21,8 +21,8 @@ int64_t NextRecord(int64_t transitions) {
 
 Inbox::Inbox(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
     : learner_(std::move(learner)),
-      watched_(learner_->traits().keep_best),
-      fallback_(blueprint.spaces.observation, blueprint.discount()),
+      watched_(learner_->traits().keep_best || learner_->log() != nullptr),
+      watchdog_(blueprint.spaces.observation, blueprint.discount()),
       exploration_(blueprint.seed(), kExplorationStream),
       next_record_(NextRecord(0)) {}
 
@@ -75,8 +75,11 @@ absl::Status Inbox::Rehearse(int steps) {
 }
 
 void Inbox::Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work) {
-  if (watched_) fallback_.Watch(*learner_, rows, this->steps());
-  Stop(GuardMemory(work));
+  Stop(GuardMemory([&] {
+    if (watched_ && rows != nullptr) watchdog_.Observe(*learner_, *rows);
+    RETURN_IF_ERROR(work());
+    return watched_ ? watchdog_.Check(*learner_, steps) : absl::OkStatus();
+  }));
   policy_version_ += steps;
 }
 
@@ -126,7 +129,7 @@ void Inbox::CloseLane(int32_t lane) {
 void Inbox::Stop(const absl::Status& reason) {
   if (reason.ok() || !failure_.ok()) return;
   failure_ = NotNow("the agent has stopped learning: ", reason.message());
-  fallback_.Engage(*learner_);
+  watchdog_.Engage(*learner_);
 }
 
 void Inbox::Record(const Measurements& values) {
@@ -149,7 +152,7 @@ void Inbox::Serialize(Archive& archive) {
   archive(*learner_, exploration_, failure, holders_, lane_returns_, free_lanes_, held_,
           transitions_, episodes_, policy_version_, returns_, return_count_, measurements_,
           next_record_, logged_steps_);
-  fallback_.Serialize(archive, *learner_);
+  watchdog_.Serialize(archive, *learner_);
   if (!archive.reading() || !archive.ok()) return;
   if (!failure.empty()) failure_ = NotNow(failure);
   for (int32_t lane = 0; lane < holders_.size(); ++lane) {

@@ -10,7 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "agents/learner.h"
-#include "server/hosting/fallback.h"
+#include "server/hosting/watchdog.h"
 #include "server/store/history.h"
 
 namespace rlserve {
@@ -76,7 +76,7 @@ class Inbox {
   std::optional<double> episode_return() const;
   const Measurements& measurements() const { return measurements_; }
   const absl::Status& failure() const { return failure_; }
-  const Fallback& fallback() const { return fallback_; }
+  const Watchdog& watchdog() const { return watchdog_; }
 
   void Serialize(Archive& archive);
 
@@ -87,9 +87,9 @@ class Inbox {
   absl::Status RecordIfDue();
 
   std::unique_ptr<Learner> learner_;
-  // Only a policy that can get worse is watched.
+  // A table cannot diverge, and may be too large to copy.
   const bool watched_;
-  Fallback fallback_;
+  Watchdog watchdog_;
   Random exploration_;
   absl::Status failure_;
 

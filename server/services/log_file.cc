@@ -94,6 +94,9 @@ class LogReader final : public CsvHandler {
                      std::numeric_limits<float>::max(), " in size");
     }
     ASSIGN_OR_RETURN(const bool terminated, row.Flag(columns_[kTerminated]));
+    // A blank is false, except in a file that spells that out: there, the row has been cut short.
+    if (spells_false_) RETURN_IF_ERROR(row.Text(columns_[kTerminated]).status());
+    spells_false_ |= !terminated && !row.cells[columns_[kTerminated]].empty();
     ASSIGN_OR_RETURN(const bool truncated,
                      columns_[kTruncated] == kAbsent ? false : row.Flag(columns_[kTruncated]));
     // Nothing is learned from where an episode ends, and many logs leave it blank.
@@ -157,6 +160,7 @@ class LogReader final : public CsvHandler {
   LogColumns next_observation_;
   LogColumns mask_;
   LogColumns next_mask_;
+  bool spells_false_ = false;
   Transitions rows_;
   std::vector<int64_t> episodes_;
 };

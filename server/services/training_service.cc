@@ -63,7 +63,7 @@ absl::Status TakeValidation(const v1::ReportValidationRequest& request, Agent& a
                                            ", but the policy has moved on to ",
                                            inbox.policy_version()));
   }
-  if (request.has_mean_return() && (state->serves_best() || inbox.fallback().served())) {
+  if (request.has_mean_return() && (state->serves_best() || inbox.watchdog().fallback())) {
     return NotNow("greedy calls are being answered by an earlier policy, not by the latest");
   }
   if (request.forget_best()) {

@@ -80,6 +80,7 @@ def test_an_upload_is_on_disk_when_it_returns(start_server, write):
         (CORRIDOR + "5,0,0,1e39,1,0,0\n", "line 8: the reward is 1e\\+39"),
         (CORRIDOR + "5,0,0,0,,0,1\n", "line 8: next_observation is empty"),
         (CORRIDOR + "5,0,0,0,1,maybe,0\n", "line 8: terminated is 'maybe'"),
+        (CORRIDOR + "5,0,0,0,1", "line 8: terminated is empty"),
         (CORRIDOR + "5,0,0,0,1,0,0,9\n", "line 8 has 8 cells"),
         (CORRIDOR.replace("terminated", "done"), "no column 'terminated'"),
         (CORRIDOR.replace("next_obs", "new_obs"), "needs the column next_observation"),
