@@ -66,7 +66,7 @@ def test_every_learner_either_stays_sane_or_stops_and_says_so(client, server):
         if refusal:
             assert "diverged" in refusal.message
             stopped.add(info.algorithm)
-        # Rewards stay below 5, so no return passes 500. A predictor's policy is the one it was given.
+        # No return passes 500. A predictor has no policy of its own to go back to.
         limit = np.inf if not info.traits.keep_best else 1e5 if refusal else 1e9
         assert largest_value(agent) < limit, agent
     assert stopped >= {"dqn", "q-learning", "double-q", "sarsa", "expected-sarsa", "td"}
