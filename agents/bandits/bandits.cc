@@ -1,4 +1,7 @@
 // Bandits: Q-learning with no future, exploring at random or by upper confidence bounds.
+#include <functional>
+#include <numbers>
+
 #include "agents/registry.h"
 #include "agents/td/td_learner.h"
 #include "agents/td/value_options.h"
@@ -8,13 +11,16 @@
 namespace rlserve {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::BanditSettings& settings,
+absl::StatusOr<std::unique_ptr<Learner>> Make(bool ucb, const v1::BanditSettings& settings,
                                               const LearnerContext& context) {
   const Estimand estimand = settings.discount() > 0 ? Estimand::kBestValues : Estimand::kMean;
   ASSIGN_OR_RETURN(ValueOptions options,
                    ValueOptionsFrom(settings, context.spaces, Target::kMax, estimand));
-  options.policy.confidence = settings.confidence();
-  if (settings.confidence() > 0 && options.approximator.kind != Approximator::Kind::kTable) {
+  // For noise of a known deviation, sqrt(2) is the constant of UCB1.
+  options.policy.relative_confidence = ucb && !settings.has_confidence();
+  options.policy.confidence =
+      options.policy.relative_confidence ? std::numbers::sqrt2 : settings.confidence();
+  if (options.policy.confidence > 0 && options.approximator.kind != Approximator::Kind::kTable) {
     return Invalid(
         "confidence bounds count pulls in a table, which needs finite observations; "
         "epsilon-greedy takes any");
@@ -28,13 +34,12 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::BanditSettings& settings
 void RegisterBandits(AlgorithmRegistry& registry) {
   registry.Add(Algorithm::Of(
       "epsilon-greedy", "A bandit that pulls its best arm, and now and then a random one.",
-      [](const Spaces&) { return Preset<v1::BanditSettings>(R"({"epsilon": 0.1})"); }, Make));
+      [](const Spaces&) { return Preset<v1::BanditSettings>(R"({"epsilon": 0.1})"); },
+      std::bind_front(Make, /*ucb=*/false)));
   registry.Add(Algorithm::Of(
       "ucb", "A bandit that pulls the arm with the highest upper confidence bound.",
-      [](const Spaces&) {
-        return Preset<v1::BanditSettings>(R"({"epsilon": 0, "confidence": 2})");
-      },
-      Make));
+      [](const Spaces&) { return Preset<v1::BanditSettings>(R"({"epsilon": 0})"); },
+      std::bind_front(Make, /*ucb=*/true)));
 }
 
 }  // namespace rlserve

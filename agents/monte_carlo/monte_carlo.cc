@@ -22,7 +22,8 @@ class MonteCarlo final : public ValueLearner {
   MonteCarlo(std::unique_ptr<ValuePolicy> policy, const ValueOptions& options,
              const Settings& settings, const Spaces& spaces)
       : ValueLearner(std::move(policy), options, spaces),
-        every_visit_(settings.every_visit()),
+        every_visit_(settings.has_every_visit() ? settings.every_visit()
+                                                : options.target == Target::kMax),
         off_policy_(IsOffPolicy(settings)),
         per_decision_(settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION),
         ordinary_(per_decision_ ||

@@ -187,7 +187,8 @@ class PolicyGradientLearner final : public ValueLearner {
   void Finish(Lane& lane, double next_value, Hold& hold) {
     UpdateOldest(lane, lane.steps.size(), next_value, hold);
     lane.trace.Clear();
-    EpisodeOf(lane) = {};
+    EpisodeOf(lane).weight = 1;
+    EpisodeOf(lane).trace.Clear();
   }
 
   // Learns from the first `count` steps, whose returns all end in `next_value`, and drops them.

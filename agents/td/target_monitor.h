@@ -10,8 +10,8 @@
 
 namespace rlserve {
 
-// Counts updates, averages their squared errors, and notices divergence: a target far larger than
-// the rewards could ever add up to.
+// Counts updates, averages their squared errors, and notices divergence: a target or an estimate
+// far larger than the rewards could ever add up to.
 class TargetMonitor {
  public:
   explicit TargetMonitor(double discount) : horizon_(1 / std::max(1 - discount, 1e-6)) {}
@@ -21,6 +21,10 @@ class TargetMonitor {
     limit_ = std::max(limit_, std::min(kMargin * std::abs(value), kLargestTarget));
   }
   void AllowReward(double reward) { AllowValue(reward * horizon_); }
+
+  // Steps that overshoot blow up an estimate even if its targets never bootstrap. The margin is
+  // wider, since a sound one may be extrapolating.
+  void Watch(double estimate) { diverged_ |= !(std::abs(estimate) <= kMargin * kMargin * limit_); }
 
   // Records an update and returns its error, which is 0 from divergence on.
   double Error(double target, double estimate) {

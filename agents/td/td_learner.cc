@@ -38,6 +38,7 @@ class TdLearner final : public ValueLearner {
   }
 
   absl::Status Learn(const Transitions& transitions) override {
+    policy_->NoteRewards(transitions.rewards);
     if (plain_q_learning_ && transitions.rows() > 0) {
       QLearnOnPlainTable(transitions, discount_, learning_rate_, values_, monitor_);
       values_.Encode(transitions.observations, transitions.rows() - 1, here_);

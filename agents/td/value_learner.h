@@ -123,7 +123,9 @@ class ValueLearner : public Learner {
     double rate;
   };
   Correction Correct(int output, double target) {
-    const double error = monitor_.Error(target, values_.Predict(here_)[output]);
+    const double estimate = values_.Predict(here_)[output];
+    monitor_.Watch(estimate);
+    const double error = monitor_.Error(target, estimate);
     const double rate = learning_rate_.At(values_.transitions(), values_.visits(here_, output));
     values_.CountVisit(here_, output);
     return {error, rate};

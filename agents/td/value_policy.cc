@@ -5,13 +5,29 @@
 #include "agents/greedy.h"
 #include "agents/td/given_policy.h"
 #include "agents/td/table_loops.h"
+#include "core/archive.h"
 
 namespace rlserve {
 
 ValuePolicy::ValuePolicy(Options options, std::unique_ptr<Approximator> approximator, int outputs)
     : options_(std::move(options)),
       values_(std::move(approximator), outputs),
-      action_count_(options_.actions ? static_cast<int>(options_.actions->count()) : 1) {}
+      action_count_(options_.actions ? static_cast<int>(options_.actions->count()) : 1),
+      confidence_unit_(options_.relative_confidence ? 0 : 1) {}
+
+void ValuePolicy::NoteRewards(std::span<const double> rewards) {
+  if (!options_.relative_confidence) return;
+  ShortLock::Writing hold(values_.lock());
+  for (size_t row = 0; row < rewards.size(); ++row, hold.Pause()) {
+    rewards_.Add(rewards[row]);
+    confidence_unit_ = std::max(confidence_unit_, rewards_.deviation());
+  }
+}
+
+void ValuePolicy::Serialize(Archive& archive) {
+  archive(values_);
+  if (options_.relative_confidence) archive(rewards_, confidence_unit_);
+}
 
 // `outputs` may view `means`, which therefore only ever grows here.
 std::span<const double> ValuePolicy::MeanOfHalves(std::span<const double> outputs,
@@ -26,11 +42,12 @@ std::span<const double> ValuePolicy::MeanOfHalves(std::span<const double> output
 std::span<const double> ValuePolicy::UpperBounds(Input& input) const {
   const std::span<const double> values = ActionValues(input);
   const double log_time = std::log(values_.visits(input) + 1);
+  const double confidence = options_.confidence * confidence_unit_;
   input.numbers.resize(action_count_);
   for (int action = 0; action < action_count_; ++action) {
     const double pulls = values_.visits(input, action);
     input.numbers[action] =
-        pulls > 0 ? values[action] + options_.confidence * std::sqrt(log_time / pulls) : HUGE_VAL;
+        pulls > 0 ? values[action] + confidence * std::sqrt(log_time / pulls) : HUGE_VAL;
   }
   return input.numbers;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agents/enumeration.h"
+#include "agents/nn/robust_moments.h"
 #include "agents/schedule.h"
 #include "agents/td/value_function.h"
 #include "core/policy.h"
@@ -23,6 +24,8 @@ class ValuePolicy final : public Policy {
     Schedule epsilon;
     // The weight of UCB's bonus for arms that were seldom tried.
     double confidence = 0;
+    // It is in standard deviations of the rewards, instead of in their units.
+    bool relative_confidence = false;
     // An episode's first action is uniformly random.
     bool exploring_starts = false;
     // A state's value is its mean under exploration, not its best action's.
@@ -37,7 +40,10 @@ class ValuePolicy final : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
-  void Serialize(Archive& archive) override { values_.Serialize(archive); }
+  void Serialize(Archive& archive) override;
+
+  // Fits a relative confidence to more rewards. It takes the lock.
+  void NoteRewards(std::span<const double> rewards);
 
   // The rest is for its learner, which holds the lock.
   const Options& options() const { return options_; }
@@ -66,6 +72,9 @@ class ValuePolicy final : public Policy {
   Options options_;
   ValueFunction values_;
   int action_count_;
+  RobustMoments rewards_;
+  // The largest deviation so far: once one arm is favoured, the spread among the arms is hidden.
+  double confidence_unit_;
 };
 
 }  // namespace rlserve

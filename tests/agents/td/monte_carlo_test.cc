@@ -54,6 +54,15 @@ TEST(MonteCarlo, LearnsOffPolicyBackToTheLastActionThatWasNotGreedy) {
   }
 }
 
+TEST(MonteCarlo, LearnsOffPolicyFromAnEndingThatRepeatsEarlierVisits) {
+  Student student("monte-carlo", R"("discount": 1, "importance_sampling": "weighted")");
+  student.Set(1, {0, 50, 0});
+  student.Learn({{0, 0, 1, 1, kGoesOn, 0, -1, 0.5},
+                 {1, 0, 2, 0, kGoesOn, 0, -1, 0.5},
+                 {0, 0, 4, 2, kTerminated, 0, -1, 0.5}});
+  EXPECT_EQ(student.Value(0), 4);
+}
+
 TEST(MonteCarlo, ExploresAtStartsAlone) {
   Student student("monte-carlo", R"("exploring_starts": true, "epsilon": 0)");
   EXPECT_TRUE(student->traits().exploring_starts);

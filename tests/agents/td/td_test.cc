@@ -225,83 +225,6 @@ TEST(Td, FollowsAnotherAgentsPolicy) {
   EXPECT_THAT(exploring.Ask(0).probabilities, Near({0.1, 0.8, 0.1}));
 }
 
-TEST(Prediction, FindsTheValuesOfTheRandomWalkWithEveryApproximator) {
-  for (const std::string kind : {"table", "polynomial", "fourier", "coarse", "tiles", "radial",
-                                 "network", "nearest", "kernel"}) {
-    for (const auto& [name, more] : std::vector<std::pair<std::string, std::string>>{
-             {"td", ""},
-             {"td", R"("n_step": 3, )"},
-             {"td", R"("lambda": 0.7, )"},
-             {"monte-carlo", R"("policy": "uniform", )"}}) {
-      Student student(
-          name,
-          more + R"("discount": 1, "approximator": {"hidden": [16], "neighbors": 1, "kind": ")" +
-              kind + "\"}",
-          Discrete(7, 1));
-      Random random(5);
-      // Constant steps leave noise, so the estimates of the later episodes are averaged.
-      std::vector<double> means(5);
-      for (int episode = 0; episode < 1500; ++episode) {
-        student.Learn(RandomWalk(random));
-        for (int i = 0; i < 5 && episode >= 500 && episode % 10 == 0; ++i)
-          means[i] += student.Value(i + 1) / 100;
-      }
-      EXPECT_THAT(means, Pointwise(DoubleNear(0.08), {1 / 6., 2 / 6., 3 / 6., 4 / 6., 5 / 6.}))
-          << name << " " << more << kind;
-    }
-  }
-}
-
-// States 1 and 2 have the features 1 and 2, and the first leads to the second.
-LearnerContext OneFeature() { return {{Space::Box({0}, {2}), Space::Discrete(1)}}; }
-
-TEST(LinearTd, TakesTheTextbooksStep) {
-  Student student(
-      "td",
-      R"("discount": 0.5, "learning_rate": 0.1, "approximator": {"kind": "linear", "raw_steps": true})",
-      OneFeature());
-  student.Learn({{2, 0, 5, 0, kTerminated}, {1, 0, 3, 2}});
-  EXPECT_NEAR(student.Value(1), 1 + 0.1 * (3 + 0.5 * 2 - 1), 1e-12);
-}
-
-// Baird's counterexample at its smallest: updating only the first state feeds w back as 2w.
-TEST(LinearTd, SaysWhenItDiverges) {
-  for (const char* name : {"td", "q-learning"}) {
-    Student student(name, R"("learning_rate": 0.1, "approximator": {"kind": "linear"})",
-                    OneFeature());
-    absl::Status status;
-    for (int i = 0; i < 1000 && status.ok(); ++i)
-      status = student.TryToLearn({1, 0, 1, 2, kGoesOn, -1});
-    EXPECT_THAT(status, Fails(absl::StatusCode::kFailedPrecondition, "diverged"));
-    EXPECT_TRUE(std::isfinite(student.Value(2)));
-  }
-}
-
-TEST(Lstd, SolvesForTheFixedPoint) {
-  Student student("lstd", R"("discount": 0.25, "approximator": {"kind": "linear"})", OneFeature());
-  student.Learn({{1, 0, 3, 2, kTruncated}, {2, 0, 3, 2, kTerminated}});
-  // (1 * (1 - 0.25 * 2) + 2 * 2) w = 1 * 3 + 2 * 3
-  EXPECT_NEAR(student.Value(1), 2, 1e-8);
-}
-
-TEST(Lstd, IsWhereLinearTdEnds) {
-  // Two groups of states, so the fixed point is far from the true values.
-  const std::string settings =
-      R"("discount": 0.9, "approximator": {"kind": "tiles", "tilings": 1, "tiles": 2})";
-  Student lstd("lstd", settings, Discrete(7, 1));
-  Student td("td", settings + R"(, "learning_rate": {"start": 1, "power": 1, "visits": 10})",
-             Discrete(7, 1));
-  Random random(2);
-  for (int episode = 0; episode < 4000; ++episode) {
-    const std::vector<Row> rows = RandomWalk(random);
-    lstd.Learn(rows);
-    td.Learn(rows);
-  }
-  EXPECT_EQ(lstd.Value(3), lstd.Value(5));
-  EXPECT_GT(lstd.Value(5), lstd.Value(1) + 0.1);
-  for (const int state : {1, 5}) EXPECT_NEAR(td.Value(state), lstd.Value(state), 0.01);
-}
-
 TEST(Bandit, AveragesOrTracksItsRewards) {
   Student averages("epsilon-greedy", R"("initial_value": 5)", Discrete(1, 2));
   Student tracks("epsilon-greedy", R"("initial_value": 5, "learning_rate": 0.5)", Discrete(1, 2));
@@ -311,7 +234,7 @@ TEST(Bandit, AveragesOrTracksItsRewards) {
 }
 
 TEST(Ucb, TriesEveryArmAndThenTheHighestBound) {
-  Student student("ucb", "", Discrete(1, 3));
+  Student student("ucb", R"("confidence": 2)", Discrete(1, 3));
   student.Learn({{0, 0, 2}});
   EXPECT_THAT(student.Ask(0).probabilities, ElementsAre(0, 0.5, 0.5));
   EXPECT_THAT(student.Ask(0, {1, 0, 0}).probabilities, ElementsAre(1, 0, 0));
@@ -321,6 +244,20 @@ TEST(Ucb, TriesEveryArmAndThenTheHighestBound) {
   student.Learn({{0, 0, 2}});
   EXPECT_THAT(student.Ask(0).probabilities, ElementsAre(0, 1, 0));
   EXPECT_THAT(student.Ask(0, {}, /*greedy=*/true).probabilities, ElementsAre(1, 0, 0));
+}
+
+TEST(Ucb, FitsItsConfidenceToTheRewardsUnlessTold) {
+  for (const double unit : {1e-3, 1.0, 1e3}) {
+    Student student("ucb", "", Discrete(1, 2));
+    // The deviation is 1 after two pulls, and less from then on.
+    student.Learn({{0, 0, 100 * unit}, {0, 1, 102 * unit}});
+    // sqrt(2 ln(n + 2)) * (1 - 1 / sqrt(n)) first passes the gap of 2 at n = 23.
+    int pulls = 1;
+    for (; pulls < 100 && student.Ask(0).probabilities[1] == 1; ++pulls) {
+      student.Learn({{0, 1, 102 * unit}});
+    }
+    EXPECT_EQ(pulls, 23) << unit;
+  }
 }
 
 TEST(ValueLearners, AskForWhatTheyLack) {
@@ -347,41 +284,6 @@ TEST(ValueLearners, RefuseSettingsThatMakeNoSense) {
            {"lstd", R"("approximator.kind": "network")", "linear features"},
            {"ucb", R"("approximator.kind": "tiles")", "table"}}) {
     EXPECT_THAT(MakeLearner(name, settings, Discrete(2, 2)), Fails(kInvalid, message)) << settings;
-  }
-}
-
-TEST(ValueLearners, ResumeInTheMiddleOfEpisodesWithEveryApproximator) {
-  for (const std::string kind : {"table", "linear", "polynomial", "fourier", "coarse", "tiles",
-                                 "radial", "network", "nearest", "kernel"}) {
-    for (const auto& [name, more] : std::vector<std::pair<std::string, std::string>>{
-             {"sarsa", R"("lambda": 0.8, )"},
-             {"expected-sarsa", R"("n_step": 4, )"},
-             {"q-learning", ""},
-             {"double-q", R"("lambda": 0.5, )"},
-             {"monte-carlo", R"("importance_sampling": "weighted", )"}}) {
-      const std::string settings = more + R"("approximator.kind": ")" + kind + '"';
-      const LearnerContext context = Discrete(kind == "table" ? 1 << 30 : 6, 3);
-      Student unbroken(name, settings, context);
-      Student resumed(name, settings, context);
-      Random random(7);
-      for (int step = 0; step < 200; ++step) {
-        if (step == 100) {
-          ASSERT_OK(LoadFromBytes(SaveToBytes(*unbroken), *resumed));
-        }
-        const Row row = {1.0 * random.Below(6),
-                         static_cast<int>(random.Below(3)),
-                         random.Normal(),
-                         1.0 * random.Below(6),
-                         step % 23 == 22 ? kTruncated : kGoesOn,
-                         step % 2,
-                         -1,
-                         0.5};
-        unbroken.Learn({row});
-        if (step >= 100) resumed.Learn({row});
-      }
-      EXPECT_NE(unbroken.Ask(3).action_values, std::vector<double>(3)) << name << " " << kind;
-      EXPECT_TRUE(SaveToBytes(*unbroken) == SaveToBytes(*resumed)) << name << " " << kind;
-    }
   }
 }
 

@@ -1,0 +1,116 @@
+"""The textbook's methods with their defaults, over ten seeds."""
+
+import numpy as np
+import pytest
+
+SEEDS = range(10)
+
+
+@pytest.mark.parametrize(("env", "score"), [("CliffWalking-v1", -13), ("Taxi-v4", 7.9)])
+def test_q_learning_finds_the_best_route(cli, env, score):
+    runs = [cli.json("train", "q-learning", env, "--seed", seed) for seed in SEEDS]
+    returns = [round(run["grade"]["exact_return"], 6) for run in runs]
+    print(env, returns)
+    assert sum(value >= score for value in returns) >= 9, returns
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "env", "flags", "score"),
+    [
+        ("actor-critic", "CartPole-v1", ["--eval-episodes", 100], 475),
+        ("sarsa", "MountainCar-v0", ["--eval-episodes", 1000], -115),
+    ],
+)
+def test_tile_coding_solves_classic_control(cli, algorithm, env, flags, score):
+    runs = [cli.json("train", algorithm, env, *flags, "--seed", seed) for seed in SEEDS]
+    print(env, [(run["steps"], round(run["eval_return"], 1)) for run in runs])
+    assert sum(run["eval_return"] >= score and run["steps"] <= 500_000 for run in runs) >= 9, runs
+
+
+class RandomMdp:
+    """20 states, 4 actions and 3 successors each, solved here without the server's planners."""
+
+    DISCOUNT = 0.9
+
+    def __init__(self, seed):
+        random = np.random.default_rng(seed)
+        self.moves = np.zeros((20, 4, 20))
+        for choice in np.ndindex(20, 4):
+            successors = random.choice(20, 3, replace=False)
+            self.moves[choice][successors] = random.dirichlet(np.ones(3))
+        # Rewards that are all positive make untried actions look bad.
+        self.rewards = (random.uniform if seed % 2 else random.normal)(size=self.moves.shape)
+        self.mean_rewards = (self.moves * self.rewards).sum(axis=2)
+
+    def write(self, path):
+        rows = [
+            ",".join(map(str, (*outcome, self.moves[outcome], self.rewards[outcome])))
+            for outcome in zip(*self.moves.nonzero(), strict=True)
+        ]
+        path.write_text("\n".join(["state,action,next_state,probability,reward", *rows]))
+        return path
+
+    def value(self, policy):
+        chain = np.einsum("sa,san->sn", policy, self.moves)
+        rewards = (policy * self.mean_rewards).sum(axis=1)
+        return np.linalg.solve(np.eye(20) - self.DISCOUNT * chain, rewards).mean()
+
+    def share_closed(self, policy):
+        """How far a policy is from random play to the best, with every start equally likely."""
+        best = np.zeros(20)
+        for _ in range(300):
+            best = (self.mean_rewards + self.DISCOUNT * self.moves @ best).max(axis=1)
+        uniform = self.value(np.full((20, 4), 0.25))
+        return (self.value(policy) - uniform) / (best.mean() - uniform)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        ("q-learning", {}),
+        ("double-q", {}),
+        ("sarsa", {}),
+        ("sarsa", {"n_step": 4}),
+        ("sarsa", {"lambda_": 0.8}),
+        ("expected-sarsa", {}),
+        ("monte-carlo", {}),
+        ("monte-carlo", {"exploring_starts": True}),
+        ("monte-carlo", {"importance_sampling": "weighted"}),
+        ("actor-critic", {}),
+        ("reinforce", {}),
+    ],
+    ids=str,
+)
+def test_tables_close_the_gap_on_random_mdps(shared_client, tmp_path, algorithm, settings):
+    shares = []
+    for seed in SEEDS:
+        mdp = RandomMdp(seed)
+        path = mdp.write(tmp_path / "random.csv")
+        agent = shared_client.create_agent(
+            None, algorithm, path, discount=mdp.DISCOUNT, seed=seed, **settings
+        )
+        agent.train(eval_episodes=0)
+        shares.append(mdp.share_closed(agent.probabilities(np.arange(20), greedy=True)))
+    print(algorithm, settings, f"least {min(shares):.2%}, mean {np.mean(shares):.2%}")
+    assert min(shares) >= 0.98, shares
+
+
+@pytest.mark.parametrize(
+    "approximator",
+    [{"kind": "tiles", "tilings": 1, "tiles": 4}, {"kind": "polynomial", "order": 2}],
+    ids=str,
+)
+def test_linear_td_ends_at_the_lstd_solution(shared_client, tmp_path, approximator):
+    """So few features cannot hold the true values, so both must be wrong in the same way."""
+    mdp = RandomMdp(0)
+    path = mdp.write(tmp_path / "random.csv")
+    values = {}
+    for algorithm in ("td", "lstd"):
+        agent = shared_client.create_agent(
+            None, algorithm, path, discount=mdp.DISCOUNT, seed=0, approximator=approximator
+        )
+        run = agent.train(eval_episodes=0)
+        values[algorithm] = agent.state_values(np.arange(20))
+    distance = np.abs(values["td"] - values["lstd"]).max()
+    print(approximator, f"{distance:.2g} apart, {run.grade['value_error_max']:.2g} from the truth")
+    assert distance < 0.02 < 0.2 < run.grade["value_error_max"]
