@@ -65,20 +65,12 @@ class MonteCarlo final : public ValueLearner {
 
   void Serialize(Archive& archive) override {
     ValueLearner::Serialize(archive);
-    archive(ratios_);
+    archive(mean_ratios_);
   }
 
  private:
   // A longer product of ratios would overflow.
   static constexpr double kLargestRatio = 1e15;
-
-  // The ratios of the returns that one value has learned from.
-  struct Ratios {
-    void Serialize(Archive& archive) { archive(count, sum); }
-
-    double count = 0;
-    double sum = 0;
-  };
 
   double Ratio(const Transitions& transitions, int row) {
     if (!actions_) return policy_->options().given->Ratio(transitions, row, scratch_);
@@ -93,6 +85,7 @@ class MonteCarlo final : public ValueLearner {
   void Finish(Lane& lane, double next_value, Hold& hold) {
     const Trajectory& steps = lane.steps;
     MarkVisitsThatCount(steps);
+    if (target_ == Target::kMax) FindGreedyChances(steps, hold);
     double sampled_return = next_value;
     double ratio = 1;
     for (int index = steps.size(); index-- > 0; hold.Pause()) {
@@ -102,16 +95,28 @@ class MonteCarlo final : public ValueLearner {
       // A state's value depends on the action taken there, but an action's value takes it as given.
       if (!actions_) ratio = std::min(ratio * step.ratio, kLargestRatio);
       if (ratio == 0 && !ordinary_) break;
-      if (!counts_[index] && target_ != Target::kMax) continue;
-      values_.Visit(steps.observations(), steps.RowOf(index), here_);
-      if (counts_[index]) Update(step.action, sampled_return, ratio);
-      if (target_ == Target::kMax && ratio > 0) {
-        const EpsilonGreedy greedy(policy_->ActionValues(here_),
-                                   actions_->Legal(steps.masks(), steps.RowOf(index), legal_));
-        ratio = std::min(ratio * step.ratio * greedy.Probability(step.action), kLargestRatio);
+      if (counts_[index]) {
+        values_.Visit(steps.observations(), steps.RowOf(index), here_);
+        Update(step.action, sampled_return, ratio);
+      }
+      if (target_ == Target::kMax) {
+        ratio = std::min(ratio * step.ratio * greedy_chances_[index], kLargestRatio);
       }
     }
     lane.steps.Clear();
+  }
+
+  // The textbook asks whether an action is greedy after learning from its return. That passes on
+  // lucky returns and drops the others, so here it is settled before the episode's first update.
+  void FindGreedyChances(const Trajectory& steps, Hold& hold) {
+    greedy_chances_.assign(steps.size(), 0);
+    for (int index = steps.size(); index-- > 0; hold.Pause()) {
+      values_.Encode(steps.observations(), steps.RowOf(index), next_);
+      const EpsilonGreedy greedy(policy_->ActionValues(next_),
+                                 actions_->Legal(steps.masks(), steps.RowOf(index), legal_));
+      greedy_chances_[index] = greedy.Probability(steps[index].action);
+      if (greedy_chances_[index] == 0 && !per_decision_) return;
+    }
   }
 
   void MarkVisitsThatCount(const Trajectory& steps) {
@@ -130,17 +135,19 @@ class MonteCarlo final : public ValueLearner {
     if (ordinary_ && (ratio > 1 || per_decision_)) monitor_.AllowValue(target);
     const auto [error, rate] = Correct(output, target);
     const bool weighted = !ordinary_ && target_ != Target::kExpected;
-    values_.Step(here_, output, error,
-                 weighted ? std::min(rate * RelativeWeight(output, ratio), 1.0) : rate);
+    values_.Step(here_, output, error, weighted ? WeightedRate(output, ratio, rate) : rate);
   }
 
-  // A ratio over the mean of those so far. Times a rate of 1 / n, that is its share of their sum.
-  double RelativeWeight(int output, double ratio) {
+  // The rate times a ratio over the mean ratio. At a rate of 1 / n, that is its share of their sum.
+  // A table's mean forgets as its values do, or one huge early ratio would freeze the entry.
+  double WeightedRate(int output, double ratio, double rate) {
+    constexpr double kSharedForgetting = 1e-3;
     const size_t entry = static_cast<size_t>(here_.row) * values_.outputs() + output;
-    if (entry >= ratios_.size()) ratios_.resize(entry + 1);
-    Ratios& ratios = ratios_[entry];
-    ratios.sum += ratio;
-    return ratio * ++ratios.count / ratios.sum;
+    if (entry >= mean_ratios_.size()) mean_ratios_.resize(entry + 1, 1);
+    const double forgetting = values_.table() ? rate : kSharedForgetting;
+    double& mean = mean_ratios_[entry];
+    mean = (1 - forgetting) * mean + forgetting * ratio;
+    return std::min(rate * ratio / mean, 1.0);
   }
 
   const bool every_visit_;
@@ -148,7 +155,8 @@ class MonteCarlo final : public ValueLearner {
   const bool per_decision_;
   const bool ordinary_;  // Ratios scale the target, not the rate.
   const int64_t max_episode_steps_;
-  std::vector<Ratios> ratios_;  // [table rows, outputs]
+  std::vector<double> mean_ratios_;  // [table rows, outputs]
+  std::vector<double> greedy_chances_;
   Flags counts_;
   absl::flat_hash_set<uint64_t> seen_;
 };

@@ -64,53 +64,55 @@ class RandomMdp:
         return (self.value(policy) - uniform) / (best.mean() - uniform)
 
 
+@pytest.fixture
+def train(cli, client, tmp_path):
+    """`train(mdp, "ALGORITHM SETTING...", seed)` gives the agent and its run."""
+
+    def train(mdp, method, seed):
+        algorithm, *settings = f"{method} discount={mdp.DISCOUNT}".split()
+        flags = [flag for setting in settings for flag in ("--set", setting)]
+        path = mdp.write(tmp_path / "random.csv")
+        run = cli.json("train", algorithm, path, *flags, "--seed", seed)
+        return client.agent(run["agent"]), run
+
+    return train
+
+
 @pytest.mark.parametrize(
-    ("algorithm", "settings"),
+    "method",
     [
-        ("q-learning", {}),
-        ("double-q", {}),
-        ("sarsa", {}),
-        ("sarsa", {"n_step": 4}),
-        ("sarsa", {"lambda_": 0.8}),
-        ("expected-sarsa", {}),
-        ("monte-carlo", {}),
-        ("monte-carlo", {"exploring_starts": True}),
-        ("monte-carlo", {"importance_sampling": "weighted"}),
-        ("actor-critic", {}),
-        ("reinforce", {}),
+        "q-learning",
+        "double-q",
+        "sarsa",
+        "sarsa n_step=4",
+        "sarsa lambda=0.8",
+        "expected-sarsa",
+        "monte-carlo",
+        "monte-carlo exploring_starts=true",
+        "monte-carlo importance_sampling=weighted",
+        "actor-critic",
+        "reinforce",
     ],
-    ids=str,
 )
-def test_tables_close_the_gap_on_random_mdps(shared_client, tmp_path, algorithm, settings):
+def test_tables_close_the_gap_on_random_mdps(train, method):
     shares = []
     for seed in SEEDS:
         mdp = RandomMdp(seed)
-        path = mdp.write(tmp_path / "random.csv")
-        agent = shared_client.create_agent(
-            None, algorithm, path, discount=mdp.DISCOUNT, seed=seed, **settings
-        )
-        agent.train(eval_episodes=0)
+        agent, _ = train(mdp, method, seed)
         shares.append(mdp.share_closed(agent.probabilities(np.arange(20), greedy=True)))
-    print(algorithm, settings, f"least {min(shares):.2%}, mean {np.mean(shares):.2%}")
+    print(method, f"least {min(shares):.2%}, mean {np.mean(shares):.2%}")
     assert min(shares) >= 0.98, shares
 
 
 @pytest.mark.parametrize(
-    "approximator",
-    [{"kind": "tiles", "tilings": 1, "tiles": 4}, {"kind": "polynomial", "order": 2}],
-    ids=str,
+    "features", ['{"kind":"tiles","tilings":1,"tiles":4}', '{"kind":"polynomial","order":2}']
 )
-def test_linear_td_ends_at_the_lstd_solution(shared_client, tmp_path, approximator):
+def test_linear_td_ends_at_the_lstd_solution(train, features):
     """So few features cannot hold the true values, so both must be wrong in the same way."""
-    mdp = RandomMdp(0)
-    path = mdp.write(tmp_path / "random.csv")
-    values = {}
-    for algorithm in ("td", "lstd"):
-        agent = shared_client.create_agent(
-            None, algorithm, path, discount=mdp.DISCOUNT, seed=0, approximator=approximator
-        )
-        run = agent.train(eval_episodes=0)
-        values[algorithm] = agent.state_values(np.arange(20))
-    distance = np.abs(values["td"] - values["lstd"]).max()
-    print(approximator, f"{distance:.2g} apart, {run.grade['value_error_max']:.2g} from the truth")
-    assert distance < 0.02 < 0.2 < run.grade["value_error_max"]
+    td, _ = train(RandomMdp(0), f"td approximator={features}", seed=0)
+    lstd, run = train(RandomMdp(0), f"lstd approximator={features}", seed=0)
+    distance = np.abs(td.state_values(np.arange(20)) - lstd.state_values(np.arange(20))).max()
+    error = run["grade"]["value_error_max"]
+    print(features, f"{distance:.2g} apart, and {error:.2g} from the truth")
+    assert distance < 0.02
+    assert error > 0.2

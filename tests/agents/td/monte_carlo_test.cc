@@ -63,6 +63,24 @@ TEST(MonteCarlo, LearnsOffPolicyFromAnEndingThatRepeatsEarlierVisits) {
   EXPECT_EQ(student.Value(0), 4);
 }
 
+TEST(MonteCarlo, DoesNotCallAnActionGreedyForTheLuckOfThisEpisode) {
+  Student student("monte-carlo", R"("discount": 1, "importance_sampling": "weighted")");
+  student.Set(1, {0, 5, 0});
+  student.Learn({{0, 0, 1, 1, kGoesOn, 0, -1, 0.5}, {1, 0, 9, 2, kTerminated, 0, -1, 0.5}});
+  EXPECT_EQ(student.Value(1), 9);
+  EXPECT_EQ(student.Value(0), 0);
+}
+
+TEST(MonteCarlo, ForgetsAHugeRatioAsFastAsItsReturn) {
+  Student student("monte-carlo",
+                  R"("learning_rate": 0.5, "policy": [0, 0], "importance_sampling": "weighted")",
+                  Discrete(2, 2));
+  student.Learn({{0, 0, 100, 1, kTerminated, 0, -1, 1e-6}});
+  EXPECT_NEAR(student.Value(0), 100, 1e-3);
+  student.Learn(std::vector<Row>(40, {0, 0, 1, 1, kTerminated, 0, -1, 1}));
+  EXPECT_NEAR(student.Value(0), 1, 1e-3);
+}
+
 TEST(MonteCarlo, ExploresAtStartsAlone) {
   Student student("monte-carlo", R"("exploring_starts": true, "epsilon": 0)");
   EXPECT_TRUE(student->traits().exploring_starts);
