@@ -17,6 +17,15 @@ bool IsOffPolicy(const Settings& settings) {
   return settings.importance_sampling() != Settings::IMPORTANCE_SAMPLING_UNSPECIFIED;
 }
 
+int64_t PieceLength(const Settings& settings, Target target) {
+  constexpr int64_t kLongest = 10'000;
+  if (settings.has_max_episode_steps()) return settings.max_episode_steps();
+  if (target != Target::kMax) return kLongest;
+  // Off-policy control learns only from the steps after a piece's last exploratory action, and the
+  // variance of their ratios grows exponentially with their number.
+  return std::max<int64_t>(std::llround(1 / std::max(1 - settings.discount(), 1.0 / kLongest)), 10);
+}
+
 class MonteCarlo final : public ValueLearner {
  public:
   MonteCarlo(std::unique_ptr<ValuePolicy> policy, const ValueOptions& options,
@@ -28,7 +37,7 @@ class MonteCarlo final : public ValueLearner {
         per_decision_(settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION),
         ordinary_(per_decision_ ||
                   settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_ORDINARY),
-        max_episode_steps_(settings.max_episode_steps()) {}
+        max_episode_steps_(PieceLength(settings, options.target)) {}
 
   LearnerTraits traits() const override {
     LearnerTraits traits = ValueLearner::traits();
@@ -162,7 +171,7 @@ class MonteCarlo final : public ValueLearner {
 };
 
 Settings Defaults(const Spaces& spaces) {
-  const auto settings = Preset<Settings>(R"({"discount": 0.99, "max_episode_steps": 10000})");
+  const auto settings = Preset<Settings>(R"({"discount": 0.99})");
   if (ApproximatorOptions().KindFor(spaces.observation) != Approximator::Kind::kTable) {
     return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 1, "visits": 100000}})",
                   settings);

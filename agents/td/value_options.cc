@@ -12,9 +12,11 @@ Schedule DefaultLearningRate(Estimand estimand, Approximator::Kind kind, double 
     if (!bootstraps) return {.start = 1, .power = 1, .visits = improves ? 4.0 : 1.0};
     // At a rate of h / n, a bootstrapped error fades as n ^ -(h * (1 - discount)).
     const double horizon = 1 / std::max(1 - discount, 0.01);
-    const double visits = std::max(horizon / lookahead, 1.0);
-    if (estimand != Estimand::kNoisyValues) return {.start = 1, .power = 1, .visits = visits};
-    return {.start = 0.5, .power = 1, .visits = std::min(2 * visits, 100.0)};
+    if (estimand != Estimand::kNoisyValues) {
+      return {.start = 1, .power = 1, .visits = std::max(horizon / lookahead, 1.0)};
+    }
+    // However far it looks ahead, it must also forget the returns of old policies.
+    return {.start = 0.5, .power = 1, .visits = std::clamp(2 * horizon, 10.0, 100.0)};
   }
   if (kind == Approximator::Kind::kNetwork) return {.start = 1e-3, .power = 1, .visits = 1e5};
   const double start = (bootstraps ? 0.5 : 0.1) / std::sqrt(lookahead);

@@ -15,13 +15,14 @@ def test_q_learning_finds_the_best_route(cli, env, score):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "env", "flags", "score"),
+    ("algorithm", "env", "episodes", "score"),
     [
-        ("actor-critic", "CartPole-v1", ["--eval-episodes", 100], 475),
-        ("sarsa", "MountainCar-v0", ["--eval-episodes", 1000], -115),
+        ("actor-critic", "CartPole-v1", 100, 475),
+        ("sarsa", "MountainCar-v0", 1000, -115),
     ],
 )
-def test_tile_coding_solves_classic_control(cli, algorithm, env, flags, score):
+def test_tile_coding_solves_classic_control(cli, algorithm, env, episodes, score):
+    flags = ["--eval-episodes", episodes]
     runs = [cli.json("train", algorithm, env, *flags, "--seed", seed) for seed in SEEDS]
     print(env, [(run["steps"], round(run["eval_return"], 1)) for run in runs])
     assert sum(run["eval_return"] >= score and run["steps"] <= 500_000 for run in runs) >= 9, runs
@@ -90,6 +91,7 @@ def train(cli, client, tmp_path):
         "monte-carlo",
         "monte-carlo exploring_starts=true",
         "monte-carlo importance_sampling=weighted",
+        "monte-carlo importance_sampling=ordinary",
         "actor-critic",
         "reinforce",
     ],
