@@ -75,8 +75,6 @@ class PolicyGradientLearner final : public ValueLearner {
           transitions, row,
           {ActionOf(transitions.actions, row), transitions.rewards[row], episode.weight});
       lane.steps.KeepChoice(transitions, row);
-      least_reward_ = std::min(least_reward_, transitions.rewards[row]);
-      greatest_reward_ = std::max(greatest_reward_, transitions.rewards[row]);
       if (options_.discount_gradient) episode.weight *= discount_;
 
       if (transitions.terminated[row]) {
@@ -128,8 +126,7 @@ class PolicyGradientLearner final : public ValueLearner {
 
   void Serialize(Archive& archive) override {
     ValueLearner::Serialize(archive);
-    archive(actor_.function(), squared_advantage_, entropy_, average_reward_, least_reward_,
-            greatest_reward_);
+    archive(actor_.function(), squared_advantage_, entropy_, average_reward_);
     episodes_.resize(lane_count() + 1);
     for (Episode& episode : episodes_) {
       archive(episode.weight);
@@ -174,10 +171,7 @@ class PolicyGradientLearner final : public ValueLearner {
     values_.Encode(next.observations, 0, next_);
     const std::span<const double> values = values_.Predict(next_);
     if (options_.all_actions) actor_.Evaluate(next, /*greedy=*/false, work_);
-    const double value = options_.all_actions ? work_.softmax.Expectation(values) : values[0];
-    if (options_.critic.kind != Kind::kNetwork || discount_ == 1) return value;
-    // A network can chase its own extrapolation without end, unless held to what rewards add up to.
-    return std::clamp(value, least_reward_ / (1 - discount_), greatest_reward_ / (1 - discount_));
+    return Attainable(options_.all_actions ? work_.softmax.Expectation(values) : values[0]);
   }
 
   void Cut(Lane& lane, Hold& hold) override {
@@ -281,8 +275,6 @@ class PolicyGradientLearner final : public ValueLearner {
   RecentMean squared_advantage_;
   RecentMean entropy_;
   double average_reward_ = 0;
-  double least_reward_ = 0;
-  double greatest_reward_ = 0;
 };
 
 absl::StatusOr<std::unique_ptr<Actor>> MakeActor(const PolicyGradientOptions& options,

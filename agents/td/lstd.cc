@@ -166,9 +166,8 @@ class Lstd final : public Learner {
         discount_(settings.discount()) {}
 
   LearnerTraits traits() const override {
-    return {.num_envs = 8,
-            .default_steps = policy_.tabular() ? 4'000'000 : 1'000'000,
-            .predicts = true};
+    const bool cheap_steps = policy_.tabular() || policy_.feature_count() <= 16;
+    return {.num_envs = 8, .default_steps = cheap_steps ? 8'000'000 : 1'000'000, .predicts = true};
   }
   absl::Status Learn(const Transitions& transitions) override {
     policy_.Learn(transitions, discount_);

@@ -107,7 +107,7 @@ class TdLearner final : public ValueLearner {
 
   double ActionValue(const Batch& observations, int row, int action) {
     values_.Encode(observations, row, next_);
-    return values_.Predict(next_)[action];
+    return Attainable(values_.Predict(next_)[action]);
   }
 
   // A time limit is not an end: it still bootstraps.

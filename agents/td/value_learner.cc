@@ -62,19 +62,29 @@ ValueLearner::ValueLearner(std::unique_ptr<ValuePolicy> policy, const ValueOptio
       random_(options.seed, /*stream=*/1),
       initial_parameters_(values_.approximator().parameters()),
       max_held_steps_(kMaxHeldBytes / StepBytes(spaces)),
+      holds_back_(values_.approximator().kind() == Approximator::Kind::kNetwork && discount_ < 1),
       direction_(values_.outputs()),
       spare_lane_{Trajectory(spaces)} {
   monitor_.AllowValue(options.initial_value);
+  Attain(options.initial_value);
+}
+
+int64_t ValueLearner::DefaultSteps() const {
+  if (const Table* table = values_.table()) {
+    const int64_t entries = table->grows() ? kMaxWeights : initial_parameters_;
+    // An on-policy learner explores less, so it takes longer to try everything.
+    const int64_t least_steps = policy_->options().on_policy ? 16'000'000 : 4'000'000;
+    return std::clamp<int64_t>(2000 * entries, least_steps, 20'000'000);
+  }
+  // A prediction keeps getting more precise, and with few weights its steps are cheap.
+  if (actions_ || initial_parameters_ == 0) return 1'000'000;
+  return std::clamp<int64_t>(100'000'000 / initial_parameters_, 1'000'000, 16'000'000);
 }
 
 LearnerTraits ValueLearner::traits() const {
   const Table* table = values_.table();
-  const int64_t entries = table && table->grows() ? kMaxWeights : initial_parameters_;
-  // An on-policy learner explores less, so it takes longer to try everything.
-  const int64_t least_steps = policy_->options().on_policy ? 16'000'000 : 4'000'000;
   return {.num_envs = table ? 64 : 4,
-          .default_steps =
-              table ? std::clamp<int64_t>(2000 * entries, least_steps, 20'000'000) : 1'000'000,
+          .default_steps = DefaultSteps(),
           .keep_best = !table && actions_ != nullptr,
           .predicts = actions_ == nullptr,
           .on_policy_values = policy_->options().on_policy,
@@ -182,7 +192,7 @@ LearnerReport ValueLearner::Report() const {
 void ValueLearner::Serialize(Archive& archive) {
   constexpr int kMaxLanes = 1 << 24;
   int count = lane_count();
-  archive(*policy_, random_, here_.row, monitor_, count);
+  archive(*policy_, random_, here_.row, monitor_, least_value_, greatest_value_, count);
   archive.Require(here_.row >= 0 && here_.row < (values_.table() ? values_.table()->rows() : 1) &&
                       count >= 0 && count <= kMaxLanes,
                   "a learner's counts");

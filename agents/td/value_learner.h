@@ -74,6 +74,7 @@ class ValueLearner : public Learner {
     const int rows = transitions.rows();
     for (int row = 0; row < rows && !monitor_.diverged(); ++row, hold.Pause()) {
       monitor_.AllowReward(transitions.rewards[row]);
+      if (holds_back_) Attain(transitions.rewards[row] / (1 - discount_));
       learn_row(row, hold);
       values_.CountTransitions(1);
     }
@@ -104,17 +105,23 @@ class ValueLearner : public Learner {
     return actions_ ? static_cast<int>(actions_->Index(actions, row)) : 0;
   }
 
+  // A network can chase its own extrapolation without end, unless the values from which it
+  // bootstraps are held to what the rewards can add up to.
+  double Attainable(double value) const {
+    return holds_back_ ? std::clamp(value, least_value_, greatest_value_) : value;
+  }
+
   // What an observation is worth to the target, a sampled one being replaced by its mean. `half` is
   // where the estimate being updated begins among the outputs.
   [[gnu::always_inline]] double Bootstrap(const Batch& observations, const Masks& masks, int row,
                                           int half = 0) {
     values_.Encode(observations, row, next_);
     const std::span<const double> values = values_.Predict(next_);
-    if (target_ == Target::kState) return values[0];
+    if (target_ == Target::kState) return Attainable(values[0]);
     const std::span<const uint8_t> legal = actions_->Legal(masks, row, legal_);
-    if (target_ == Target::kMax) return BestValue(values, legal);
-    if (target_ == Target::kDouble) return CrossValue(values, legal, half);
-    return EpsilonGreedy(values, legal, policy_->Epsilon(next_)).MeanValue();
+    if (target_ == Target::kMax) return Attainable(BestValue(values, legal));
+    if (target_ == Target::kDouble) return Attainable(CrossValue(values, legal, half));
+    return Attainable(EpsilonGreedy(values, legal, policy_->Epsilon(next_)).MeanValue());
   }
 
   // Records an update of one output of `here_` toward `target`.
@@ -161,11 +168,19 @@ class ValueLearner : public Learner {
  private:
   static constexpr double kLargestStep = 1e100;
 
+  void Attain(double value) {
+    least_value_ = std::min(least_value_, value);
+    greatest_value_ = std::max(greatest_value_, value);
+  }
+  int64_t DefaultSteps() const;
   void AddLanes(int count);
   double CrossValue(std::span<const double> values, std::span<const uint8_t> legal, int half);
 
   const int64_t initial_parameters_;
   const int64_t max_held_steps_;
+  const bool holds_back_;
+  double least_value_ = 0;
+  double greatest_value_ = 0;
   std::vector<double> direction_;  // All 0 between updates.
   std::vector<Lane> lanes_;
   Lane spare_lane_;

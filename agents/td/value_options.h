@@ -17,8 +17,8 @@ enum class Estimand : uint8_t {
 };
 
 // `lookahead` is about how many errors reach each weight at a step: n, or 1 / (1 - lambda).
-Schedule DefaultLearningRate(Estimand estimand, Approximator::Kind kind, double discount,
-                             double lookahead);
+Schedule DefaultLearningRate(Estimand estimand, const ValueOptions& options,
+                             const Space& observations, double lookahead);
 
 // Reads the fields that every such message has.
 template <class Settings>
@@ -34,8 +34,7 @@ absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings, const Sp
                           .policy = {.epsilon = Schedule::From(settings.epsilon())}};
   options.approximator.kind = options.approximator.KindFor(spaces.observation);
   if (!settings.has_learning_rate()) {
-    options.learning_rate =
-        DefaultLearningRate(estimand, options.approximator.kind, options.discount, lookahead);
+    options.learning_rate = DefaultLearningRate(estimand, options, spaces.observation, lookahead);
   } else if (const Schedule& rate = options.learning_rate;
              rate.start == 0 && rate.steps == 0 && (rate.power > 0 || rate.end > 0)) {
     return Invalid("learning_rate needs a start above 0");

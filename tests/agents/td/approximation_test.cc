@@ -116,6 +116,18 @@ TEST(LinearSteps, SayWhenTheyOvershootEverFurther) {
   }
 }
 
+// As above, only the first state is updated, and the second lies further out.
+TEST(NetworkTd, BootstrapsFromNoMoreThanItsRewardsAddUpTo) {
+  for (const char* name : {"td", "sarsa", "expected-sarsa", "q-learning", "double-q"}) {
+    Student student(name, R"("discount": 0.99, "learning_rate": 0.01, )" + Small("network"),
+                    OneFeature());
+    for (int i = 0; i < 1000; ++i) {
+      student.Learn({{0, 0, 0, 0, kTerminated}, {1, 0, 1, 2, kGoesOn, -1, 0}});
+    }
+    EXPECT_NEAR(student.Value(1), 100, 20) << name;
+  }
+}
+
 TEST(Lstd, SolvesForTheFixedPoint) {
   Student student("lstd", R"("discount": 0.25, "approximator": {"kind": "linear"})", OneFeature());
   student.Learn({{1, 0, 3, 2, kTruncated}, {2, 0, 3, 2, kTerminated}});
