@@ -18,8 +18,8 @@ import rlserve
 Array = NDArray[Any]
 
 # Now and then REINFORCE falls into a policy whose every episode lasts until the time limit. A run
-# that is still going after this many steps repeats its last result for the episodes that remain.
-MAX_STEPS = 50_000
+# that has reached it this often is stuck; it is left out of the curve, and counted.
+MAX_TIMEOUTS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,14 +76,14 @@ class Runs:
         """Learns on a hosted environment, and returns the mean measure of each episode."""
         runs = np.arange(self.count)
         results = np.zeros((self.count, episodes))
-        played, lengths, actions = np.zeros((3, self.count), np.int64)
+        played, timeouts, lengths, actions = np.zeros((4, self.count), np.int64)
         returns, rewards = np.zeros((2, self.count))
         terminated, truncated = np.zeros((2, self.count), bool)
         starts = np.ones(self.count, bool)
         envs = self.client.make_vec(env, self.count)
         with contextlib.closing(envs), agent.interact(self.count) as stream:
             states, info = envs.reset(seed=self.seed * self.count)
-            for _ in range(MAX_STEPS):
+            while True:
                 observations, masks = self.observe(runs, states), info.get("action_mask")
                 acting, chosen = stream.send(
                     observations, rewards, terminated, truncated, starts=starts, masks=masks
@@ -97,12 +97,13 @@ class Runs:
                     endings = Endings(ended, returns[ended], lengths[ended])
                     results[ended, played[ended]] = measure(endings)
                 played += starts
-                if played.min() >= episodes:
+                timeouts += truncated
+                if ((played >= episodes) | (timeouts >= MAX_TIMEOUTS)).all():
                     break
                 states, rewards, terminated, truncated, info = envs.step(actions)
-        for run in runs[played < episodes]:
-            results[run, played[run] :] = results[run, played[run] - 1]
-        return np.asarray(results.mean(axis=0))
+        if stuck := np.count_nonzero(played < episodes):
+            print(f"{stuck} of {self.count} runs on {env} got stuck, and are left out", flush=True)
+        return np.asarray(results[played >= episodes].mean(axis=0))
 
 
 def ucb(client: rlserve.Client, seed: int) -> Comparison:
@@ -203,9 +204,14 @@ def baseline(client: rlserve.Client, seed: int) -> Comparison:
             return runs.play(agent, "ShortCorridor-v0", 1000, lambda endings: endings.returns)
 
     helped, plain = "With a baseline, rate 1/512", "Without, rate 1/8192"
-    curves = {helped: curve(learning_rate=2**-9), plain: curve(learning_rate=2**-13, baseline=False)}
+    curves = {
+        helped: curve(learning_rate=2**-9),
+        plain: curve(learning_rate=2**-13, baseline=False),
+    }
     axes = {"title": "REINFORCE in the short corridor", "xlabel": "Episode", "ylabel": "Return"}
-    return Comparison(np.arange(1, 1001), curves, slice(100, 200), helped, plain, axes, {"Best": -11.657})
+    return Comparison(
+        np.arange(1, 1001), curves, slice(100, 200), helped, plain, axes, {"Best": -11.657}
+    )
 
 
 def _draw_card(random: np.random.Generator, total: Array, soft: Array) -> tuple[Array, Array]:
@@ -247,7 +253,9 @@ def importance_sampling(client: rlserve.Client, seed: int) -> Comparison:
     def curve(kind: str) -> Array:
         random = np.random.default_rng(seed)
         points = []
-        with runs.agent("monte-carlo", policy=policy, discount=1, importance_sampling=kind) as agent:
+        with runs.agent(
+            "monte-carlo", policy=policy, discount=1, importance_sampling=kind
+        ) as agent:
             for more in np.diff(episodes, prepend=0):
                 log = _random_blackjack(random, more * runs.count)
                 run = log["episode"] % runs.count

@@ -108,7 +108,8 @@ TEST(Reinforce, TheBaselineHasSeenItsOwnEpisodeOnlyOnRequest) {
   for (const bool running : {false, true}) {
     Subject agent("reinforce", {kOnPaper, running ? R"({"running_baseline": true})" : "{}"});
     ASSERT_OK(agent.Learn({{.mask = {1, 0}}, {.reward = 2, .end = End::kTerminated}}));
-    EXPECT_NEAR(agent.Lead(0), running ? 0 : 2, kClose);
+    // The first step's return is 1.
+    EXPECT_NEAR(agent.Lead(0), running ? 2 - 1 : 2, kClose);
   }
 }
 

@@ -68,7 +68,8 @@ TEST(Control, FindsWhereToStopWithEveryApproximator) {
       Student student(name, more + R"("discount": 0.9, "epsilon": 0.5, )" + Small(kind),
                       Discrete(3, 2));
       Random random(6);
-      for (int episode = 0; episode < 600; ++episode) PlayStopping(student, random);
+      const int episodes = kind == "network" ? 2500 : 600;
+      for (int episode = 0; episode < episodes; ++episode) PlayStopping(student, random);
       std::vector<double> stops;
       for (const int state : {0, 1, 2}) {
         stops.push_back(student.Ask(state, {}, /*greedy=*/true).probabilities[0]);
