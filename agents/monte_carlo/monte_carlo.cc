@@ -17,6 +17,11 @@ bool IsOffPolicy(const Settings& settings) {
   return settings.importance_sampling() != Settings::IMPORTANCE_SAMPLING_UNSPECIFIED;
 }
 
+bool ScalesReturns(const Settings& settings) {
+  return settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_ORDINARY ||
+         settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION;
+}
+
 int64_t PieceLength(const Settings& settings, Target target) {
   constexpr int64_t kLongest = 10'000;
   if (settings.has_max_episode_steps()) return settings.max_episode_steps();
@@ -35,16 +40,15 @@ class MonteCarlo final : public ValueLearner {
                                                 : options.target == Target::kMax),
         off_policy_(IsOffPolicy(settings)),
         per_decision_(settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_PER_DECISION),
-        ordinary_(per_decision_ ||
-                  settings.importance_sampling() == Settings::IMPORTANCE_SAMPLING_ORDINARY),
+        ordinary_(ScalesReturns(settings)),
         max_episode_steps_(PieceLength(settings, options.target)) {}
 
   LearnerTraits traits() const override {
     LearnerTraits traits = ValueLearner::traits();
     // The policy improves only when an episode ends, so few should be under way.
     traits.num_envs = std::min(traits.num_envs, 8);
-    // Returns are noisier than bootstrapped targets.
-    if (values_.table()) traits.default_steps = std::max<int64_t>(traits.default_steps, 20'000'000);
+    // Returns are noisier than bootstrapped targets, and more so once scaled by their ratios.
+    if (values_.table()) traits.default_steps = ordinary_ && actions_ ? 60'000'000 : 20'000'000;
     return traits;
   }
 
@@ -188,6 +192,11 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   ASSIGN_OR_RETURN(ValueOptions options,
                    ValueOptionsFrom(settings, context.spaces, target,
                                     predicts ? Estimand::kMean : Estimand::kChangingReturns));
+  if (target == Target::kMax && ScalesReturns(settings) && !settings.has_learning_rate() &&
+      options.approximator.kind == Approximator::Kind::kTable) {
+    options.learning_rate.visits /=
+        2;  // Scaled returns are noisy, which calls for a longer memory.
+  }
   options.policy.exploring_starts = settings.exploring_starts();
   if (predicts) {
     ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));

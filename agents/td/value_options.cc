@@ -16,8 +16,9 @@ Schedule DefaultLearningRate(Estimand estimand, const ValueOptions& options,
     if (estimand != Estimand::kNoisyValues) {
       return {.start = 1, .power = 1, .visits = std::max(horizon / lookahead, 1.0)};
     }
-    // However far it looks ahead, it must also forget the returns of old policies.
-    return {.start = 0.5, .power = 1, .visits = std::clamp(2 * horizon, 10.0, 100.0)};
+    // Seldom tried actions must keep up, and any lookahead must forget old policies' returns.
+    const double visits = std::max(5 / lookahead, 2.0) * horizon;
+    return {.start = 0.5, .power = 1, .visits = std::clamp(visits, 10.0, 100.0)};
   }
   if (kind == Approximator::Kind::kNetwork) return {.start = 1e-3, .power = 1, .visits = 1e5};
   const double start = (bootstraps ? 0.5 : 0.1) / std::sqrt(lookahead);
