@@ -192,6 +192,28 @@ def test_an_on_policy_agent_is_refused_with_the_names_of_those_that_can(shared_c
         agent.upload(write(CORRIDOR))
 
 
+@pytest.mark.parametrize("capacity", [2000, 500])
+@pytest.mark.parametrize("algorithm", ["dqn", "rainbow", "sac"])
+def test_a_deep_learner_uses_every_row_even_of_a_log_larger_than_its_replay(
+    client, algorithm, capacity
+):
+    # The first half of the log has only negative observations, and the second only positive ones.
+    random = np.random.default_rng(0)
+    observations = np.sort(random.uniform(-1, 1, (1000, 1)), axis=0)
+    space = Box(-1, 1, (1,)) if algorithm == "sac" else Discrete(3, start=-1)
+    actions = (
+        random.uniform(-1, 1, (1000, 1)) if algorithm == "sac" else random.integers(-1, 2, 1000)
+    )
+    rewards = actions.ravel() * np.sign(observations.ravel())
+    agent = client.create_agent(
+        None, algorithm, Box(-1, 1, (1,)), space, seed=0, replay_capacity=capacity
+    )
+    upload = agent.upload(observations, actions, rewards, observations, np.ones(1000))
+    assert (upload.exceeds_replay, agent.info().updates) == (capacity < 1000, 0)
+    assert agent.train(3000).agent.transitions == 1000
+    assert agent.act([[-0.5], [0.5]]).ravel() == pytest.approx([-1, 1], abs=0.4)
+
+
 def test_late_rewards_from_python(shared_client):
     agent = table(shared_client, None)
     with agent.interact(reward_delay=1) as stream:
