@@ -107,12 +107,17 @@ absl::Status CheckNumbers(std::span<const Source> numbers, DType source, const E
            (std::is_integral_v<Source> || value == std::trunc(value));
   };
   if (expected.low.size() == 1) return check([&](size_t i) -> bool { return fits(numbers[i], 0); });
-  // A division for each pixel of an image would cost more than its check.
-  bool all = true;
-  for (size_t first = 0; first < numbers.size(); first += expected.row_size) {
-    for (size_t i = 0; i < expected.row_size; ++i) all &= fits(numbers[first + i], i);
+  // Pixels share their bounds, so the two extremes speak for them all.
+  if constexpr (std::is_same_v<Source, uint8_t>) {
+    uint8_t least = 255, most = 0;
+    for (const uint8_t number : numbers)
+      least = std::min(least, number), most = std::max(most, number);
+    bool all = true;
+    for (size_t bound = 0; bound < expected.row_size; ++bound) {
+      all &= fits(least, bound) && fits(most, bound);
+    }
+    if (all) return absl::OkStatus();
   }
-  if (all) return absl::OkStatus();
   return check([&](size_t i) -> bool { return fits(numbers[i], i % expected.row_size); });
 }
 

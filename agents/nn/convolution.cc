@@ -1,10 +1,9 @@
 #include "agents/nn/convolution.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 #include "agents/nn/convolution_room.h"
+#include "agents/nn/floats.h"
 
 // Tiles are arrays of vectors, which cannot be made of vectors whose size is unknown.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
@@ -29,17 +28,7 @@ constexpr int kLanes = hn::MaxLanes(kWide);
 // The weights in a block. Going back, their gradient shares the cache with them.
 constexpr int kForwardFloats = 8192;
 constexpr int kBackwardFloats = 4096;
-
-// For each mask of lanes that are zero, the other lanes.
-alignas(32) constexpr auto kClearBits = [] {
-  std::array<std::array<uint32_t, 8>, 256> table = {};
-  for (int mask = 0; mask < 256; ++mask) {
-    for (int lane = 0, count = 0; lane < std::min(kLanes, 8); ++lane) {
-      if ((mask >> lane & 1) == 0) table[mask][count++] = lane;
-    }
-  }
-  return table;
-}();
+constexpr int kMinPrefetchRows = 16;
 
 // A number for each filter of a tile, in registers.
 template <int kTile>
@@ -228,6 +217,18 @@ HWY_NOINLINE void BackwardBlock(const Walk walk, const Grid windows, const float
   }
 }
 
+// A dense layer's weights come from memory, in an order that the processor cannot foresee. So while
+// a block goes through many rows, each asks for its share of the `size` weights from `next` on.
+HWY_INLINE void Prefetch(const Convolution& layer, const Rows& rows, ptrdiff_t row,
+                         const float* parameters, ptrdiff_t next, ptrdiff_t size) {
+  if (layer.outputs() > layer.filters || rows.count < kMinPrefetchRows) return;
+  const ptrdiff_t end =
+      std::min<ptrdiff_t>(next + size * (row + 1) / rows.count, layer.biases() - layer.weights);
+  for (next += size * row / rows.count; next < end; next += kCacheLineBytes / sizeof(float)) {
+    __builtin_prefetch(parameters + next, 0, 2);
+  }
+}
+
 template <int kTile>
 void ForwardTile(const Convolution& layer, const float* parameters, const Rows& rows, int filter) {
   const Room room(layer);
@@ -236,10 +237,10 @@ void ForwardTile(const Convolution& layer, const float* parameters, const Rows& 
   float biases[kTile];
   for (int i = 0; i < kTile; ++i) biases[i] = layer.Bias(stored[i]);
   room.ForEachBlock(layer, 0, layer.kernel_height, kForwardFloats, [&](Block block) HWY_ATTR {
-    const bool first = block.y == 0 && block.cell == 0;
-    const bool last = block.y + block.lines == layer.kernel_height &&
-                      (block.cell + block.cells) * room.cell_pixels == layer.kernel_width;
+    const bool first = block.first == 0, last = block.first + block.size == layer.depth();
+    const ptrdiff_t next = (weights - parameters) + ptrdiff_t{block.first + block.size} * kTile;
     for (ptrdiff_t row = 0; row < rows.count; ++row) {
+      Prefetch(layer, rows, row, parameters, next, kForwardFloats);
       float* memory = rows.rooms + row * rows.room_stride;
       if (room.Starts(memory)[0] != Room::kUnlisted) {
         ForwardBlock<kTile>(Walk(layer, room, block, memory), Windows(layer), weights,
@@ -260,10 +261,12 @@ void BackwardTile(const Convolution& layer, const float* parameters, const Rows&
   const float* weights = parameters + ptrdiff_t{filter} * layer.depth();
   float* slopes = gradient + ptrdiff_t{filter} * layer.depth();
   room.ForEachBlock(layer, begin, end, kBackwardFloats, [&](Block block) HWY_ATTR {
-    const int first = block.y * layer.kernel_width * layer.channels + block.cell * room.cell_size;
-    const int count = block.lines * block.cells * room.cell_size;
-    if (!accumulate) std::fill_n(slopes + ptrdiff_t{first} * kTile, count * kTile, 0.F);
+    const ptrdiff_t first = ptrdiff_t{block.first} * kTile, size = ptrdiff_t{block.size} * kTile;
+    if (!accumulate) std::fill_n(slopes + first, size, 0.F);
+    const ptrdiff_t next = (weights - parameters) + first + size;
     for (ptrdiff_t row = 0; row < rows.count; ++row) {
+      Prefetch(layer, rows, row, parameters, next, size);
+      Prefetch(layer, rows, row, gradient, next, size);
       float* memory = rows.rooms + row * rows.room_stride;
       if (room.Starts(memory)[0] == Room::kUnlisted) continue;
       BackwardBlock<kTile>(Walk(layer, room, block, memory), Windows(layer), weights,
@@ -295,49 +298,7 @@ void BackwardTile(const Convolution& layer, const float* parameters, const Rows&
   }
 }
 
-// Highway's own Compress copies its table to the stack at each call, in version 1.0.
-void ListRow(const Room room, int height, const float* inputs, float* memory) {
-  const hn::CappedTag<float, 8> d;
-  const hn::RebindToUnsigned<decltype(d)> whole;
-  constexpr int kStep = hn::MaxLanes(d);
-  float* const values = room.Values(memory);
-  uint32_t* const places = room.Places(memory);
-  uint32_t* starts = room.Starts(memory);
-  size_t count = 0;
-  for (int y = 0; y < height && count <= room.max_listed; ++y) {
-    uint32_t place = y * room.line_size;
-    for (int cell = 0; cell < room.line_cells; ++cell) {
-      *starts++ = count;
-      const uint32_t end = place + room.cell_size;
-      for (; place + kStep <= end; place += kStep) {
-        const auto numbers = hn::LoadU(d, inputs + place);
-        uint8_t zeros[8];
-        hn::StoreMaskBits(d, hn::Eq(numbers, hn::Zero(d)), zeros);
-        const auto lanes = hn::LoadU(whole, kClearBits[zeros[0]].data());
-        hn::StoreU(hn::Add(lanes, hn::Set(whole, place)), whole, places + count);
-        hn::StoreU(hn::TableLookupLanes(numbers, hn::IndicesFromVec(d, lanes)), d, values + count);
-        count += kStep - std::popcount(zeros[0]);
-      }
-      for (; place < end; ++place) {
-        places[count] = place;
-        values[count] = inputs[place];
-        count += inputs[place] != 0;
-      }
-    }
-  }
-  *starts = count;
-  if (count > room.max_listed) room.Starts(memory)[0] = Room::kUnlisted;
-}
-
 }  // namespace
-
-void ListRows(const Convolution& layer, const Rows& rows) {
-  const Room room(layer);
-  for (ptrdiff_t row = 0; row < rows.count; ++row) {
-    ListRow(room, layer.height, rows.inputs + row * rows.input_stride,
-            rows.rooms + row * rows.room_stride);
-  }
-}
 
 void ForwardRows(const Convolution& layer, const float* parameters, const Rows& rows, int index) {
   const int tile = layer.tile();
@@ -364,15 +325,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rlserve {
 
-HWY_EXPORT(ListRows);
 HWY_EXPORT(ForwardRows);
 HWY_EXPORT(BackwardRows);
-
-int64_t Convolution::room() const { return ConvolutionRoom(*this).size; }
-
-void Convolution::ListInputs(const Rows& rows) const {
-  HWY_DYNAMIC_DISPATCH(ListRows)(*this, rows);
-}
 
 void Convolution::Forward(const float* parameters, const Rows& rows, int tile_index) const {
   HWY_DYNAMIC_DISPATCH(ForwardRows)(*this, parameters, rows, tile_index);

@@ -1,4 +1,4 @@
-// How a convolution keeps and walks a row's nonzero inputs. Only for convolution.cc.
+// How a convolution keeps and walks a row's nonzero inputs.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +23,9 @@ struct ConvolutionRoom {
     int lines;
     int cell;
     int cells;
+    // Its stretch of the places in a window.
+    int first;
+    int size;
   };
 
   explicit ConvolutionRoom(const Convolution& layer)
@@ -52,7 +55,10 @@ struct ConvolutionRoom {
     const int lines = std::max(1, cells / width);
     for (int y = begin; y < end; y += lines) {
       for (int cell = 0; cell < width; cell += cells) {
-        visit(Block{y, std::min(lines, end - y), cell, std::min(cells, width - cell)});
+        Block block = {y, std::min(lines, end - y), cell, std::min(cells, width - cell)};
+        block.first = (y * width + cell) * cell_size;
+        block.size = block.lines * block.cells * cell_size;
+        visit(block);
       }
     }
   }
