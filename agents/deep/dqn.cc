@@ -29,13 +29,14 @@ constexpr float kMaxSquaredWeights = 1e18F;
 // A transition that was fitted exactly may not stay so.
 constexpr double kMinPriority = 1e-6;
 
-QTrainer::Options TrainerOptions(const Settings& settings) {
-  QTrainer::Options options = {.double_q = settings.double_q(),
-                               .follow_targets = settings.categorical()
-                                                     ? settings.support().empty()
-                                                     : settings.normalize_values(),
-                               .noise_scale = settings.noisy() ? settings.noise_scale() : 0,
-                               .optimizer = {.max_gradient_norm = settings.max_gradient_norm()}};
+QTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
+  QTrainer::Options options = {
+      .double_q = settings.double_q(),
+      .follow_targets =
+          settings.categorical() ? settings.support().empty() : settings.normalize_values(),
+      .noise_scale = settings.noisy() ? settings.noise_scale() : 0,
+      .optimizer = {.max_gradient_norm = settings.max_gradient_norm(), .team = team},
+      .team = team};
   if (settings.loss() != Settings::LOSS_SQUARED) {
     options.huber_threshold = settings.huber_threshold();
   }
@@ -50,7 +51,7 @@ QTrainer::Options TrainerOptions(const Settings& settings) {
 
 class Dqn : public Learner {
  public:
-  Dqn(const Settings& settings, const Spaces& spaces, const Enumeration& actions,
+  Dqn(const Settings& settings, const LearnerContext& context, const Enumeration& actions,
       ObservationEncoder encoder, const QFunction& initial, Replay replay, const Random& random)
       : settings_(settings),
         learning_rate_(Schedule::From(settings.learning_rate())),
@@ -59,12 +60,12 @@ class Dqn : public Learner {
         actions_(actions),
         random_(random),
         encoder_(std::move(encoder)),
-        windows_(spaces, settings.n_step(), settings.discount()),
+        windows_(context.spaces, settings.n_step(), settings.discount()),
         replay_(std::move(replay)),
-        batch_(spaces),
+        batch_(context.spaces),
         drawn_(settings.batch_size()),
         weights_(settings.batch_size(), 1),
-        trainer_(TrainerOptions(settings), actions, initial),
+        trainer_(TrainerOptions(settings, context.team), actions, initial),
         scouting_(settings.scout_steps()),
         served_(initial),
         noisy_(settings.noisy() ? std::optional(initial) : std::nullopt),
@@ -75,7 +76,9 @@ class Dqn : public Learner {
   }
 
   LearnerTraits traits() const override {
-    return {.default_steps = 300'000, .keep_best = settings_.keep_best(), .off_policy = true};
+    return {.default_steps = encoder_.images().empty() ? 300'000 : 1'000'000,
+            .keep_best = settings_.keep_best(),
+            .off_policy = true};
   }
 
   absl::Status Learn(const Transitions& transitions) override {
@@ -229,6 +232,27 @@ class Dqn : public Learner {
   QPolicy policy_;
 };
 
+// With images an update costs far more, and a tower has its own hidden layers. Noise would take
+// several more passes over all the weights at each update.
+Settings AdaptToImages(const Space& observations, Settings settings) {
+  const std::vector<Image> images = ImagesOf(observations);
+  if (images.empty()) return settings;
+  settings = Preset(R"({
+    "learning_rate": {"start": 1e-3, "end": 1e-4, "power": 1, "visits": 100000},
+    "epsilon": {"start": 1, "end": 0.01, "steps": 30000}, "scout_steps": 0, "noisy": false,
+    "hidden": [], "warmup_steps": 2000, "batch_size": 32, "update_interval": 16,
+    "updates_per_round": 4, "target_interval": 1000, "averaging": 0.005,
+    "importance_exponent": {"start": 0.4, "end": 1, "steps": 3000000}
+  })",
+                    settings);
+  // Several parts need a layer in which to meet.
+  if (observations.leaves().size() > 1) settings.add_hidden(128);
+  if (std::ranges::none_of(images, &Image::large)) return settings;
+  if (settings.n_step() > 1) settings.set_n_step(5);
+  return Preset(R"({"learning_rate": {"start": 3e-4, "end": 5e-5, "power": 1, "visits": 300000}})",
+                settings);
+}
+
 Settings DqnDefaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
     "discount": 0.99,
@@ -245,15 +269,15 @@ Settings DqnDefaults(const Spaces& spaces) {
   })");
   settings.set_replay_capacity(static_cast<int32_t>(
       std::clamp<int64_t>(kDefaultReplayBytes / Replay::RecordBytes(spaces), 1, 1'000'000)));
-  return settings;
+  return AdaptToImages(spaces.observation, settings);
 }
 
 Settings RainbowDefaults(const Spaces& spaces) {
-  return Preset(R"({
+  return AdaptToImages(spaces.observation, Preset(R"({
     "double_q": true, "prioritized": true, "dueling": true, "n_step": 3, "categorical": true,
     "noisy": true, "epsilon": {"start": 1, "end": 0.01, "steps": 5000}
   })",
-                DqnDefaults(spaces));
+                                                  DqnDefaults(spaces)));
 }
 
 // The units of a new network's outputs.
@@ -291,7 +315,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   Random random(settings.has_seed() ? settings.seed() : Entropy());
   // While the units of the rewards are unknown, the only neutral first value is 0.
   initial.network().Initialize(initial.parameters(), random, settings.normalize_values() ? 0 : 1);
-  return std::make_unique<Dqn>(settings, spaces, actions, std::move(encoder), initial,
+  return std::make_unique<Dqn>(settings, context, actions, std::move(encoder), initial,
                                std::move(replay), random);
 }
 

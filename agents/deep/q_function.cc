@@ -38,7 +38,8 @@ constexpr double kMaxLogitDrop = 8;
 absl::StatusOr<QFunction> QFunction::Make(ObservationEncoder encoder, std::vector<int> hidden,
                                           const Heads& heads) {
   const int outputs = (heads.actions + heads.dueling) * heads.atoms;
-  ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), std::move(hidden), outputs}));
+  ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), std::move(hidden), outputs,
+                                                   Activation::kRelu, encoder.images()}));
   encoder.Imitate(encoder);
   return QFunction(std::move(encoder), std::move(network), heads);
 }
@@ -57,8 +58,8 @@ QFunction QFunction::Miniature() const {
 }
 
 Pass QFunction::Forward(const Batch& observations, int first_row, int rows,
-                        std::vector<float>& workspace) const {
-  const Pass pass = network_.Prepare(rows, workspace);
+                        std::vector<float>& workspace, Team* team) const {
+  const Pass pass = network_.Prepare(rows, workspace, team);
   encoder_.Encode(observations, pass.inputs, first_row);
   network_.Forward(parameters_, pass);
   if (!heads_.dueling) return pass;

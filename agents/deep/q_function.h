@@ -41,8 +41,8 @@ class QFunction {
   void set_encoder(const ObservationEncoder& encoder) { encoder_.Imitate(encoder); }
 
   // Evaluates `rows` observations from `first_row` on.
-  Pass Forward(const Batch& observations, int first_row, int rows,
-               std::vector<float>& workspace) const;
+  Pass Forward(const Batch& observations, int first_row, int rows, std::vector<float>& workspace,
+               Team* team = nullptr) const;
   // An action's head, joined with the state's.
   std::span<float> Head(const Pass& pass, int row, int action) const {
     return pass.outputs.subspan(Offset(row, action), heads_.atoms);

@@ -27,10 +27,11 @@ QTrainer::QTrainer(const Options& options, Enumeration actions, const QFunction&
 
 double QTrainer::ComputeTargets(const Experience& batch) {
   const int rows = batch.rows();
-  const Pass valued = target_.Forward(batch.next_observations, 0, rows, target_workspace_);
-  const Pass chosen = options_.double_q
-                          ? online_.Forward(batch.next_observations, 0, rows, online_workspace_)
-                          : valued;
+  const Pass valued =
+      target_.Forward(batch.next_observations, 0, rows, target_workspace_, options_.team);
+  const Pass chosen = options_.double_q ? online_.Forward(batch.next_observations, 0, rows,
+                                                          online_workspace_, options_.team)
+                                        : valued;
   double variances = 0;
   for (int row = 0; row < rows; ++row) {
     const int action = EpsilonGreedy<float>(online_.Outputs(chosen, row),
@@ -98,7 +99,7 @@ bool QTrainer::Update(const Experience& batch, std::span<const float> weights, d
 
   if (noise_) Perturb(random, *(perturbed_ = online_));
   const QFunction& fitted = noise_ ? *perturbed_ : online_;
-  const Pass pass = fitted.Forward(batch.observations, 0, rows, online_workspace_);
+  const Pass pass = fitted.Forward(batch.observations, 0, rows, online_workspace_, options_.team);
   double loss = 0;
   for (int row = 0; row < rows; ++row) {
     actions_[row] = static_cast<int>(enumeration_.Index(batch.actions, row));

@@ -39,6 +39,7 @@ class QTrainer {
     // See Noise. With 0 there is none.
     double noise_scale = 0;
     Optimizer::Options optimizer;
+    Team* team = nullptr;
   };
 
   QTrainer(const Options& options, Enumeration actions, const QFunction& initial);
