@@ -137,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   });
   parts.saver.emplace(absl::Seconds(options.save_seconds), [&parts] {
     parts.host.agents.ExpireLanes();
-    parts.host.agents.SaveAll().IgnoreError();  // It is logged and counted, and tried again.
+    parts.host.agents.BeginSaving();  // A failure is logged and counted, and tried again.
   });
   return server;
 }

@@ -72,7 +72,7 @@ Json ToJson(const v1::Run& run) {
       {"seconds", run.seconds()},
       {"eval_return", evaluated ? Json(run.evaluation().mean_return()) : Json()},
       {"pass_mark", run.has_pass_mark() ? Json(run.pass_mark()) : Json()},
-      {"solved", run.solved()},
+      {"solved", run.has_pass_mark() ? Json(run.solved()) : Json()},
       {"evaluation", evaluated ? Json(run.evaluation()) : Json()},
       {"grade", ToJson(run.grade())},
       {"error", run.has_error() ? Json(run.error().message()) : Json()},

@@ -112,6 +112,7 @@ class Agent {
 
   // Frees the rows and lanes of writers that have gone silent, unless it is busy.
   void ExpireLanes();
+  bool unsaved() const { return unsaved_; }
   // Writes a checkpoint, if anything has changed since the last.
   absl::Status Save();
   // Asks whatever is feeding it to stop soon.

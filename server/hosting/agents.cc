@@ -9,6 +9,18 @@
 #include "server/log.h"
 
 namespace rlserve {
+namespace {
+
+// Saves take turns, to bound their memory, unless one lasts longer than this.
+constexpr int kPatienceMilliseconds = 1000;
+
+absl::Status SaveAndLog(const std::shared_ptr<Agent>& agent) {
+  absl::Status status = agent->Save();
+  if (!status.ok()) LogError(std::string(status.message()));
+  return status;
+}
+
+}  // namespace
 
 absl::Status Agents::WithEntry(const std::string& name,
                                absl::FunctionRef<absl::Status(std::shared_ptr<Agent>&)> work) {
@@ -133,14 +145,23 @@ void Agents::BeginClosing() {
   for (const auto& [name, agent] : loaded_) agent->BeginClosing();
 }
 
-absl::Status Agents::SaveAll() const {
+absl::Status Agents::SaveAll() {
   absl::Status first;
-  for (const std::shared_ptr<Agent>& agent : Loaded()) {
-    const absl::Status status = agent->Save();
-    if (!status.ok()) LogError(std::string(status.message()));
-    first.Update(status);
-  }
+  for (const std::shared_ptr<Agent>& agent : Loaded()) first.Update(SaveAndLog(agent));
+  slow_saves_.clear();
   return first;
+}
+
+void Agents::BeginSaving() {
+  const auto ends_within = [](const std::future<absl::Status>& save, int milliseconds) {
+    return save.wait_for(std::chrono::milliseconds(milliseconds)) == std::future_status::ready;
+  };
+  std::erase_if(slow_saves_, [&](const auto& entry) { return ends_within(entry.second, 0); });
+  for (const std::shared_ptr<Agent>& agent : Loaded()) {
+    if (!agent->unsaved() || slow_saves_.contains(agent)) continue;
+    std::future<absl::Status> save = std::async(std::launch::async, SaveAndLog, agent);
+    if (!ends_within(save, kPatienceMilliseconds)) slow_saves_[agent] = std::move(save);
+  }
 }
 
 void Agents::ExpireLanes() const {

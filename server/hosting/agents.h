@@ -1,6 +1,7 @@
 // The agents of one server.
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <set>
@@ -31,8 +32,10 @@ class Agents {
 
   // Agent::BeginClosing for them all, and for any that is loaded later.
   void BeginClosing();
-  // Tries them all, logs each failure and returns the first.
-  absl::Status SaveAll() const;
+  // Tries them all, logs each failure and returns the first. One thread at a time calls these two.
+  absl::Status SaveAll();
+  // The same, but a save that is held up by a busy agent goes on in the background.
+  void BeginSaving();
   // Frees the lanes of writers that have gone silent.
   void ExpireLanes() const;
 
@@ -49,6 +52,7 @@ class Agents {
   std::map<std::string, std::shared_ptr<Agent>> loaded_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
   bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::map<std::shared_ptr<Agent>, std::future<absl::Status>> slow_saves_;
 };
 
 }  // namespace rlserve

@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kMaxRows = 1 << 16;
 constexpr int64_t kMaxObservationBytes = int64_t{1} << 28;
 
+absl::Status Closing() { return absl::UnavailableError("the agent is closing"); }
+
 int64_t RowsOf(const Delivery& delivery) {
   return delivery.transitions.rows() + std::ssize(delivery.cuts);
 }
@@ -21,10 +23,17 @@ int64_t MaxQueuedRows(const Spaces& spaces) {
                   kMaxObservationBytes / WireBytesPerRow(spaces.observation, v1::TENSOR_FORM_DATA));
 }
 
-absl::Status Delivery::To(Inbox& inbox) const {
+absl::Status Delivery::To(const Agent& agent, Inbox& inbox) const {
   RETURN_IF_ERROR(inbox.failure());
   for (const int32_t lane : cuts) inbox.CutLane(lane);
-  return inbox.Accept(transitions);
+  const int rows = transitions.rows();
+  if (rows <= Inbox::kSliceRows) return inbox.Accept(transitions);
+  for (int begin = 0; begin < rows; begin += Inbox::kSliceRows) {
+    if (agent.closing()) return Closing();
+    RETURN_IF_ERROR(
+        inbox.Accept(transitions.Slice(begin, std::min(begin + Inbox::kSliceRows, rows))));
+  }
+  return absl::OkStatus();
 }
 
 Backlog::~Backlog() {
@@ -57,14 +66,14 @@ void Backlog::Drain() {
     queue_.pop_front();
     rows_ -= RowsOf(delivery);
     lock.Release();
-    if (const absl::Status status = delivery.To(agent_.Lock()->inbox); !status.ok()) {
+    if (const absl::Status status = delivery.To(agent_, agent_.Lock()->inbox); !status.ok()) {
       const absl::MutexLock failure_lock(&mutex_);
       failure_ = status;
       return;
     }
   }
   const absl::MutexLock lock(&mutex_);
-  failure_ = absl::UnavailableError("the agent is closing");
+  failure_ = Closing();
 }
 
 }  // namespace rlserve

@@ -16,7 +16,8 @@ int64_t MaxQueuedRows(const Spaces& spaces);
 
 // What one request of a stream brings to the inbox.
 struct Delivery {
-  absl::Status To(Inbox& inbox) const;
+  // If `agent` begins to close during a long one, the rest is dropped, with UNAVAILABLE.
+  absl::Status To(const Agent& agent, Inbox& inbox) const;
 
   Transitions transitions;
   // Lanes whose episodes were abandoned. None of them is in `transitions`.

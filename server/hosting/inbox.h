@@ -24,6 +24,10 @@ class Inbox {
   // The most lanes that streams and runs hold at once, and the most that writers do.
   static constexpr int kMaxLanes = 1 << 16;
 
+  // A long request is learned this many rows at a time, so that a shutdown need not wait for it
+  // all.
+  static constexpr int kSliceRows = 128;
+
   // A stream's lanes end with the process, whereas those of runs and writers are saved.
   enum class Holder : uint8_t { kNobody, kStream, kRun, kWriter };
 

@@ -58,7 +58,7 @@ Interaction::~Interaction() {
   if (waiting_) waiting_->ReleaseAll(due_);
   const Agent::Turn state = agent_->Lock();
   // The inbox keeps any failure.
-  for (const Delivery& delivery : due_) delivery.To(state->inbox).IgnoreError();
+  for (const Delivery& delivery : due_) delivery.To(*agent_, state->inbox).IgnoreError();
   for (const int32_t lane : inbox_lanes_) state->inbox.CloseLane(lane);
 }
 
@@ -83,7 +83,9 @@ absl::Status Interaction::Apply(const Events& events) {
     const Agent::Turn state = turn_ ? *std::move(turn_) : agent_->Lock();
     turn_.reset();
     RETURN_IF_ERROR(state->inbox.failure());
-    for (const Delivery& delivery : Release(events)) RETURN_IF_ERROR(delivery.To(state->inbox));
+    for (const Delivery& delivery : Release(events)) {
+      RETURN_IF_ERROR(delivery.To(*agent_, state->inbox));
+    }
     if (!acting_lanes_.empty()) state->inbox.Explore(query, decisions_);
   }
   Remember();

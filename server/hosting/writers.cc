@@ -9,7 +9,6 @@ namespace rlserve {
 namespace {
 
 constexpr size_t kMaxWriters = 4096;
-constexpr int kSliceRows = 1024;
 
 }  // namespace
 
@@ -31,7 +30,7 @@ absl::Status Writers::Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<boo
   }
   const int rows = transitions.rows();
   while (begin < rows) {
-    const int end = std::min(begin + kSliceRows, rows);
+    const int end = std::min(begin + Inbox::kSliceRows, rows);
     Transitions slice =
         end - begin == rows ? std::move(transitions) : transitions.Slice(begin, end);
     const auto lanes =

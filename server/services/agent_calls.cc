@@ -139,9 +139,8 @@ absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
   const bool lacks_rows = request.observations().empty() && IsAbsent(request.rewards()) &&
                           request.lanes().empty() && request.decision_ids().empty() &&
                           (request.has_reward_delay() || !request.late_rewards().empty());
-  ASSIGN_OR_RETURN(Transitions rows, lacks_rows
-                                         ? Transitions(agent.spaces())
-                                         : ReadTransitions(agent.name(), agent.spaces(), request));
+  ASSIGN_OR_RETURN(Transitions rows,
+                   lacks_rows ? Transitions(agent.spaces()) : ReadTransitions(agent, request));
   absl::Status recalled;
   if (!request.decision_ids().empty()) {
     recalled = agent.decisions().Recall(

@@ -6,6 +6,7 @@
 #include "core/status.h"
 #include "core/wire.h"
 #include "rlserve/v1/agent_service.pb.h"
+#include "server/hosting/agent.h"
 
 namespace rlserve {
 namespace {
@@ -56,8 +57,9 @@ absl::Status CheckLength(int length, absl::string_view field, int rows) {
   return Invalid(field, " has ", length, " entries, but there are ", rows, " rows");
 }
 
-absl::StatusOr<Transitions> ReadTransitions(absl::string_view owner, const Spaces& spaces,
-                                            const v1::UpdateRequest& request) {
+absl::StatusOr<Transitions> ReadTransitions(const Agent& agent, const v1::UpdateRequest& request) {
+  const std::string& owner = agent.name();
+  const Spaces& spaces = agent.spaces();
   const Space& action_space = spaces.action;
   Transitions rows(spaces);
   RETURN_IF_ERROR(
@@ -73,6 +75,11 @@ absl::StatusOr<Transitions> ReadTransitions(absl::string_view owner, const Space
   RETURN_IF_ERROR(ReadMasks(request.next_masks(), "next_masks", action_space, count,
                             rows.terminated, rows.next_masks));
   RETURN_IF_ERROR(CheckLegal(rows.actions, rows.masks, {}, ""));
+  // Such a learner's target looks at every next action, and would count the illegal ones.
+  if (agent.traits().off_policy && agent.blueprint().discount() > 0 && !rows.masks.empty() &&
+      rows.next_masks.empty() && std::ranges::count(rows.terminated, 0) > 0) {
+    return Invalid("with masks, ", owner, " also needs next_masks, unless every row is terminated");
+  }
   if (!request.next_actions().empty()) {
     RETURN_IF_ERROR(
         ReadBatch(request.next_actions(), "next_actions", owner, count, rows.next_actions));

@@ -12,9 +12,10 @@ namespace v1 {
 class UpdateRequest;
 }
 
-// `owner` is who takes them, for errors to name. The rows get no lanes.
-absl::StatusOr<Transitions> ReadTransitions(absl::string_view owner, const Spaces& spaces,
-                                            const v1::UpdateRequest& request);
+class Agent;
+
+// The rows get no lanes.
+absl::StatusOr<Transitions> ReadTransitions(const Agent& agent, const v1::UpdateRequest& request);
 
 // A list beside `rows` rows must have as many entries, or none.
 absl::Status CheckLength(int length, absl::string_view field, int rows);

@@ -42,7 +42,7 @@ absl::Status StageRows(const Agent& agent, const v1::UpdateRequest& request, Sta
         "the rows of an upload take no next_actions, decision_ids, late_rewards, "
         "reward_delay or sequence");
   }
-  const absl::StatusOr<Transitions> rows = ReadTransitions(agent.name(), agent.spaces(), request);
+  const absl::StatusOr<Transitions> rows = ReadTransitions(agent, request);
   if (!rows.ok()) return Renumbered(rows.status(), log.rows());
   return log.Add(*rows, {request.lanes().data(), request.lanes().data() + request.lanes_size()});
 }

@@ -8,9 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "core/archive.h"
-#include "core/random.h"
 #include "core/status.h"
-#include "server/log.h"
 #include "server/store/files.h"
 
 namespace rlserve {
@@ -65,10 +63,8 @@ absl::Status Checkpoints::Load(const fs::path& folder, Begin begin, Finish finis
     RETURN_IF_ERROR(status);
     newest_ = number;
     for (const auto& [passed, reason] : damaged) {
-      const std::string kept = absl::StrCat(passed.string(), ".damaged-", absl::Hex(Entropy()));
-      if (std::rename(passed.c_str(), kept.c_str()) != 0) return FileError("rename", passed);
-      LogWarning(
-          absl::StrCat(reason.message(), "; going back to ", path.string(), " and keeping ", kept));
+      RETURN_IF_ERROR(
+          SetAside(passed, absl::StrCat(reason.message(), "; going back to ", path.string())));
     }
     return absl::OkStatus();
   }

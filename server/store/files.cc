@@ -9,8 +9,10 @@
 #include <cstdio>
 #include <memory>
 
+#include "core/random.h"
 #include "core/status.h"
 #include "envs/snapshot.h"
+#include "server/log.h"
 
 namespace rlserve {
 namespace {
@@ -111,6 +113,13 @@ absl::StatusOr<std::vector<std::string>> ReadFrames(const std::filesystem::path&
     }
   }
   return frames;
+}
+
+absl::Status SetAside(const std::filesystem::path& path, absl::string_view reason) {
+  const std::string kept = absl::StrCat(path.string(), ".damaged-", absl::Hex(Entropy()));
+  if (std::rename(path.c_str(), kept.c_str()) != 0) return FileError("rename", path);
+  LogWarning(absl::StrCat(reason, " and keeping ", kept));
+  return absl::OkStatus();
 }
 
 std::vector<std::string> ListFolder(const std::filesystem::path& path) {

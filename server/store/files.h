@@ -48,6 +48,9 @@ absl::Status SyncFolder(const std::filesystem::path& path);
 // newer release wrote it.
 absl::StatusOr<std::vector<std::string>> ReadFrames(const std::filesystem::path& path, int count);
 
+// Renames a damaged file so that it can be inspected, and logs the new name after `reason`.
+absl::Status SetAside(const std::filesystem::path& path, absl::string_view reason);
+
 // The names in a folder, sorted; none if it does not exist.
 std::vector<std::string> ListFolder(const std::filesystem::path& path);
 

@@ -53,9 +53,9 @@ class Database {
 
   absl::Status Check(int result) const {
     if (result == SQLITE_OK || result == SQLITE_DONE) return absl::OkStatus();
-    return {
-        result == SQLITE_FULL ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kDataLoss,
-        absl::StrCat(path_.string(), ": ", sqlite3_errstr(result))};
+    const std::string message = absl::StrCat(path_.string(), ": ", sqlite3_errstr(result));
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) return absl::DataLossError(message);
+    return result == SQLITE_FULL ? TooLarge(message) : NotNow(message);
   }
 
  private:
@@ -63,12 +63,8 @@ class Database {
   sqlite3* connection_ = nullptr;
 };
 
-}  // namespace
-
-absl::Status AppendHistory(const std::filesystem::path& folder,
-                           std::span<const HistoryPoint> points) {
-  if (points.empty()) return absl::OkStatus();
-  Database database(folder / kFile);
+absl::Status Append(const std::filesystem::path& file, std::span<const HistoryPoint> points) {
+  Database database(file);
   RETURN_IF_ERROR(database.Begin());
   RETURN_IF_ERROR(database.Execute(
       absl::StrCat("DELETE FROM history WHERE transitions > ", points[0].transitions)));
@@ -86,6 +82,17 @@ absl::Status AppendHistory(const std::filesystem::path& folder,
     }
   }
   return database.Execute("COMMIT");
+}
+
+}  // namespace
+
+absl::Status AppendHistory(const std::filesystem::path& folder,
+                           std::span<const HistoryPoint> points) {
+  if (points.empty()) return absl::OkStatus();
+  absl::Status status = Append(folder / kFile, points);
+  if (!absl::IsDataLoss(status)) return status;
+  RETURN_IF_ERROR(SetAside(folder / kFile, absl::StrCat(status.message(), "; starting a new one")));
+  return Append(folder / kFile, points);
 }
 
 absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder) {

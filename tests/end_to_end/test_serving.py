@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
@@ -159,6 +160,33 @@ def test_a_signal_saves_and_exits_despite_idle_and_deaf_clients(
     with start_server().connect() as client:
         assert client.agent("cliff").info().transitions == 300
         np.testing.assert_array_equal(client.agent("cliff").values(np.arange(48)), values)
+
+
+def test_a_long_request_holds_up_neither_other_saves_nor_a_shutdown(start_server):
+    server = start_server("--save-interval", 0.05)
+    lanes = 60_000
+    with server.connect() as client, ThreadPoolExecutor() as pool:
+        # Learning all that the request below brings would take many minutes.
+        busy = client.create_agent("a", "dqn", "CartPole-v1", updates_per_round=400)
+        stream = busy.interact(lanes=lanes)
+        stream.send(np.zeros((lanes, 4)), starts=[True] * lanes)
+        request = pool.submit(stream.send, np.zeros((lanes, 4)), rewards=np.ones(lanes))
+        other = client.create_agent("b", "q-learning", "CliffWalking-v1")
+        for _ in range(3):
+            checkpoints = set(server.state_dir.glob("agents/b/checkpoint-*"))
+            other.update(0, 1, -1, 1)
+            eventually(lambda: set(server.state_dir.glob("agents/b/checkpoint-*")) - checkpoints)  # noqa: B023
+        assert server.stop() == 0
+        assert request.exception().code == grpc.StatusCode.UNAVAILABLE
+
+
+def test_a_damaged_history_is_set_aside(cli):
+    train = "train", "q-learning", "Taxi-v4", "--name", "taxi", "--steps", 1000
+    cli(*train)
+    (cli.state_dir / "agents/taxi/history.db").write_text("junk" * 1000)
+    assert cli.json(*train)["steps"] == 2000
+    assert [path.read_text() for path in cli.state_dir.rglob("*.damaged-*")] == ["junk" * 1000]
+    assert "\n2000," in cli("history", "taxi").stdout
 
 
 def test_after_kill_9_an_agent_is_as_it_was_saved(server, client, start_server):

@@ -215,3 +215,14 @@ def test_ctrl_c_stops_the_run_that_is_waited_for(client):
     with pytest.raises(KeyboardInterrupt):
         agent.train(10**15)
     assert client.list_runs()[0].state == "stopped"
+
+
+def test_a_max_target_asks_for_next_masks_rather_than_count_illegal_actions(client):
+    spaces = Discrete(2), Discrete(3)
+    agent = client.create_agent("a", "q-learning", *spaces, discount=0.5, learning_rate=1)
+    agent.set_values(1, [100, 2, 4])
+    with fails_with("INVALID_ARGUMENT", "next_masks"):
+        agent.update(0, 1, 1, 1, masks=[0, 1, 1])
+    agent.update(0, 1, 1, 1, masks=[0, 1, 1], next_masks=[0, 1, 1])
+    agent.update(0, 2, 1, 1, terminated=True, masks=[0, 1, 1])
+    assert agent.values(0).tolist() == [0, 3, 1]

@@ -134,7 +134,7 @@ def _result(
         "seconds": progress.seconds,
         "eval_return": evaluation.mean_return if evaluation else None,
         "pass_mark": mark,
-        "solved": evaluation is not None and mark is not None and evaluation.mean_return >= mark,
+        "solved": None if mark is None else bool(evaluation and evaluation.mean_return >= mark),
         "evaluation": details,
         "policy_step": info.best_policy_transitions,
         "curve": list(map(dataclasses.asdict, progress.curve)),
