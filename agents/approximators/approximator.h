@@ -12,6 +12,8 @@
 namespace rlserve {
 
 class Archive;
+class Symbol;
+struct SymbolBatch;
 
 // v1::ApproximatorSettings as a plain value; its comments apply.
 struct ApproximatorOptions {
@@ -129,6 +131,8 @@ class Approximator {
 
   // The outputs, valid until `input` is used again or the function changes.
   virtual std::span<const double> Predict(Input& input) const = 0;
+  // The same in an exported model: [rows, outputs] of doubles.
+  virtual Symbol Export(const SymbolBatch& observations) const = 0;
 
   // weights += rate * error * (the gradient of one output).
   virtual void Step(Input& input, int output, double error, double rate) = 0;

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <tuple>
 
+#include "agents/export/policy_graph.h"
 #include "core/random.h"
 
 namespace rlserve {
@@ -46,6 +48,30 @@ class Basis final : public FeatureMap {
       const Term& term = terms_[index];
       features.push_back({index, fourier_ ? Cosine(term, point) : Monomial(term, point)});
     }
+  }
+
+  // Takes every term's first dimension at once, then every term's second, and so on.
+  Symbol Export(Symbol points) const override {
+    std::vector<double> amplitudes;
+    size_t most_coupled = 0;
+    for (const Term& term : terms_) {
+      amplitudes.push_back(term.amplitude);
+      most_coupled = std::max(most_coupled, term.degrees.size());
+    }
+    const Symbol bases = fourier_ ? points : points * 2 - 1;
+    const auto part = [&](size_t place) {
+      std::vector<int64_t> dimensions(count());
+      std::vector<double> degrees(count());
+      for (int index = 0; index < count(); ++index) {
+        const auto& pairs = terms_[index].degrees;
+        if (place < pairs.size()) std::tie(dimensions[index], degrees[index]) = pairs[place];
+      }
+      return bases.Columns(dimensions).Apply(fourier_ ? "Mul" : "Pow", {degrees});
+    };
+    Symbol whole = part(0);
+    for (size_t i = 1; i < most_coupled; ++i) whole = fourier_ ? whole + part(i) : whole * part(i);
+    // More runtimes have Sin for doubles than Cos.
+    return fourier_ ? ((whole + 0.5) * std::numbers::pi).Apply("Sin") * amplitudes : whole;
   }
 
  private:
@@ -119,7 +145,6 @@ class Fields final : public FeatureMap {
   int count() const override { return fields_ + 1; }
 
   void Compute(std::span<const double> point, Features& features) const override {
-    constexpr double kNegligible = 20;  // In squared deviations.
     for (int field = 0; field < fields_; ++field) {
       const double reach = SquaredDistance(point, center(field)) / squared_width_;
       if (reach > (gaussian_ ? kNegligible : 1)) continue;
@@ -128,7 +153,16 @@ class Fields final : public FeatureMap {
     features.push_back({fields_, 1});
   }
 
+  Symbol Export(Symbol points) const override {
+    const Symbol reach = SquaredDistances(points, centers_, dimensions_) / squared_width_;
+    const Symbol fields = gaussian_ ? Where(reach <= kNegligible, (reach / -2).Apply("Exp"), 0)
+                                    : (reach <= 1).Cast(DType::kFloat64);
+    return Join({fields, points.Columns(0, 1) * 0 + 1});
+  }
+
  private:
+  static constexpr double kNegligible = 20;  // In squared deviations.
+
   const double* center(int field) const { return &centers_[field * dimensions_]; }
 
   // The squared radius within which a typical centre has this many others.
@@ -197,6 +231,28 @@ class Tiles final : public FeatureMap {
     }
   }
 
+  Symbol Export(Symbol points) const override {
+    const auto place_along = [&](int i) {
+      std::vector<int64_t> dimensions;
+      std::vector<double> offsets;
+      for (size_t axis = i; axis < axes_.size(); axis += axes_per_tiling_) {
+        dimensions.push_back(axes_[axis].dimension);
+        offsets.push_back(axes_[axis].offset);
+      }
+      return (points.Columns(dimensions) * tiles_ + offsets).Cast(DType::kInt64);
+    };
+    Symbol cells = place_along(0);
+    for (int i = 1; i < axes_per_tiling_; ++i) cells = cells * (tiles_ + 1) + place_along(i);
+    std::vector<int64_t> numbers(tilings_);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const Symbol tiling = points.graph().Integers(numbers);
+    if (hashed_) {
+      const Symbol hash = Scramble(cells * tilings_ + tiling).Cast(DType::kUint64);
+      cells = hash.Apply("Mod", {static_cast<double>(cells_)}).Cast(DType::kInt64);
+    }
+    return tiling * cells_ + cells;
+  }
+
  private:
   struct Axis {
     int dimension;
@@ -217,6 +273,31 @@ double SquaredDistance(std::span<const double> point, const double* other) {
   double sum = 0;
   for (size_t i = 0; i < point.size(); ++i) sum += (point[i] - other[i]) * (point[i] - other[i]);
   return sum;
+}
+
+Symbol SquaredDistances(Symbol points, std::span<const double> others, int dimensions) {
+  const auto square = [&](int dimension) {
+    std::vector<double> places;
+    for (size_t i = dimension; i < others.size(); i += dimensions) places.push_back(others[i]);
+    const Symbol difference = points.Columns(dimension, 1) - places;
+    return difference * difference;
+  };
+  Symbol sum = square(0);
+  for (int dimension = 1; dimension < dimensions; ++dimension) sum = sum + square(dimension);
+  return sum;
+}
+
+// ONNX shifts only unsigned numbers, and more runtimes multiply signed ones. The bits are the same.
+Symbol Scramble(Symbol bits) {
+  PolicyGraph& graph = bits.graph();
+  const auto fold = [](Symbol word, double shift) {
+    const Symbol high =
+        word.Cast(DType::kUint64).Apply("BitShift", {shift}, {{"direction", "RIGHT"}});
+    return word.Apply("BitwiseXor", {high.Cast(DType::kInt64)});
+  };
+  bits = fold(bits, 30) * graph.Integers({static_cast<int64_t>(0xbf58476d1ce4e5b9)});
+  bits = fold(bits, 27) * graph.Integers({static_cast<int64_t>(0x94d049bb133111eb)});
+  return fold(bits, 31);
 }
 
 std::shared_ptr<const FeatureMap> MakeFeatureMap(const ApproximatorOptions& options, int dimensions,

@@ -17,6 +17,9 @@ class FeatureMap {
   // Appends the features that are not zero, each index at most once.
   virtual void Compute(std::span<const double> point,
                        std::vector<Input::Feature>& features) const = 0;
+  // The same in an exported model: [rows, count()] of doubles or, if every feature is 0 or 1, a
+  // row of the indices of the ones.
+  virtual Symbol Export(Symbol points) const = 0;
 };
 
 // `options.kind` is polynomial, Fourier, coarse, tiles or radial. Tiles are hashed, if need be, to
@@ -25,6 +28,9 @@ std::shared_ptr<const FeatureMap> MakeFeatureMap(const ApproximatorOptions& opti
                                                  int budget);
 
 double SquaredDistance(std::span<const double> point, const double* other);
+// [rows, others], for `others` of `dimensions` numbers each. It rounds as SquaredDistance does, so
+// the same points tie.
+Symbol SquaredDistances(Symbol points, std::span<const double> others, int dimensions);
 
 // A hash that is the same in every process, unlike Abseil's: SplitMix64's finaliser.
 constexpr uint64_t Scramble(uint64_t bits) {
@@ -32,5 +38,7 @@ constexpr uint64_t Scramble(uint64_t bits) {
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
   return bits ^ bits >> 31;
 }
+// The same for int64 numbers in an exported model.
+Symbol Scramble(Symbol bits);
 
 }  // namespace rlserve

@@ -1,7 +1,10 @@
 #include "agents/approximators/linear.h"
 
+#include <numeric>
+
 #include "agents/approximators/features.h"
 #include "agents/approximators/unit_scale.h"
+#include "agents/export/policy_graph.h"
 #include "core/archive.h"
 #include "core/status.h"
 
@@ -26,6 +29,10 @@ class OwnFeatures final : public Linear {
   void Visit(const Batch& observations, int row, Input& input) override {
     Encode(observations, row, input);
     Measure(input);
+  }
+
+  Symbol Export(const SymbolBatch& observations) const override {
+    return ExportDense(observations.Numbers());
   }
 
   std::unique_ptr<Approximator> Clone() const override {
@@ -57,6 +64,17 @@ class MappedFeatures final : public Linear {
     scale_.Observe(observations, row, input.numbers);
     Encode(observations, row, input);
     Measure(input);
+  }
+
+  Symbol Export(const SymbolBatch& observations) const override {
+    const Symbol features = map_->Export(scale_.ExportPoints(observations));
+    const bool dense = IsReal(features.dtype());
+    if (scale_.categories() == 1) return dense ? ExportDense(features) : ExportSparse(features, {});
+    const Symbol first = scale_.ExportCategories(observations) * map_->count();
+    if (!dense) return ExportSparse(first + features, {});
+    std::vector<double> all(map_->count());
+    std::iota(all.begin(), all.end(), 0);
+    return ExportSparse(first + all, features);
   }
 
   std::unique_ptr<Approximator> Clone() const override {
@@ -99,6 +117,18 @@ std::span<const double> Linear::Predict(Input& input) const {
     input.outputs[output] = KeepFinite(sum);
   }
   return input.outputs;
+}
+
+Symbol Linear::ExportDense(Symbol features) const {
+  const Symbol weights = features.graph().Constant(weights_, {parameters() / outputs_, outputs_});
+  return features.Apply("MatMul", {weights}) + initial_;
+}
+
+Symbol Linear::ExportSparse(Symbol indices, const std::optional<Symbol>& values) const {
+  PolicyGraph& graph = indices.graph();
+  Symbol terms = graph.Constant(weights_, {parameters() / outputs_, outputs_}).Rows(indices);
+  if (values) terms = terms * values->Apply("Unsqueeze", {graph.Integers({2})});
+  return terms.Reduce("ReduceSum").Reshape({-1, outputs_}) + initial_;
 }
 
 void Linear::Step(Input& input, int output, double error, double rate) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,6 +45,11 @@ class Linear : public Approximator {
 
   // Call it on each visited input, so that rates can be divided by its squared length.
   void Measure(const Input& input);
+
+  // Predict in an exported model: for [rows, features] of them all, and for [rows, count] indices
+  // of the features that are not zero, with their values unless all are 1.
+  Symbol ExportDense(Symbol features) const;
+  Symbol ExportSparse(Symbol indices, const std::optional<Symbol>& values) const;
 
   const int outputs_;
   const double initial_;

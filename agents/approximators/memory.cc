@@ -8,6 +8,7 @@
 #include "agents/approximators/features.h"
 #include "agents/approximators/linear.h"
 #include "agents/approximators/unit_scale.h"
+#include "agents/export/policy_graph.h"
 #include "core/archive.h"
 #include "core/status.h"
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int kDefaultCapacity = 2048;
 constexpr int kDefaultNeighbors = 3;
+constexpr double kBetweenCategories = 1e4;
 
 class Memory final : public Linear {
  public:
@@ -44,6 +46,24 @@ class Memory final : public Linear {
     Measure(input);
   }
 
+  Symbol Export(const SymbolBatch& observations) const override {
+    PolicyGraph& graph = observations.graph();
+    if (size() == 0) return observations.Zeros(outputs_, DType::kFloat64) + initial_;
+    const Symbol categories = scale_.ExportCategories(observations).Cast(DType::kFloat64);
+    const Symbol points =
+        Join({scale_.ExportPoints(observations), categories * kBetweenCategories});
+    const Symbol distances = SquaredDistances(points, points_, stride_);
+    const Symbol nearest = distances.Reduce("ReduceMin");
+    if (kind() == Kind::kNearest) {
+      const auto [least, neighbors] = graph.Least(distances, std::min(neighbors_, size()));
+      const Symbol shares = (least <= nearest + reach()).Cast(DType::kFloat64);
+      return ExportSparse(neighbors, shares / shares.Reduce("ReduceSum"));
+    }
+    const Symbol bumps = ((nearest - distances) / (2 * squared_width_)).Apply("Exp");
+    const Symbol shares = Where(distances <= nearest + reach(), bumps, 0);
+    return ExportDense(shares / shares.Reduce("ReduceSum"));
+  }
+
   std::unique_ptr<Approximator> Clone() const override { return std::make_unique<Memory>(*this); }
 
   void Serialize(Archive& archive) override {
@@ -56,9 +76,14 @@ class Memory final : public Linear {
  private:
   int size() const { return static_cast<int>(points_.size() / stride_); }
 
+  // How much farther than the nearest a neighbour may be, in squared distance. A kernel's weight is
+  // negligible four deviations out.
+  double reach() const {
+    return kind() == Kind::kKernel ? 16 * squared_width_ : kBetweenCategories;
+  }
+
   // Sets the features to each neighbour's share. Returns the squared distance to the nearest.
   double Search(const Batch& observations, int row, Input& input) const {
-    constexpr double kBetweenCategories = 1e4;
     const int category = scale_.Place(observations, row, input.numbers);
     input.numbers.push_back(category * kBetweenCategories);
 
@@ -69,9 +94,7 @@ class Memory final : public Linear {
       found[index] = {index, SquaredDistance(input.numbers, &points_[index * stride_])};
       nearest = std::min(nearest, found[index].value);
     }
-    // A kernel's weight is negligible four deviations out.
-    const double reach = kind() == Kind::kKernel ? 16 * squared_width_ : kBetweenCategories;
-    std::erase_if(found, [&](const Input::Feature& it) { return it.value > nearest + reach; });
+    std::erase_if(found, [&](const Input::Feature& it) { return it.value > nearest + reach(); });
     if (kind() == Kind::kNearest && found.size() > neighbors_) {
       std::ranges::partial_sort(
           found, found.begin() + neighbors_, {},

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "agents/approximators/linear.h"
+#include "agents/export/symbol.h"
 #include "agents/nn/encoder.h"
 #include "agents/nn/floats.h"
 #include "agents/nn/network.h"
@@ -49,6 +50,11 @@ class Neural final : public Approximator {
       input.outputs.push_back(KeepFinite(outputs_.initial + unit_ * output));
     }
     return input.outputs;
+  }
+
+  Symbol Export(const SymbolBatch& observations) const override {
+    const Symbol outputs = network_.Export(weights_, encoder_.Export(observations));
+    return outputs.Cast(DType::kFloat64) * unit_ + outputs_.initial;
   }
 
   void Step(Input& input, int output, double error, double rate) override {

@@ -15,6 +15,7 @@ constexpr int64_t kMaxEnumeratedWeights = 1 << 20;
 
 uint64_t Fingerprint(const Batch& observations, int row) {
   uint64_t key = 0;
+  uint64_t salt = 0;
   const std::span<const Space::Leaf> leaves = observations.space().leaves();
   for (int leaf = 0; leaf < leaves.size(); ++leaf) {
     const size_t size = leaves[leaf].size * SizeOf(leaves[leaf].dtype);
@@ -22,7 +23,8 @@ uint64_t Fingerprint(const Batch& observations, int row) {
     for (size_t start = 0; start < size; start += sizeof key) {
       uint64_t word = 0;
       std::memcpy(&word, bytes + start, std::min(sizeof word, size - start));
-      key = Scramble(key + word + 0x9e3779b97f4a7c15);
+      salt += kFingerprintSalt;
+      key += Scramble(word + salt);
     }
   }
   return key;

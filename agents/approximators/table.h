@@ -13,7 +13,9 @@
 
 namespace rlserve {
 
-// A hash of one observation, the same in every process.
+// A hash of one observation, the same in every process: the sum over its bytes, taken leaf by leaf
+// as words of eight, of Scramble(word + kFingerprintSalt * the word's place, counting from 1).
+inline constexpr uint64_t kFingerprintSalt = 0x9e3779b97f4a7c15;
 uint64_t Fingerprint(const Batch& observations, int row);
 
 // A small space is enumerated. In a large one, rows are added as observations are visited and found
@@ -46,6 +48,7 @@ class Table final : public Linear {
   std::span<const double> Predict(Input& input) const override {
     return std::span(weights_).subspan(input.row * outputs_, outputs_);
   }
+  Symbol Export(const SymbolBatch& observations) const override;
 
   void Step(Input& input, int output, double error, double rate) override {
     weights_[input.row * outputs_ + output] += rate * error;

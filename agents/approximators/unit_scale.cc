@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "agents/export/policy_graph.h"
 #include "core/archive.h"
 #include "core/status.h"
 
@@ -21,6 +22,10 @@ constexpr double kLooseBounds = 64;
 constexpr int64_t kFirstFit = 8;
 constexpr int64_t kDoubtBounds = 1024;
 constexpr int64_t kSettled = 16384;
+constexpr double kBelowOne = 1 - 1e-9;
+// A fitted number is squashed in units of this many deviations, and at most this many of them.
+constexpr double kSquashUnit = 2.5;
+constexpr double kFarthest = 1e4;
 
 }  // namespace
 
@@ -70,10 +75,9 @@ absl::StatusOr<UnitScale> UnitScale::Make(const Space& space, const Approximator
 }
 
 double UnitScale::Axis::Place(double value) const {
-  constexpr double kBelowOne = 1 - 1e-9;
   if (!fitted) return std::clamp((value - low) / (high - low), 0.0, kBelowOne);
   // Nearly linear within two deviations, and its tails keep some resolution far beyond.
-  const double z = std::clamp((value - center) / (2.5 * spread), -1e4, 1e4);
+  const double z = std::clamp((value - center) / (kSquashUnit * spread), -kFarthest, kFarthest);
   return std::min(0.5 + 0.5 * z / std::sqrt(1 + z * z), kBelowOne);
 }
 
@@ -116,6 +120,33 @@ int UnitScale::Place(const Batch& observations, int row, std::vector<double>& po
   }
   for (size_t i = 0; i < axes_.size(); ++i) point[i] = axes_[i].Place(point[axes_[i].number]);
   point.resize(axes_.size());
+  return category;
+}
+
+Symbol UnitScale::ExportPoints(const SymbolBatch& observations) const {
+  std::vector<int64_t> numbers;
+  std::vector<double> fitted;
+  std::vector<double> origins;
+  std::vector<double> units;
+  for (const Axis& axis : axes_) {
+    numbers.push_back(axis.number);
+    fitted.push_back(axis.fitted);
+    origins.push_back(axis.fitted ? axis.center : axis.low);
+    units.push_back(axis.fitted ? kSquashUnit * axis.spread : axis.high - axis.low);
+  }
+  const Symbol scaled = (observations.Numbers().Columns(numbers) - origins) / units;
+  const Symbol z = scaled.Clamp(-kFarthest, kFarthest);
+  const Symbol squashed = z * 0.5 / (z * z + 1).Apply("Sqrt") + 0.5;
+  const Symbol is_fitted = observations.graph().Constant(fitted, {dimensions()}, DType::kBool);
+  return Where(is_fitted, squashed, scaled).Clamp(0, kBelowOne);
+}
+
+Symbol UnitScale::ExportCategories(const SymbolBatch& observations) const {
+  Symbol category = observations.Zeros(1, DType::kInt64);
+  for (const Label& label : labels_) {
+    const Symbol choice = observations.Numbers().Columns(label.number, 1) - label.first;
+    category = category * label.count + choice.Cast(DType::kInt64);
+  }
   return category;
 }
 

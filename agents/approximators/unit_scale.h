@@ -30,6 +30,9 @@ class UnitScale {
 
   // Sets `point` to the coordinates, and returns the category.
   int Place(const Batch& observations, int row, std::vector<double>& point) const;
+  // The same in an exported model: [rows, dimensions()] of doubles, and [rows, 1] of int64.
+  Symbol ExportPoints(const SymbolBatch& observations) const;
+  Symbol ExportCategories(const SymbolBatch& observations) const;
 
   void Serialize(Archive& archive);
 

@@ -51,6 +51,8 @@ class QFunction {
   std::span<float> Outputs(const Pass& pass, int row) const {
     return categorical() ? Means(pass, row) : pass.outputs.subspan(Offset(row, 0), heads_.actions);
   }
+  // The Outputs of all rows, in an exported model.
+  Symbol Export(const SymbolBatch& observations) const;
   // The gradient of the sum over rows of slopes * Head(row, action), with `atoms` slopes to a row.
   void Backward(const Pass& pass, std::span<const int> actions, std::span<const float> slopes,
                 std::span<float> gradient) const;

@@ -12,6 +12,9 @@
 
 namespace rlserve {
 
+class Symbol;
+struct SymbolBatch;
+
 // Turns an element of any space into `width()` floats of about unit size. A discrete number becomes
 // a one-hot vector and a binary one stays 0 or 1. A number in a Box is standardised by the mean and
 // deviation of those observed so far, and clipped. Its output is always finite.
@@ -44,6 +47,8 @@ class ObservationEncoder {
 
   // Writes the rows from `first_row` on, as many as fit: `inputs` holds a whole number of rows.
   void Encode(const Batch& observations, std::span<float> inputs, int first_row = 0) const;
+  // The same in an exported model: [rows, width()] of floats.
+  Symbol Export(const SymbolBatch& observations) const;
 
   void Serialize(Archive& archive);
 

@@ -11,6 +11,8 @@
 
 namespace rlserve {
 
+class Symbol;
+
 enum class Activation : uint8_t { kRelu, kTanh };
 
 // One batch on its way through a network: views of a workspace, with the rows back to back.
@@ -85,6 +87,8 @@ class Network {
   int64_t floats_per_row() const;
 
   void Forward(std::span<const float> parameters, const Pass& pass) const;
+  // The same in an exported model.
+  Symbol Export(std::span<const float> parameters, Symbol inputs) const;
 
   // After Forward with the same parameters: overwrites `gradient` with that of the sum of
   // outputs * output_gradient over all rows. It may be repeated with another output gradient.

@@ -7,6 +7,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "agents/enumeration.h"
+#include "agents/export/choice.h"
 #include "agents/greedy.h"
 #include "agents/registry.h"
 #include "core/archive.h"
@@ -76,6 +77,15 @@ class SolutionPolicy final : public Policy {
       Distribution(query, row, Row(estimates.probabilities, row, width_));
     }
     return estimates;
+  }
+
+  absl::Status Export(PolicyGraph& graph) const override {
+    absl::ReaderMutexLock lock(&mutex_);
+    const Symbol values = graph.Constant(tables_.action_values, {states_.count(), actions_.count()})
+                              .Rows(Enumerate(graph.observations()));
+    ChooseFromTable(graph, tables_.probabilities, values);
+    graph.SetActionValues(values);
+    return absl::OkStatus();
   }
 
   absl::Status Set(const Batch& observations, const Estimates& values) {

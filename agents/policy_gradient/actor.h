@@ -65,6 +65,8 @@ class Actor {
   // After Evaluate: fills a row of `decisions`, which has `samples` only if the actions are real.
   virtual void Draw(bool greedy, Random& random, Workspace& work, Decisions& decisions,
                     int row) const = 0;
+  // Sets the graph's actions to the greedy ones.
+  virtual void Export(PolicyGraph& graph) const = 0;
 
   // Evaluates for learning and clears the gradient. Returns the entropy.
   virtual double Visit(const Situation& situation, Workspace& work) = 0;

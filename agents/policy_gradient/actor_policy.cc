@@ -48,6 +48,12 @@ Estimates ActorPolicy::Estimate(const Query& query) const {
   return estimates;
 }
 
+absl::Status ActorPolicy::Export(PolicyGraph& graph) const {
+  const ShortLock::Reading hold(critic_.lock());
+  actor_->Export(graph);
+  return absl::OkStatus();
+}
+
 void ActorPolicy::Serialize(Archive& archive) { archive(actor_->function(), critic_); }
 
 }  // namespace rlserve

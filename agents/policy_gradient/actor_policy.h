@@ -22,6 +22,7 @@ class ActorPolicy final : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
+  absl::Status Export(PolicyGraph& graph) const override;
   void Serialize(Archive& archive) override;
 
   // For its learner, which holds the lock.

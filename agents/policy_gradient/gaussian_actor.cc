@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "agents/export/choice.h"
 #include "agents/policy_gradient/actor.h"
 #include "agents/policy_gradient/gaussian.h"
 #include "core/status.h"
@@ -48,6 +49,11 @@ class GaussianActor final : public Actor {
     decisions.actions.Write(row, work.numbers);
     decisions.probabilities[row] =
         greedy ? 1 : std::exp(std::clamp(log_density, -kMaxExponent, kMaxExponent));
+  }
+
+  void Export(PolicyGraph& graph) const override {
+    const Symbol means = function().Export(graph.observations()).Columns(0, std::ssize(axes_));
+    graph.SetActions(FromUnits(means.Clamp(-kMaxMean, kMaxMean), axes_));
   }
 
   double Visit(const Situation& situation, Workspace& work) override {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "agents/enumeration.h"
+#include "agents/export/choice.h"
 #include "agents/greedy.h"
 #include "agents/policy_gradient/actor.h"
 #include "core/status.h"
@@ -31,6 +32,10 @@ class SoftmaxActor : public Actor {
     const int action = SampleAction(work.softmax.probabilities(), random);
     actions_.Write(action, decisions.actions, row);
     decisions.probabilities[row] = work.softmax.probabilities()[action];
+  }
+
+  void Export(PolicyGraph& graph) const override {
+    ChooseBest(function().Export(graph.observations()));
   }
 
   double Visit(const Situation& situation, Workspace& work) final {
@@ -83,6 +88,22 @@ class PairActor final : public SoftmaxActor {
         pairs_(std::make_shared<const Pairs>(std::move(pairs))) {}
 
   std::unique_ptr<Actor> Clone() const override { return std::make_unique<PairActor>(*this); }
+
+  // Each row becomes a row for each action.
+  void Export(PolicyGraph& graph) const override {
+    const SymbolBatch& observations = graph.observations();
+    const std::span<const Space::Leaf> leaves = pairs_->space.leaves();
+    SymbolBatch pairs = {pairs_->space, observations.leaves};
+    if (!pairs_->actions.empty()) {
+      for (Symbol& leaf : pairs.leaves)
+        leaf = leaf.Apply("Tile", {graph.Integers({1, action_count()})});
+      pairs.leaves.push_back(observations.Zeros(1, DType::kInt64) + pairs_->actions);
+    }
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      pairs.leaves[i] = pairs.leaves[i].Reshape({-1, leaves[i].size});
+    }
+    ChooseBest(function().Export(pairs).Reshape({-1, action_count()}));
+  }
 
   void Step(double rate, Workspace& work) override {
     work.sum.Clear();

@@ -34,6 +34,8 @@ class GivenPolicy {
            Decisions& decisions) const;
   // [rows, actions]; empty unless it is enumerable.
   std::vector<double> Probabilities(const Query& query, std::span<const double> epsilons) const;
+  // As Policy::Export.
+  absl::Status Export(PolicyGraph& graph) const;
 
   // The importance-sampling ratio of a row's action. It is 1 if no policy was set, or if the
   // behaviour's probabilities are not known. `scratch` is overwritten.

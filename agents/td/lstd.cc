@@ -96,6 +96,8 @@ class LstdPolicy final : public Policy {
     return estimates;
   }
 
+  absl::Status Export(PolicyGraph& graph) const override { return given_->Export(graph); }
+
   void Learn(const Transitions& transitions, double discount) {
     const auto& linear = static_cast<const Linear&>(*features_);
     Input here;

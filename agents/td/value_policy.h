@@ -40,6 +40,7 @@ class ValuePolicy final : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
+  absl::Status Export(PolicyGraph& graph) const override;
   void Serialize(Archive& archive) override;
 
   // Fits a relative confidence to more rewards. It takes the lock.

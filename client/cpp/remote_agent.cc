@@ -241,6 +241,13 @@ absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool rea
   return interaction;
 }
 
+absl::StatusOr<std::string> RemoteAgent::ExportOnnx() const {
+  std::string model;
+  RETURN_IF_ERROR(client_.ForEach(About<v1::ExportRequest>(name_),
+                                  [&](const v1::ExportResponse& part) { model += part.chunk(); }));
+  return model;
+}
+
 absl::Status RemoteAgent::Save() const {
   return client_.Call(About<v1::SaveAgentRequest>(name_)).status();
 }

@@ -133,6 +133,8 @@ class RemoteAgent {
   absl::StatusOr<v1::UpdateResponse> Update(const Experience& experience);
   absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false,
                                              int reward_delay = 0) const;
+  // The greedy policy, as the bytes of an ONNX file.
+  absl::StatusOr<std::string> ExportOnnx() const;
   absl::Status Save() const;
   absl::Status Delete() const;
 

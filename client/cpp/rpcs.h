@@ -44,6 +44,7 @@ RLSERVE_RPC(AgentService, Upload, kChunked);
 RLSERVE_RPC(AgentService, Interact, kTwoWayStream);
 RLSERVE_RPC(AgentService, GetValues, kUnary);
 RLSERVE_RPC(AgentService, SetValues, kUnary);
+RLSERVE_RPC(AgentService, Export, kServerStream);
 
 RLSERVE_RPC(TrainingService, StartRun, kUnary);
 RLSERVE_RPC(TrainingService, WatchRun, kServerStream);

@@ -3,6 +3,7 @@
 #include "rlserve/v1/agent_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/agent_calls.h"
+#include "server/services/export.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
@@ -169,6 +170,14 @@ class AgentService final
   grpc::Status SetValues(ServerContext*, const v1::SetValuesRequest* request,
                          v1::SetValuesResponse* response) override {
     return Forward("AgentService/SetValues", *request, *response, AnswerSetValues);
+  }
+
+  grpc::Status Export(ServerContext*, const v1::ExportRequest* request,
+                      grpc::ServerWriter<v1::ExportResponse>* writer) override {
+    return AnswerStream(host_.counters, "AgentService/Export", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      return AnswerExport(*agent, [&](const auto& chunk) { return writer->Write(chunk); });
+    });
   }
 
  private:

@@ -17,6 +17,7 @@ import pytest
 from harness import eventually
 
 COMMANDS = ["train", "serve", "list", "create", "show", "evaluate", "stop", "delete", "history"]
+COMMANDS += ["export"]
 TAXI = "train", "q-learning", "Taxi-v4", "--name", "taxi"
 ENDLESS = 10**12
 SPACES = {

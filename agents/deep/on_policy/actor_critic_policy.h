@@ -19,6 +19,7 @@ class ActorCriticPolicy : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
+  absl::Status Export(PolicyGraph& graph) const override;
   void Serialize(Archive& archive) override;
 
  private:

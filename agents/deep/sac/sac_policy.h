@@ -17,6 +17,7 @@ class SacPolicy : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
+  absl::Status Export(PolicyGraph& graph) const override;
   void Serialize(Archive& archive) override;
 
  private:

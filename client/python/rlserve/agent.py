@@ -15,6 +15,7 @@ from rlserve.arguments import INT64_MAX, UINT64_MAX
 from rlserve.codec import Codec
 from rlserve.connection import Connection
 from rlserve.errors import failed_precondition, invalid_argument
+from rlserve.files import replace_file
 from rlserve.fit import FitResult, fit_env, fit_vector_env
 from rlserve.interaction import Interaction
 from rlserve.masks import MaskCodec
@@ -295,6 +296,11 @@ class Agent(Runs):
     def save(self) -> None:
         """Returns once everything that the agent has learned is on disk."""
         self._connection.call(pb.SaveAgentRequest(agent=self.name), pb.SaveAgentResponse)
+
+    def export_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Writes the policy that answers greedy `act` as an ONNX model, whole or not at all."""
+        parts = self._connection.watch(pb.ExportRequest(agent=self.name), pb.ExportResponse)
+        replace_file(path, (part.chunk for part in parts))
 
     def delete(self) -> None:
         """Stops the agent's run and removes the agent with its files."""
