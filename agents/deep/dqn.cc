@@ -24,8 +24,9 @@ using Settings = v1::DqnSettings;
 
 constexpr int64_t kDefaultReplayBytes = int64_t{1} << 30;
 constexpr int64_t kMaxBatchFloats = 1 << 26;
-// Weights this long have left any useful range, though they may take a while to overflow.
-constexpr float kMaxSquaredWeights = 1e18F;
+// Weights this long have left any useful range. They may take a while to overflow, and the values
+// of a distribution never do.
+constexpr float kMaxSquaredWeights = 1e12F;
 // A transition that was fitted exactly may not stay so.
 constexpr double kMinPriority = 1e-6;
 

@@ -69,17 +69,8 @@ def test_every_learner_either_stays_sane_or_stops_and_says_so(client, server):
         # No return passes 500. A predictor has no policy of its own to go back to.
         limit = np.inf if not info.traits.keep_best else 1e5 if refusal else 1e9
         assert largest_value(agent) < limit, agent
-    assert stopped >= {
-        "dqn",
-        "sac",
-        "ppo",
-        "a2c",
-        "q-learning",
-        "double-q",
-        "sarsa",
-        "expected-sarsa",
-        "td",
-    }
+    assert stopped >= {"dqn", "rainbow", "sac", "ppo", "a2c"}
+    assert stopped >= {"q-learning", "double-q", "sarsa", "expected-sarsa", "td"}
 
 
 def test_the_last_good_policy_is_served_across_a_restart(start_server):
