@@ -15,20 +15,20 @@ ACTIONS = Discrete(2), Box(-1, 1, (1,))
 # The first of these that an algorithm takes is the most reckless that it can be.
 RECKLESS = (
     {"learning_rate": 1e6},
-    {"learning_rate": 1, "approximator": {"kind": "network"}},
+    {"learning_rate": 1, "approximator": {"kind": "linear"}},
     {"learning_rate": 1},
 )
 PROBES = np.random.default_rng(1).normal(size=(50, 2))
 
 
-def feed_noise(agent, steps, lanes=25):
+def provoke(agent, steps, lanes=25):
+    """Each episode doubles its observation and is cut short, so a linear value feeds on itself."""
     random = np.random.default_rng(0)
     with agent.interact(lanes) as stream:
-        for step in range(steps // lanes):
-            if step % 10 == 0:
-                stream.send(random.normal(size=(lanes, 2)), starts=np.ones(lanes))
-            ends = np.full(lanes, step % 10 == 9)
-            stream.send(random.normal(size=(lanes, 2)), random.normal(size=lanes), truncated=ends)
+        for _ in range(steps // lanes):
+            observations = random.normal(size=(lanes, 2))
+            stream.send(observations, starts=np.ones(lanes))
+            stream.send(2 * observations, random.normal(size=lanes), truncated=np.ones(lanes))
 
 
 def largest_value(agent):
@@ -54,7 +54,7 @@ def test_every_learner_either_stays_sane_or_stops_and_says_so(client, server):
     for agent in reckless_agents(client):
         refusal = None
         try:
-            feed_noise(agent, 3000)
+            provoke(agent, 3000)
         except rlserve.Error as error:
             refusal = error
         info = agent.info()
@@ -70,7 +70,7 @@ def test_every_learner_either_stays_sane_or_stops_and_says_so(client, server):
         limit = np.inf if not info.traits.keep_best else 1e5 if refusal else 1e9
         assert largest_value(agent) < limit, agent
     assert stopped >= {"dqn", "rainbow", "sac", "ppo", "a2c"}
-    assert stopped >= {"q-learning", "double-q", "sarsa", "expected-sarsa", "td"}
+    assert stopped >= {"q-learning", "double-q", "sarsa", "expected-sarsa", "td", "actor-critic"}
 
 
 def test_the_last_good_policy_is_served_across_a_restart(start_server):
