@@ -22,6 +22,10 @@ constexpr double kMaxHorizon = 1000;
 constexpr double kRounding = 1e-9;
 // Where actions make no difference the temperature would fall for ever, and take as long to return.
 constexpr float kMaxLogWarming = 15;
+// States seem alike if values that look this many steps ahead vary by less than this share of what
+// rewards do. A wrong verdict is costly: a scout can drive a system far from its useful range.
+constexpr double kTellingLookahead = 10;
+constexpr double kAimlessShare = 0.5;
 
 // Box and Muller's method, on the top 24 bits of each half of a draw. It takes a quarter of the
 // time of Random::Normal.
@@ -102,7 +106,8 @@ bool SacTrainer::Calibrate(const Experience& batch) {
   for (int twin = 0; twin < 2; ++twin) {
     online(twin).units = twins_[twin].target.units = {value, deviation > 0 ? deviation : 1};
   }
-  return temperature_unit_ != 0;
+  aimless_ = temperature_unit_ == 0;
+  return !aimless_;
 }
 
 // Draws an action for each row of the actor's pass, into the critics' inputs.
@@ -137,7 +142,9 @@ void SacTrainer::ComputeTargets(const Experience& batch, Random& random) {
     targets_[row] = OneStepTarget(batch.returns[row], discount, discount == 0,
                                   next_values_[row] - worth * log_densities_[row]);
   }
-  aimless_ = Deviation(next_values_) < Deviation(batch.returns);
+  const double lookahead = static_cast<double>(actor_optimizer_.steps()) * options_.target_rate;
+  aimless_ = lookahead >= kTellingLookahead &&
+             Deviation(next_values_) < kAimlessShare * Deviation(batch.returns);
 }
 
 // As in dqn, the origin carries the drift that all values share.

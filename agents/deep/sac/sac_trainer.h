@@ -51,7 +51,7 @@ class SacTrainer {
   const Statistics& statistics() const { return statistics_; }
   // What a nat is worth, in the units of the rewards.
   double temperature() const;
-  // Whether where a step leads seems to matter less than what it pays, or that is not yet known.
+  // Whether where a step leads has been seen to matter less than what it pays.
   bool aimless() const { return aimless_; }
 
   void Serialize(Archive& archive);
@@ -94,7 +94,7 @@ class SacTrainer {
   // The logarithm of the temperature's ratio to the first.
   float log_warming_ = 0;
   int64_t updates_ = 0;
-  bool aimless_ = true;
+  bool aimless_ = false;
   Statistics statistics_;
 
   Floats critic_inputs_;
