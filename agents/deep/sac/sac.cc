@@ -128,20 +128,23 @@ class Sac : public ReplayLearner {
 Settings Defaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
     "discount": 0.99,
-    "learning_rate": {"start": 2e-3, "end": 2e-4, "power": 1, "visits": 20000},
+    "learning_rate": {"start": 2e-3, "end": 2e-4, "power": 1, "visits": 10000},
     "hidden": [64, 64], "normalize_observations": true, "normalize_values": true,
-    "temperature": 0.2, "temperature_learning_rate": 3e-3, "target_entropy": -1,
+    "temperature": 1, "temperature_learning_rate": 1e-3, "target_entropy": -1,
     "scout_steps": 200,
     "warmup_steps": 500, "batch_size": 128, "update_interval": 1, "updates_per_round": 1,
-    "target_rate": 0.01, "n_step": 1, "optimizer": "adam", "max_gradient_norm": 10,
-    "averaging": 0.02, "keep_best": true
+    "target_rate": 0.02, "n_step": 1, "optimizer": "adam", "max_gradient_norm": 10,
+    "averaging": 0.05, "keep_best": true
   })");
   const int64_t numbers = int64_t{spaces.observation.size()} + spaces.action.size();
   for (int32_t& width : *settings.mutable_hidden()) {
     width = numbers <= 8 ? 64 : numbers <= 16 ? 128 : 256;
   }
   settings.set_replay_capacity(DefaultReplayCapacity(spaces));
-  return settings;
+  if (ImagesOf(spaces.observation).empty()) return settings;
+  // Each of the five networks has its own convolutions, so an update costs far more.
+  return Preset(R"({"learning_rate": {"start": 5e-4, "end": 1e-4, "power": 1, "visits": 100000},
+                    "hidden": [128], "batch_size": 32, "update_interval": 4})", settings);
 }
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,

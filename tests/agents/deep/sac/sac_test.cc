@@ -15,10 +15,7 @@ namespace {
 
 using absl::StatusCode;
 using ::testing::DoubleNear;
-using ::testing::Each;
 using ::testing::ElementsAre;
-using ::testing::Gt;
-using ::testing::Lt;
 
 const Spaces kLever = {Space::Discrete(4), Space::Box({-1}, {1})};
 
@@ -190,27 +187,52 @@ TEST(Sac, TakesItsUnitsFromTheFirstRewardsThatDiffer) {
 
 TEST(Sac, ScoutsInTurnsOnlyWhileNoStateIsBetterThanAnother) {
   const Spaces spaces = {Space::Box({-1}, {1}), kLever.action};
-  // How far apart the mean exploring actions of two opposite states are, over four turns.
-  const auto gaps = [&](double reward) {
-    Sac sac(R"({"scout_steps": 150, "warmup_steps": 0, "discount": 0.9})", spaces);
-    const std::vector<Row> rows = {
-        {-1, -0.5, 0, -1}, {-1, 0.5, 0, -1}, {1, -0.5, reward, 1}, {1, 0.5, reward, 1}};
-    std::vector<double> result;
+  // After each of four turns, whether exploring strays from the greedy action.
+  const auto scouting = [&](double worth_of_state) {
+    Sac sac(R"({"scout_steps": 210, "warmup_steps": 0, "target_rate": 0.1})", spaces);
+    std::vector<Row> rows = WithEveryAction({{.state = -1, .next_state = -1}, {1, 0, 0, 1}});
+    for (Row& row : rows) row.reward = worth_of_state * row.state - row.action * row.action;
+    std::vector<bool> strays;
     for (int turn = 0; turn < 4; ++turn) {
-      EXPECT_OK(sac.learner->Learn(FromRows(spaces, rows, 75)));
-      EXPECT_NEAR(Sac::Numbers(sac.Act(1, true))[0], 0, reward == 0 ? 0 : 1);
-      double gap = 0;
-      for (const double state : {-1, 1}) {
-        const Decisions explored = sac.Act(state, false, 2000);
-        const double greedy = Sac::Numbers(sac.Act(state, true))[0];
-        for (const float action : explored.actions.leaf<float>()) gap += state * (action - greedy);
-      }
-      result.push_back(std::abs(gap) / 2000);
+      EXPECT_OK(sac.learner->Learn(FromRows(spaces, rows, 10)));
+      EXPECT_NEAR(Sac::Numbers(sac.Act(1, true))[0], 0, 0.1);
+      const Decisions explored = sac.Act(1, false, 2000);
+      double mean = 0;
+      for (const float action : explored.actions.leaf<float>()) mean += action / 2000;
+      strays.push_back(std::abs(mean) > 0.15);
     }
-    return result;
+    return strays;
   };
-  EXPECT_THAT(gaps(0), ElementsAre(Gt(0.3), Lt(0.1), Gt(0.3), Lt(0.1)));
-  EXPECT_THAT(gaps(1), Each(Lt(0.3)));
+  EXPECT_THAT(scouting(0), ElementsAre(true, false, true, false));
+  EXPECT_THAT(scouting(1), ElementsAre(false, false, false, false));
+}
+
+TEST(Sac, LearnsFromAnImageBesideAVector) {
+  const Space picture = Space::Box(std::vector(36, 0.0), std::vector(36, 255.0), DType::kUint8, {6, 6});
+  const Spaces spaces = {Space::Dict({{"gain", Space::Box({-1}, {1})}, {"view", picture}}),
+                         kLever.action};
+  // The best action is 0.4 for a dot on the left or -0.4 for one on the right, plus the gain.
+  Transitions log(spaces);
+  log.observations.Resize(400);
+  log.actions.Resize(400);
+  Random random(0);
+  std::vector<double> best;
+  for (int row = 0; row < 400; ++row) {
+    const float gain = log.observations.leaf<float>(0)[row] = row / 2 % 2 == 0 ? 0.2F : -0.2F;
+    log.observations.leaf<uint8_t>(1)[36 * row + (row % 2 == 0 ? 13 : 16)] = 255;
+    best.push_back(gain + (row % 2 == 0 ? 0.4 : -0.4));
+    const float action = log.actions.leaf<float>()[row] = static_cast<float>(random.Uniform(-1, 1));
+    log.rewards.push_back(-std::pow(action - best.back(), 2));
+  }
+  log.next_observations = log.observations;
+  log.terminated = log.truncated = Flags(400, 1);
+
+  Sac sac(R"({"temperature": 0.1})", spaces);
+  ASSERT_OK(sac.learner->Remember(log));
+  ASSERT_OK(sac.learner->Rehearse(3000));
+  Decisions decisions(spaces.action);
+  sac.learner->policy().Act({log.Slice(0, 4).observations, {}, true}, random, decisions);
+  for (int row = 0; row < 4; ++row) EXPECT_NEAR(Sac::Numbers(decisions, row)[0], best[row], 0.15);
 }
 
 TEST(Sac, TakesAnActionBeyondItsBoundsForTheBound) {
