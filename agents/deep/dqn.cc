@@ -7,11 +7,10 @@
 
 #include "agents/deep/q_policy.h"
 #include "agents/deep/q_trainer.h"
+#include "agents/deep/replay_learner.h"
 #include "agents/deep/scouting.h"
 #include "agents/registry.h"
 #include "agents/replay/priorities.h"
-#include "agents/replay/replay.h"
-#include "agents/replay/step_windows.h"
 #include "agents/schedule.h"
 #include "core/archive.h"
 #include "core/settings.h"
@@ -22,11 +21,6 @@ namespace {
 
 using Settings = v1::DqnSettings;
 
-constexpr int64_t kDefaultReplayBytes = int64_t{1} << 30;
-constexpr int64_t kMaxBatchFloats = 1 << 26;
-// Weights this long have left any useful range. They may take a while to overflow, and the values
-// of a distribution never do.
-constexpr float kMaxSquaredWeights = 1e12F;
 // A transition that was fitted exactly may not stay so.
 constexpr double kMinPriority = 1e-6;
 
@@ -36,33 +30,25 @@ QTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
       .follow_targets =
           settings.categorical() ? settings.support().empty() : settings.normalize_values(),
       .noise_scale = settings.noisy() ? settings.noise_scale() : 0,
-      .optimizer = {.max_gradient_norm = settings.max_gradient_norm(), .team = team},
+      .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm(), team),
       .team = team};
   if (settings.loss() != Settings::LOSS_SQUARED) {
     options.huber_threshold = settings.huber_threshold();
   }
-  if (settings.optimizer() == Settings::OPTIMIZER_SGD) {
-    options.optimizer.kind = Optimizer::Kind::kSgd;
-  } else if (settings.optimizer() == Settings::OPTIMIZER_RMSPROP) {
-    options.optimizer.kind = Optimizer::Kind::kRmsProp;
-    options.optimizer.square_decay = 0.99;
-  }
   return options;
 }
 
-class Dqn : public Learner {
+class Dqn : public ReplayLearner {
  public:
   Dqn(const Settings& settings, const LearnerContext& context, const Enumeration& actions,
       ObservationEncoder encoder, const QFunction& initial, Replay replay, const Random& random)
-      : settings_(settings),
+      : ReplayLearner(settings, context.spaces, std::move(encoder), std::move(replay)),
+        settings_(settings),
         learning_rate_(Schedule::From(settings.learning_rate())),
         epsilon_(Schedule::From(settings.epsilon())),
         importance_exponent_(Schedule::From(settings.importance_exponent())),
         actions_(actions),
         random_(random),
-        encoder_(std::move(encoder)),
-        windows_(context.spaces, settings.n_step(), settings.discount()),
-        replay_(std::move(replay)),
         batch_(context.spaces),
         drawn_(settings.batch_size()),
         weights_(settings.batch_size(), 1),
@@ -77,28 +63,9 @@ class Dqn : public Learner {
   }
 
   LearnerTraits traits() const override {
-    return {.default_steps = encoder_.images().empty() ? 300'000 : 1'000'000,
+    return {.default_steps = encoder().images().empty() ? 300'000 : 1'000'000,
             .keep_best = settings_.keep_best(),
             .off_policy = true};
-  }
-
-  absl::Status Learn(const Transitions& transitions) override {
-    return TakeSteps(transitions.rows(), [&](int row) { Keep(transitions, row); });
-  }
-
-  absl::Status Remember(const Transitions& transitions) override {
-    for (int row = 0; row < transitions.rows(); ++row) Keep(transitions, row);
-    remembered_ += transitions.rows();
-    return absl::OkStatus();
-  }
-
-  absl::Status Rehearse(int steps) override {
-    return TakeSteps(steps, [](int /*step*/) {});
-  }
-
-  absl::Status CutLane(int lane) override {
-    windows_.Cut(lane, replay_);
-    return absl::OkStatus();
   }
 
   const Policy& policy() const override { return policy_; }
@@ -114,78 +81,62 @@ class Dqn : public Learner {
             .parameters = served_.network().parameter_count(),
             .statistics = {{"loss", trainer_.loss()},
                            {"epsilon", policy_.epsilon()},
-                           {"replay_size", replay_.size()},
+                           {"replay_size", replay().size()},
                            {"target_copies", target_copies_}}};
   }
 
   void Serialize(Archive& archive) override {
-    archive(steps_, remembered_, rounds_, target_copies_, random_, encoder_, windows_, trainer_,
-            served_);
+    ReplayLearner::Serialize(archive);
+    archive(rounds_, target_copies_, random_, trainer_, served_);
     scouting_.Serialize(archive, served_);
     if (priorities_) archive(*priorities_);
     if (noisy_) archive(*noisy_);
-    archive.Require(!priorities_ || priorities_->end() <= replay_.end(), "the count of priorities");
-    archive.Require(steps_ >= 0 && remembered_ >= 0 && rounds_ >= 0, "the count of steps");
+    archive.Require(!priorities_ || priorities_->end() <= replay().end(),
+                    "the count of priorities");
+    archive.Require(rounds_ >= 0, "the count of rounds");
     if (!archive.reading() || !archive.ok()) return;
-    policy_.Publish(served_);
-    if (noisy_) policy_.PublishNoisy(*noisy_);
+    served_changed_ = true;
+    noisy_changed_ = noisy_.has_value();
+    Publish();
     policy_.PublishScout(scouting_.scout());
-    policy_.set_epsilon(epsilon_.At(steps_));
   }
 
-  RecordLog* log() override { return &replay_; }
-
  private:
-  void Keep(const Transitions& transitions, int row) {
-    encoder_.Observe(transitions.observations, row);
-    windows_.Add(transitions, row, replay_);
+  void Notice(const Transitions& transitions, int row) override {
     if (scouting_.Observe(transitions, row, served_, random_)) {
       policy_.PublishScout(scouting_.scout());
     }
   }
 
-  // Calls prepare(0), takes a step, calls prepare(1) and so on, and then publishes the policy.
-  template <class Prepare>
-  absl::Status TakeSteps(int count, Prepare prepare) {
-    const int64_t rounds_before = rounds_;
-    const int64_t draws_before = steps_ / settings_.noise_interval();
-    bool sound = true;
-    for (int step = 0; sound && step < count; ++step) {
-      prepare(step);
-      sound = TakeStep();
-    }
-    if (rounds_ > rounds_before) policy_.Publish(served_);
-    if (noisy_ && steps_ / settings_.noise_interval() > draws_before) policy_.PublishNoisy(*noisy_);
-    policy_.set_epsilon(epsilon_.At(steps_));
-    if (sound) return absl::OkStatus();
-    return NotNow("learning diverged at step ", steps_,
-                  ": the values overflowed; lower learning_rate, or check the rewards");
+  void Publish() override {
+    if (std::exchange(served_changed_, false)) policy_.Publish(served_);
+    if (std::exchange(noisy_changed_, false)) policy_.PublishNoisy(*noisy_);
+    policy_.set_epsilon(epsilon_.At(steps()));
   }
 
   // Each of these returns false if learning has diverged.
-  bool TakeStep() {
-    if (++steps_ % settings_.target_interval() == 0) {
+  bool TakeStep(bool round_due) override {
+    if (steps() % settings_.target_interval() == 0) {
       trainer_.CopyToTarget();
       ++target_copies_;
     }
-    const bool due = steps_ + remembered_ > settings_.warmup_steps() &&
-                     steps_ % settings_.update_interval() == 0;
-    if (due && replay_.size() > 0 && !RunRound()) return false;
-    if (noisy_ && steps_ % settings_.noise_interval() == 0) {
+    if (round_due && !RunRound()) return false;
+    if (noisy_ && steps() % settings_.noise_interval() == 0) {
       trainer_.Perturb(random_, *noisy_ = served_);
+      noisy_changed_ = true;
     }
     return true;
   }
 
   bool Update() {
     if (priorities_) {
-      priorities_->Follow(replay_.begin(), replay_.end());
-      priorities_->Draw(random_, importance_exponent_.At(steps_), drawn_, weights_);
-      replay_.Gather(drawn_, batch_);
+      priorities_->Follow(replay().begin(), replay().end());
+      priorities_->Draw(random_, importance_exponent_.At(steps()), drawn_, weights_);
+      replay().Gather(drawn_, batch_);
     } else {
-      replay_.Sample(random_, batch_);
+      replay().Sample(random_, batch_);
     }
-    if (!trainer_.Update(batch_, weights_, learning_rate_.At(steps_), random_)) return false;
+    if (!trainer_.Update(batch_, weights_, learning_rate_.At(steps()), random_)) return false;
     for (int row = 0; priorities_ && row < batch_.rows(); ++row) {
       priorities_->Set(drawn_[row], trainer_.errors()[row] + kMinPriority);
     }
@@ -194,13 +145,14 @@ class Dqn : public Learner {
 
   bool RunRound() {
     QFunction& online = trainer_.online();
-    online.set_encoder(encoder_);
+    online.set_encoder(encoder());
     batch_.Resize(settings_.batch_size());
     for (int update = 0; update < settings_.updates_per_round(); ++update) {
       if (!Update()) return false;
     }
-    if (!(Dot(online.parameters(), online.parameters()) < kMaxSquaredWeights)) return false;
+    if (HaveDiverged(online.parameters())) return false;
     served_.MoveToward(online, 1 / (1 + settings_.averaging() * static_cast<double>(rounds_++)));
+    served_changed_ = true;
     return true;
   }
 
@@ -210,16 +162,9 @@ class Dqn : public Learner {
   const Schedule importance_exponent_;
   const Enumeration actions_;
 
-  // The clock of every schedule. Rehearsing advances it, and remembering does not.
-  int64_t steps_ = 0;
-  int64_t remembered_ = 0;
   int64_t rounds_ = 0;
   int64_t target_copies_ = 0;
   Random random_;
-  // Sees every step. The networks take a copy at each round.
-  ObservationEncoder encoder_;
-  StepWindows windows_;
-  Replay replay_;
   std::optional<Priorities> priorities_;
   Experience batch_;
   std::vector<int64_t> drawn_;
@@ -230,6 +175,8 @@ class Dqn : public Learner {
   QFunction served_;
   // `served_` with a draw of the noise.
   std::optional<QFunction> noisy_;
+  bool served_changed_ = false;
+  bool noisy_changed_ = false;
   QPolicy policy_;
 };
 
@@ -268,8 +215,7 @@ Settings DqnDefaults(const Spaces& spaces) {
     "importance_exponent": {"start": 0.5, "end": 1, "steps": 50000},
     "categorical": false, "atoms": 32, "noisy": false, "noise_scale": 0.5, "noise_interval": 16
   })");
-  settings.set_replay_capacity(static_cast<int32_t>(
-      std::clamp<int64_t>(kDefaultReplayBytes / Replay::RecordBytes(spaces), 1, 1'000'000)));
+  settings.set_replay_capacity(DefaultReplayCapacity(spaces));
   return AdaptToImages(spaces.observation, settings);
 }
 
@@ -308,11 +254,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
       QFunction initial,
       QFunction::Make(encoder, {settings.hidden().begin(), settings.hidden().end()}, heads));
   initial.set_units(units);
-  const int64_t max_batch_size = kMaxBatchFloats / initial.network().floats_per_row();
-  if (settings.batch_size() > max_batch_size) {
-    return TooLarge("batch_size is ", settings.batch_size(),
-                    ", but a network this wide takes at most ", max_batch_size);
-  }
+  RETURN_IF_ERROR(CheckBatchSize(settings.batch_size(), initial.network().floats_per_row()));
   Random random(settings.has_seed() ? settings.seed() : Entropy());
   // While the units of the rewards are unknown, the only neutral first value is 0.
   initial.network().Initialize(initial.parameters(), random, settings.normalize_values() ? 0 : 1);

@@ -62,8 +62,9 @@ absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row) {
                   kMaxFloats / floats_per_row);
 }
 
-Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_gradient_norm) {
-  Optimizer::Options options = {.max_gradient_norm = max_gradient_norm};
+Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_gradient_norm,
+                                    Team* team) {
+  Optimizer::Options options = {.max_gradient_norm = max_gradient_norm, .team = team};
   if (kind == v1::DqnSettings::OPTIMIZER_SGD) {
     options.kind = Optimizer::Kind::kSgd;
   } else if (kind == v1::DqnSettings::OPTIMIZER_RMSPROP) {
@@ -73,6 +74,6 @@ Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_
   return options;
 }
 
-bool HaveDiverged(std::span<const float> weights) { return !(Dot(weights, weights) < 1e18F); }
+bool HaveDiverged(std::span<const float> weights) { return !(Dot(weights, weights) < 1e12F); }
 
 }  // namespace rlserve

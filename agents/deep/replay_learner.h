@@ -67,9 +67,11 @@ int32_t DefaultReplayCapacity(const Spaces& spaces);
 // RESOURCE_EXHAUSTED if the passes of one update would take too much memory.
 absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row);
 
-Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_gradient_norm);
+Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_gradient_norm,
+                                    Team* team);
 
-// Weights this long have left any useful range, though they may take a while to overflow.
+// Weights this long have left any useful range. They may take a while to overflow, and the values
+// of a distribution never do.
 bool HaveDiverged(std::span<const float> weights);
 
 }  // namespace rlserve

@@ -9,7 +9,10 @@ import scipy.linalg
 from gymnasium.spaces import Box, Dict
 
 
-@pytest.mark.parametrize(("env", "steps", "score"), [("Pendulum-v1", 20_000, -152), ("MountainCarContinuous-v0", 15_000, 90)])
+@pytest.mark.parametrize(
+    ("env", "steps", "score"),
+    [("Pendulum-v1", 20_000, -152), ("MountainCarContinuous-v0", 15_000, 90)],
+)
 def test_the_median_of_ten_seeds_reaches_the_score(cli, env, steps, score):
     flags = ["--steps", steps, "--eval-episodes", 1000]
     returns = [

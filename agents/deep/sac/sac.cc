@@ -22,11 +22,12 @@ using Settings = v1::SacSettings;
 constexpr int64_t kMaxScouts = 50;
 constexpr int64_t kEnoughTerminations = 20;
 
-SacTrainer::Options TrainerOptions(const Settings& settings) {
+SacTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
   return {.normalize_values = settings.normalize_values(),
           .temperature = settings.temperature(),
           .target_rate = settings.target_rate(),
-          .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm())};
+          .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm(), team),
+          .team = team};
 }
 
 class Sac : public ReplayLearner {
@@ -38,7 +39,7 @@ class Sac : public ReplayLearner {
         random_(settings.has_seed() ? settings.seed() : Entropy()),
         batch_(context.spaces),
         turns_(settings.scout_steps()),
-        trainer_(TrainerOptions(settings), std::move(model), random_, context.team),
+        trainer_(TrainerOptions(settings, context.team), std::move(model), random_),
         served_(trainer_.model()),
         policy_(served_) {}
 
@@ -144,7 +145,8 @@ Settings Defaults(const Spaces& spaces) {
   if (ImagesOf(spaces.observation).empty()) return settings;
   // Each of the five networks has its own convolutions, so an update costs far more.
   return Preset(R"({"learning_rate": {"start": 5e-4, "end": 1e-4, "power": 1, "visits": 100000},
-                    "hidden": [128], "batch_size": 32, "update_interval": 4})", settings);
+                    "hidden": [128], "batch_size": 32, "update_interval": 4})",
+                settings);
 }
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,

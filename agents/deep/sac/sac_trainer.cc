@@ -54,9 +54,8 @@ double Deviation(std::span<const double> numbers) {
 
 }  // namespace
 
-SacTrainer::SacTrainer(const Options& options, SacModel model, Random& random, Team* team)
+SacTrainer::SacTrainer(const Options& options, SacModel model, Random& random)
     : options_(options),
-      team_(team),
       model_(std::move(model)),
       second_critic_(model_.critic),
       twins_{Twin{model_.critic, {options.optimizer, model_.critic.network.parameter_count()}},
@@ -84,7 +83,8 @@ double SacTrainer::temperature() const {
 template <class Work>
 void SacTrainer::ForEachTwin(int rows, Work work) {
   const bool large = int64_t{rows} * model_.critic.network.parameter_count() >= kMinSharedProducts;
-  RunShards(large ? team_ : nullptr, 2, [&](int twin) { work(online(twin), twins_[twin]); });
+  RunShards(large ? options_.team : nullptr, 2,
+            [&](int twin) { work(online(twin), twins_[twin]); });
 }
 
 void SacTrainer::Evaluate(const Critic& critic, int rows, Twin& twin) {

@@ -23,6 +23,7 @@ class SacTrainer {
     double temperature;
     double target_rate;
     Optimizer::Options optimizer;
+    Team* team = nullptr;
   };
   // Those that follow a schedule.
   struct Rates {
@@ -37,8 +38,8 @@ class SacTrainer {
     double entropy = 0;  // For each control.
   };
 
-  // Draws the first parameters of `model` and of a second critic. `team` may be null.
-  SacTrainer(const Options& options, SacModel model, Random& random, Team* team);
+  // Draws the first parameters of `model` and of a second critic.
+  SacTrainer(const Options& options, SacModel model, Random& random);
 
   const SacModel& model() const { return model_; }
   const Critic& critic(int twin) const { return twin == 0 ? model_.critic : second_critic_; }
@@ -82,7 +83,6 @@ class SacTrainer {
   bool UpdateTemperature(const Rates& rates);
 
   Options options_;
-  Team* team_;
   SacModel model_;
   Critic second_critic_;
   std::array<Twin, 2> twins_;

@@ -208,7 +208,8 @@ TEST(Sac, ScoutsInTurnsOnlyWhileNoStateIsBetterThanAnother) {
 }
 
 TEST(Sac, LearnsFromAnImageBesideAVector) {
-  const Space picture = Space::Box(std::vector(36, 0.0), std::vector(36, 255.0), DType::kUint8, {6, 6});
+  const Space picture =
+      Space::Box(std::vector(36, 0.0), std::vector(36, 255.0), DType::kUint8, {6, 6});
   const Spaces spaces = {Space::Dict({{"gain", Space::Box({-1}, {1})}, {"view", picture}}),
                          kLever.action};
   // The best action is 0.4 for a dot on the left or -0.4 for one on the right, plus the gain.
