@@ -192,11 +192,6 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   ASSIGN_OR_RETURN(ValueOptions options,
                    ValueOptionsFrom(settings, context.spaces, target,
                                     predicts ? Estimand::kMean : Estimand::kChangingReturns));
-  if (target == Target::kMax && ScalesReturns(settings) && !settings.has_learning_rate() &&
-      options.approximator.kind == Approximator::Kind::kTable) {
-    options.learning_rate.visits /=
-        2;  // Scaled returns are noisy, which calls for a longer memory.
-  }
   options.policy.exploring_starts = settings.exploring_starts();
   if (predicts) {
     ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));

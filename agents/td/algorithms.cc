@@ -21,8 +21,7 @@ v1::TdSettings Defaults(Target target, const Spaces& spaces) {
   if (target == Target::kMax || target == Target::kDouble) {
     return Preset(R"({"epsilon": {"start": 1, "end": 0.2, "power": 1, "visits": 50}})", settings);
   }
-  return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 0.5, "visits": 20000}})",
-                settings);
+  return Preset(R"({"epsilon": {"start": 0.3, "end": 0, "power": 0.5, "visits": 5000}})", settings);
 }
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(Target target, const v1::TdSettings& settings,
