@@ -59,7 +59,7 @@ class Runs:
     actions: int
 
     def observe(self, runs: Array, states: Array | int) -> Array:
-        return runs * self.states + states
+        return np.asarray(runs * self.states + states)
 
     @contextlib.contextmanager
     def agent(self, algorithm: str, **settings: Any) -> Iterator[rlserve.Agent]:
