@@ -40,6 +40,8 @@ struct LearnerTraits {
   bool predicts = false;
   // Its values are those of its exploring policy, not of the optimal or the given one.
   bool on_policy_values = false;
+  // Its values are relative to the average reward, so no discounted ones compare with them.
+  bool differential_values = false;
   // It wants hosted episodes to start anywhere.
   bool exploring_starts = false;
   // It can learn from the actions of any policy, so it takes logged transitions.

@@ -30,6 +30,16 @@ std::vector<double> Converged(absl::StatusOr<Plan> plan) {
   return std::move(plan->values);
 }
 
+// Makes the states outside `kept` end at once, so that an endless loop among them does no harm.
+Mdp Confined(Mdp mdp, const Flags& kept) {
+  for (int state = 0; state < mdp.state_count(); ++state) {
+    if (kept[state]) continue;
+    std::fill(mdp.terminated.begin() + mdp.first_outcome[mdp.first_choice[state]],
+              mdp.terminated.begin() + mdp.first_outcome[mdp.first_choice[state + 1]], 1);
+  }
+  return mdp;
+}
+
 // A policy as it runs from some start. What it would do in states that it never reaches does not
 // matter, even if that is to loop for ever.
 class Course {
@@ -120,8 +130,12 @@ std::map<std::string, double> Grader::Grade(const Policy& policy) {
     GradeValues(greedy->values, optimum, reachable_, visits, grade);
   } else if (const std::optional<Survey> exploring = Ask(policy, false)) {
     const Course explored(mdp, exploring->probabilities, mdp.start);
-    GradeValues(exploring->values, explored.TrueValues(discount_), explored.reached(),
-                explored.Visits(horizon_), grade);
+    const std::vector<double> spent = explored.Visits(horizon_);
+    if (!spent.empty()) grade["exploring_return"] = Dot(spent, explored.rewards());
+    if (!traits_.differential_values) {
+      GradeValues(exploring->values, explored.TrueValues(discount_), explored.reached(), spent,
+                  grade);
+    }
   }
   std::erase_if(grade, [](const auto& entry) { return !std::isfinite(entry.second); });
   return grade;
@@ -133,7 +147,11 @@ const std::vector<double>& Grader::Optimum() {
   const planning::Problem problem = planning::MakeProblem(mdp, 1);
   reachable_ = traits_.exploring_starts ? Flags(mdp.state_count(), 1)
                                         : planning::Reachable(problem, mdp.start);
-  optimum_ = Converged(Solve(mdp, {.discount = discount_, .max_work = kMaxOptimumWork}));
+  const PlanOptions options = {.discount = discount_, .max_work = kMaxOptimumWork};
+  optimum_ = Converged(Solve(mdp, options));
+  if (optimum_->empty() && std::ranges::count(reachable_, 0) > 0) {
+    optimum_ = Converged(Solve(Confined(mdp, reachable_), options));
+  }
   return *optimum_;
 }
 

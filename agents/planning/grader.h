@@ -24,6 +24,7 @@ class Grader {
   //
   //   exact_return             The greedy policy's expected undiscounted return within the time
   //                            limit, or within 1,000 steps if there is none.
+  //   exploring_return         The same for the exploring policy, if the values are on-policy.
   //   greedy_value             Its expected discounted return from the start, with no time limit.
   //   optimal_value            The same for the best policy.
   //   optimality_gap           optimal_value - greedy_value.

@@ -20,6 +20,10 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr char kRemedy[] = "; use a discount below 1, or a horizon";
 
+double Tolerance(const Problem& problem, const PlanOptions& options) {
+  return options.tolerance.value_or(1e-9 * std::min(1.0, Magnitude(problem.rewards)));
+}
+
 // Solves a problem that contracts or has no free loops.
 //
 // Every method alternates a greedy sweep with more or less evaluation of the greedy policy. Values
@@ -33,7 +37,7 @@ class Iteration {
         options_(options),
         name_(name),
         budget_(budget),
-        tolerance_(options.tolerance.value_or(1e-9 * std::min(1.0, Magnitude(problem.rewards)))),
+        tolerance_(Tolerance(problem, options)),
         values_(problem.state_count()),
         next_(problem.state_count()),
         policy_(problem.state_count(), -1),
@@ -252,20 +256,58 @@ class Iteration {
   int stalls_ = 0;
 };
 
+// Iteration reckons rounding by the largest value, so a few huge ones blur the rest. What is then
+// left to add to each value is small, and solving for that restores them.
+absl::StatusOr<Plan> IterateAndRefine(const Problem& problem, const PlanOptions& options,
+                                      absl::FunctionRef<std::string(int)> name, Budget& budget) {
+  constexpr int kMaxRefinements = 5;
+  ASSIGN_OR_RETURN(Plan plan, Iteration(problem, options, name, budget).Run());
+  PlanOptions finer = options;
+  finer.tolerance = Tolerance(problem, options);
+  const double harmless = options.tolerance.value_or(1000 * *finer.tolerance);
+  const auto blurs = [&](std::optional<double> error) {
+    return error > harmless &&
+           std::ranges::any_of(plan.values, [&](double v) { return *error > 1e-6 * std::abs(v); });
+  };
+  if (plan.iterations >= options.max_iterations || !blurs(plan.error_bound)) return plan;
+
+  bool sharp = false;
+  for (int round = 0; round < kMaxRefinements && !sharp; ++round) {
+    const Problem remainder = Advantages(problem, plan.values);
+    absl::StatusOr<Plan> correction = Iteration(remainder, finer, name, budget).Run();
+    if (absl::IsCancelled(correction.status())) return correction;
+    if (!correction.ok()) break;
+    for (int state : problem.states()) plan.values[state] += correction->values[state];
+    plan.policy = std::move(correction->policy);
+    plan.iterations += correction->iterations;
+    sharp = !blurs(correction->error_bound);
+  }
+  if (problem.contracts()) {
+    const std::vector<double> before = plan.values;
+    const Interval rest =
+        Remainder(problem, Sweep(problem, before, {plan.policy}, options.team, plan.values));
+    plan.error_bound = std::max(rest.high, -rest.low);
+  } else {
+    ASSIGN_OR_RETURN(plan.error_bound, EpisodicBound(problem, plan.values, plan.policy, budget));
+  }
+  plan.converged &= sharp && plan.error_bound.has_value();
+  return plan;
+}
+
 }  // namespace
 
 absl::StatusOr<Plan> Iterate(const Mdp& mdp, const Problem& problem, const PlanOptions& options,
                              Budget& budget) {
   if (problem.contracts()) {
     const auto name = [&](int state) { return StateName(mdp, state); };
-    return Iteration(problem, options, name, budget).Run();
+    return IterateAndRefine(problem, options, name, budget);
   }
   ASSIGN_OR_RETURN(const MergedProblem merged, MergeFreeLoops(problem, budget));
   const auto name = [&](int state) {
     const auto member = std::ranges::find(merged.states, state) - merged.states.begin();
     return StateName(mdp, static_cast<int>(member));
   };
-  ASSIGN_OR_RETURN(Plan plan, Iteration(merged.problem, options, name, budget).Run());
+  ASSIGN_OR_RETURN(Plan plan, IterateAndRefine(merged.problem, options, name, budget));
   plan.policy = ExpandPolicy(problem, merged, plan.policy);
   std::vector<double> values(problem.state_count());
   for (int state : problem.states()) values[state] = plan.values[merged.states[state]];

@@ -109,6 +109,21 @@ Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> polic
   return chain;
 }
 
+Problem Advantages(Problem problem, std::span<const double> values) {
+  std::vector<double> sizes(values.size());
+  std::ranges::transform(values, sizes.begin(), [](double value) { return std::abs(value); });
+  for (int state : problem.states()) {
+    for (int choice : problem.choices(state)) {
+      const double advantage = problem.Backup(choice, values) - values[state];
+      const double gross = std::abs(problem.rewards[choice]) + problem.Expect(choice, sizes);
+      const bool is_noise = std::abs(advantage) <= problem.precision.relative * gross;
+      problem.rewards[choice] = is_noise ? 0 : advantage;
+    }
+  }
+  problem.precision.absolute = 0;
+  return problem;
+}
+
 void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain, Team* team) {
   const int states = problem.state_count();
   chain.precision = problem.precision;

@@ -104,6 +104,10 @@ Problem MakeProblem(const Mdp& mdp, double discount);
 // becomes terminal.
 Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> policy);
 
+// The problem whose solution is what must be added to `values`: each reward becomes its choice's
+// backup less its state's value, or 0 if that is only rounding.
+Problem Advantages(Problem problem, std::span<const double> values);
+
 // Makes `chain` that of `policy`, which names a choice for each state. It reuses the memory.
 void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& chain,
               Team* team = nullptr);

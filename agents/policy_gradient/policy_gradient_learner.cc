@@ -50,7 +50,8 @@ class PolicyGradientLearner final : public ValueLearner {
     return {.num_envs = kind == Kind::kNetwork ? 32 : 8,
             .default_steps = tabular ? ValueLearner::traits().default_steps : 500'000,
             .keep_best = !tabular,
-            .on_policy_values = true};
+            .on_policy_values = true,
+            .differential_values = options_.average_reward_rate > 0};
   }
 
   absl::Status Check(const Transitions& transitions) const override {

@@ -20,8 +20,10 @@ absl::Status WrongForm() {
       "or a list with an entry for each state");
 }
 
-// One state's entry in a table: an action, counted from `first_action`, or their probabilities.
+// One state's entry in a table: an action, counted from `first_action`, or their probabilities. A
+// terminal state, in which nothing is chosen, may have null.
 absl::Status ReadEntry(const Value& entry, double first_action, std::span<double> shares) {
+  if (entry.has_null_value()) return absl::OkStatus();
   if (entry.has_number_value()) {
     const double index = entry.number_value() - first_action;
     if (!(index >= 0 && index < std::ssize(shares)) || index != std::floor(index)) {

@@ -3,7 +3,10 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/overrides.h"
 #include "envs/finite/mdp_file.h"
 
@@ -19,6 +22,19 @@ bool IsPath(const std::string& name) {
   return !is_versioned && std::filesystem::is_regular_file(name, ignored);
 }
 
+// A state's label stays as it was typed: 1.10 is not 1.1.
+google::protobuf::Struct FileOptions(std::vector<std::string> assignments) {
+  for (std::string& assignment : assignments) {
+    const auto [key, text] =
+        std::pair<std::string, std::string>(absl::StrSplit(assignment, absl::MaxSplits('=', 1)));
+    double number = 0;
+    if ((key == "start" || key == "terminal_states") && absl::SimpleAtod(text, &number)) {
+      assignment = absl::StrCat(key, "=\"", absl::StripAsciiWhitespace(text), "\"");
+    }
+  }
+  return Assign(assignments);
+}
+
 }  // namespace
 
 Parameter EnvFlags::Name(std::string spelling, Parameter::Count count) {
@@ -32,7 +48,7 @@ Parameter EnvFlags::Options() {
 }
 
 absl::StatusOr<v1::EnvConfig> EnvFlags::Read() const {
-  if (IsPath(name)) return ReadMdpFile(name, Assign(assignments));
+  if (IsPath(name)) return ReadMdpFile(name, FileOptions(assignments));
   v1::EnvConfig config;
   config.set_id(name);
   *config.mutable_options() = Assign(assignments);

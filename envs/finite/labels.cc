@@ -52,7 +52,8 @@ Labels::Order Labels::Sort(const std::vector<int32_t>& uses) && {
 
   if (std::ranges::all_of(labels, &Label::IsWhole)) {
     for (Label& label : labels) {
-      if (label.text.find_first_of(".eE") != std::string::npos) {
+      // As programs write them, 2.0 and 1e+05. But 2E1 is more likely a code.
+      if (label.text.find_first_of(".+") != std::string::npos) {
         label.text = absl::StrCat(static_cast<int64_t>(label.value));
       }
     }

@@ -3,6 +3,7 @@
 #include "rlserve/v1/agent_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/agent_calls.h"
+#include "server/services/env_settings.h"
 #include "server/services/export.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
@@ -27,8 +28,8 @@ absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, c
     return Blueprint::New(*algorithm, spaces, request.settings());
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(host.envs, request.env()));
-  ASSIGN_OR_RETURN(Blueprint blueprint,
-                   Blueprint::New(*algorithm, env->spec().spaces, request.settings()));
+  ASSIGN_OR_RETURN(const auto settings, SettingsFor(*env, request.settings()));
+  ASSIGN_OR_RETURN(Blueprint blueprint, Blueprint::New(*algorithm, env->spec().spaces, settings));
   blueprint.env = request.env();
   blueprint.env_id = env->spec().id;
   return blueprint;

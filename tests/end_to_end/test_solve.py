@@ -136,3 +136,13 @@ def test_cancelling_the_call_stops_the_work(server, solve):
     eventually(lambda: server.metric("rlserve_grpc_streams", method=method))
     call.cancel()
     eventually(lambda: not server.metric("rlserve_grpc_streams", method=method), seconds=20)
+
+
+def test_labels_stay_as_typed_in_options_and_in_a_policy_to_predict(cli, tmp_path):
+    file = tmp_path / "versions.csv"
+    rows = "1.1,wait,end,1,1,1", "1.10,wait,end,1,2,1", "1.10,sell,end,1,5,1"
+    file.write_text("\n".join(["state,action,next_state,probability,reward,terminated", *rows]))
+    assert cli.json("solve", file, "--env-set", "start=1.10")["start_value"] == 5
+    policy = 'policy=["wait", "sell", null]'
+    result = cli.json("train", "td", file, "--set", policy, "--steps", 10)
+    assert result["grade"]["greedy_value"] == pytest.approx(3)

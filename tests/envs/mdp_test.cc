@@ -133,6 +133,8 @@ TEST(MdpFile, KeepsTheUsersLabels) {
   EXPECT_THAT(TableOf(kHeader + "z,b,m,1,0\na,a,z,1,0\nm,b,a,1,0\n").state_names,
               ElementsAre("z", "a", "m"));
   EXPECT_THAT(TableOf(kHeader + "1,0,0,1,0\n0,0,1,1,0\n").state_names, IsEmpty());
+  EXPECT_THAT(TableOf(kHeader + "1E1,0,1e+02,1,0\n100,0,1E1,1,0\n").state_names,
+              ElementsAre("1E1", "100"));
   EXPECT_THAT(TableOf(kHeader + "1,0,01,1,0\n01,0,1,1,0\n").state_names, ElementsAre("01", "1"));
   EXPECT_THAT(TableOf(kHeader + "1.1,0,1.10,1,0\n1.10,0,1.1,1,0\n").state_names,
               ElementsAre("1.1", "1.10"));

@@ -224,3 +224,28 @@ def test_no_agent_is_made_of_a_policy_that_needs_hidden_state(client):
     with fails_with("INVALID_ARGUMENT", "look alike"):
         client.solve("ShortCorridor-v0", name="corridor")
     assert client.list_agents() == []
+
+
+def test_matrices_and_tables_can_be_hosted(client):
+    transitions = [[[0, 1, 0], [0, 0, 1], [0, 0, 0]], [[0, 0, 1], [0, 0, 0], [0, 0, 0]]]
+    own = rlserve.mdp(transitions, [[1, 2], [4, 0], [0, 0]])
+    agent = client.create_agent("own", "q-learning", own, discount=0.5, seed=0)
+    agent.train(2000)
+    assert_allclose(agent.values(0), [3, 2], atol=0.05)
+    table = gymnasium.make("FrozenLake-v1").unwrapped.P
+    assert_allclose(
+        client.solve(rlserve.mdp(table)).values, client.solve("FrozenLake-v1").values, atol=1e-8
+    )
+
+
+def test_a_learner_on_a_control_problem_is_graded_against_what_solve_gives(client):
+    run = client.create_agent("exits", "q-learning", "TwoExits-v0").train(100, eval_episodes=0)
+    assert run.grade["optimal_value"] == pytest.approx(client.solve("TwoExits-v0").start_value)
+
+
+def test_prediction_takes_a_solutions_policy_and_refuses_an_action_that_a_state_lacks(client):
+    solution = client.solve("Gambler-v0", discount=1)
+    agent = client.create_agent("best", "td", "Gambler-v0", discount=1, policy=solution.policy)
+    assert agent.train(100, eval_episodes=0).grade["optimality_gap"] < 1e-8
+    with fails_with("INVALID_ARGUMENT", "state 1 lacks"):
+        client.create_agent("rash", "td", "Gambler-v0", policy=[50] * 101)

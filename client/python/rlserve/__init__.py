@@ -10,6 +10,7 @@ from rlserve.env import Env
 from rlserve.errors import Error
 from rlserve.fit import FitResult
 from rlserve.interaction import Interaction
+from rlserve.matrices import mdp
 from rlserve.planning import Solution
 from rlserve.records import (
     AgentInfo,
@@ -47,4 +48,5 @@ __all__ = [
     "VectorEnv",
     "connect",
     "local",
+    "mdp",
 ]

@@ -82,7 +82,9 @@ def env_config(env: EnvSource, options: Mapping[str, Any] | None) -> env_pb2.Env
         raise invalid_argument("render_mode must be None: hosted environments do not render")
     if isinstance(env, mdp_pb2.Mdp):
         return env_pb2.EnvConfig(mdp=env, options=to_struct(options))
-    return env_pb2.EnvConfig(id=text(env, "env"), options=to_struct(options))
+    if not isinstance(env, str):
+        raise invalid_argument(f"env is {reprlib.repr(env)}, but must be an id or rlserve.mdp(...)")
+    return env_pb2.EnvConfig(id=env, options=to_struct(options))
 
 
 def optional_env_config(

@@ -89,6 +89,29 @@ class Matrices:
             )
         self._per_state["start"] = weights
 
+    def to_outcomes(self) -> mdp_pb2.Mdp:
+        """The same problem as one message, which can be hosted."""
+        shape = self._state_count, len(self._actions)
+        paid = np.zeros(shape) + self._per_state.get("action_rewards", 0)
+        paid += np.reshape(self._per_state.get("state_rewards", 0), (-1, 1))
+        columns: dict[str, list[Array]] = {}
+        for action, rows in enumerate(self._actions):
+            states = rows.states()
+            entries = rows.entries | {"states": states, "actions": np.full(len(states), action)}
+            entries["rewards"] = paid[states, action] + entries.get("rewards", 0)
+            entries.setdefault("terminated", np.zeros(len(states)))
+            for field, array in entries.items():
+                columns.setdefault(field, []).append(array)
+        joined = {field: np.concatenate(arrays) for field, arrays in columns.items()}
+        # A sparse matrix may hold zeros, and a state with no action is terminal.
+        joined = {field: array[joined["probabilities"] != 0] for field, array in joined.items()}
+        terminal = ~np.isin(joined["next_states"], joined["states"])
+        joined["terminated"] = joined["terminated"].astype(bool) | terminal
+        message = mdp_pb2.Mdp(state_count=shape[0], action_count=shape[1])
+        for field, array in joined.items():
+            write_tensor(array, getattr(message, field))
+        return message
+
     def blocks(self) -> Iterator[mdp_pb2.Matrices]:
         # An empty row counts too, since it has a length and a reward.
         sizes = np.arange(self._state_count + 1) * len(self._actions)
@@ -147,6 +170,18 @@ class Matrices:
             if rows.offsets[-1] > 0:
                 found = matrix[rows.states(), rows.entries["next_states"]]
                 rows.entries["rewards"] = to_array(found, "rewards").ravel()
+
+
+def mdp(transitions: Any, rewards: Any = None) -> mdp_pb2.Mdp:
+    """An environment of your own, to give wherever an id is taken.
+
+    It takes matrices and rewards as `Client.solve` does, or a Gymnasium table `P` alone.
+    """
+    if isinstance(transitions, Mapping) != (rewards is None):
+        raise invalid_argument("rewards go with transition matrices, and only with those")
+    if rewards is None:
+        return Matrices.from_table(transitions).to_outcomes()
+    return Matrices.from_arrays(transitions, rewards).to_outcomes()
 
 
 def _is_sparse(matrix: Any) -> bool:

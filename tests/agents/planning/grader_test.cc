@@ -81,5 +81,17 @@ TEST(Grader, IgnoresAnEndlessLoopThatThePolicyNeverReaches) {
   EXPECT_NEAR(Grade(mdp, Stubborn(), 1)["optimality_gap"], 5, 1e-8);
 }
 
+TEST(Grader, IgnoresAnEndlessLoopThatNoPolicyReaches) {
+  const Mdp mdp = Table({{{{kEnd, 2}}, {{kEnd, 3}}}, {{{1, -1}}, {{1, -1}}}});
+  EXPECT_NEAR(Grade(mdp, Stubborn(), 1)["optimality_gap"], 1, 1e-8);
+}
+
+TEST(Grader, ScoresTheExploringPolicyButNotDifferentialValues) {
+  auto grade =
+      Grade(Pension(), Stubborn(), 0.5, {.on_policy_values = true, .differential_values = true});
+  EXPECT_THAT(grade, Not(Contains(Key("value_error_max"))));
+  EXPECT_NEAR(grade["exploring_return"], 3.5 * (0.5 + 0.25 + 0.125), 1e-8);
+}
+
 }  // namespace
 }  // namespace rlserve

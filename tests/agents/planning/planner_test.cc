@@ -70,6 +70,31 @@ INSTANTIATE_TEST_SUITE_P(Planner, EveryMethod,
                                          PlanMethod::kPolicyIteration,
                                          PlanMethod::kModifiedPolicyIteration));
 
+TEST_P(EveryMethod, KeepsOrdinaryValuesSharpBesideAHugePenalty) {
+  constexpr int kCount = 12;
+  for (const double discount : {0.99, 1.0}) {
+    for (const double penalty : {-1e9, -1e15, -1e30}) {
+      Random random(7);
+      std::vector<State> states = tables::RandomStates(kCount, 3, 1, random, [&](int /*state*/) {
+        return Move{static_cast<int>(random.Below(kCount)), random.Uniform()};
+      });
+      for (State& state : states) {
+        for (tables::Action& moves : state) {
+          moves[0].probability = 0.95;
+          moves.push_back({kEnd, 0, 0.05});
+        }
+      }
+      const std::vector<double> expected = Returns(Table(states), discount, 100'000);
+      states[0].push_back({{kCount}});
+      states.push_back({{{kCount, penalty, 0.9}, {kEnd, 0, 0.1}}});
+      Plan plan = Solved(Table(states), discount);
+      EXPECT_NEAR(plan.values.back() * (1 - 0.9 * discount) / penalty, 0.9, 1e-9);
+      plan.values.pop_back();
+      EXPECT_THAT(plan.values, Near(expected, 1e-6)) << discount << " " << penalty;
+    }
+  }
+}
+
 TEST_P(EveryMethod, DoesNotMistakeAnEvenChangeForConvergence) {
   EXPECT_THAT(Solved(Table({{{{0, 1}}}}), 0.99).values, Near({100}));
 }
