@@ -38,7 +38,11 @@ Schedule ActorRate(const PolicyGradientOptions& options) {
   const double scale = options.lambda > 0 ? 1 / std::sqrt(Lookahead(options)) : 1;
   switch (options.actor.approximator.kind) {
     case Kind::kTable:
-      return {.start = 0.02 * scale, .end = 0.002 * scale, .power = 0.5, .visits = 1e4};
+      // A long episode pushes one state many times the same way, which must not lock the policy.
+      if (options.whole_episodes)
+        return {.start = 0.004, .end = 0.002, .power = 0.5, .visits = 1e5};
+      // A brisk start finds the way before the critic's early pessimism is set.
+      return {.start = 0.1 * scale, .end = 0.002 * scale, .power = 0.5, .visits = 400};
     case Kind::kNetwork:
       return {.start = 3e-5 * scale, .end = 3e-6 * scale, .power = 1, .visits = 2e5};
     default: return {.start = 0.02 * scale, .end = 0.002 * scale, .power = 1, .visits = 1e6};

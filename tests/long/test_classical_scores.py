@@ -28,6 +28,14 @@ def test_tile_coding_solves_classic_control(cli, algorithm, env, episodes, score
     assert sum(run["eval_return"] >= score and run["steps"] <= 500_000 for run in runs) >= 9, runs
 
 
+def test_policy_gradients_do_not_lock_into_endless_episodes(client):
+    for seed in SEEDS:
+        cliff = client.create_agent(None, "actor-critic", "CliffWalking-v1", seed=seed)
+        assert cliff.train(400_000, eval_episodes=0).grade["exact_return"] >= -17
+        corridor = client.create_agent(None, "reinforce", "ShortCorridor-v0", seed=seed)
+        assert corridor.train(100_000, eval_episodes=0).grade["exploring_return"] > -14
+
+
 class RandomMdp:
     """20 states, 4 actions and 3 successors each, solved here without the server's planners."""
 
