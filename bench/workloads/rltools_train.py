@@ -16,7 +16,7 @@ algorithm, backend, seed, settings = sys.argv[1:]
 if backend != "mkl":  # The package reads this when it is imported.
     os.environ["RL_TOOLS_DISABLE_MKL"] = "1"
 
-import rltools  # type: ignore[import-untyped]  # noqa: E402
+import rltools  # noqa: E402
 
 folder = Path(__file__).resolve().with_name("rltools_pendulum")
 module = getattr(rltools, algorithm)(
