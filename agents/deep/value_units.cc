@@ -29,6 +29,22 @@ constexpr double kLeastNeededShare = 0.5;
 
 }  // namespace
 
+void TargetMoments::Observe(std::span<const double> targets, double share, double variance) {
+  const auto count = static_cast<double>(targets.size());
+  mean_ += share * (std::reduce(targets.begin(), targets.end()) / count - mean_);
+  double squares = 0;
+  for (const double target : targets) squares += (target - mean_) * (target - mean_);
+  variance_ += share * (squares / count + variance - variance_);
+  largest_unit_ = std::max(largest_unit_, Standard().unit);
+}
+
+ValueUnits TargetMoments::Standard() const {
+  return {mean_, std::max({std::sqrt(variance_), kMinShareOfMean * std::abs(mean_),
+                           kMinShareOfLargest * largest_unit_, kMinUnit})};
+}
+
+void TargetMoments::Serialize(Archive& archive) { archive(mean_, variance_, largest_unit_); }
+
 void TargetRange::Interval::Include(double value) {
   // In this order, a value that is not a number changes nothing.
   low = std::min(low, value);
@@ -41,32 +57,23 @@ TargetRange::Interval TargetRange::Interval::Within(const Interval& bounds) cons
 
 void TargetRange::Observe(const Experience& batch, std::span<const double> targets,
                           double variance) {
-  const auto count = static_cast<double>(targets.size());
-  const double share = 1 / std::min(static_cast<double>(++batches_), kMomentsMemory);
-  mean_ += share * (std::reduce(targets.begin(), targets.end()) / count - mean_);
-  reach_.low += (mean_ - reach_.low) / kReachMemory;
-  reach_.high += (mean_ - reach_.high) / kReachMemory;
-  double squares = 0;
+  moments_.Observe(targets, 1 / std::min(static_cast<double>(++batches_), kMomentsMemory),
+                   variance);
+  const double mean = Standard().origin;
+  reach_.low += (mean - reach_.low) / kReachMemory;
+  reach_.high += (mean - reach_.high) / kReachMemory;
   for (int row = 0; row < batch.rows(); ++row) {
-    squares += (targets[row] - mean_) * (targets[row] - mean_);
     reach_.Include(targets[row]);
     // The return if the row repeated for ever. Without discounting it is infinite, or 0 / 0.
     bounds_.Include(batch.returns[row] / (1 - batch.discounts[row]));
   }
-  variance_ += share * (squares / count + variance - variance_);
-  largest_unit_ = std::max(largest_unit_, Standard().unit);
-}
-
-ValueUnits TargetRange::Standard() const {
-  return {mean_, std::max({std::sqrt(variance_), kMinShareOfMean * std::abs(mean_),
-                           kMinShareOfLargest * largest_unit_, kMinUnit})};
 }
 
 ValueUnits TargetRange::Support(int atoms) {
-  const double deviations = kSupportDeviations * Standard().unit;
+  const auto [mean, deviation] = Standard();
   Interval needed = reach_;
-  needed.Include(mean_ - deviations);
-  needed.Include(mean_ + deviations);
+  needed.Include(mean - kSupportDeviations * deviation);
+  needed.Include(mean + kSupportDeviations * deviation);
   needed = needed.Within(bounds_);
   if (needed.low < support_.low || needed.high > support_.high ||
       needed.width() < kLeastNeededShare * support_.width()) {
@@ -81,7 +88,7 @@ ValueUnits TargetRange::Support(int atoms) {
 void TargetRange::Interval::Serialize(Archive& archive) { archive(low, high); }
 
 void TargetRange::Serialize(Archive& archive) {
-  archive(batches_, mean_, variance_, largest_unit_, reach_, bounds_, support_);
+  archive(batches_, moments_, reach_, bounds_, support_);
   archive.Require(batches_ >= 0 && bounds_.low <= bounds_.high, "the range of the targets");
 }
 

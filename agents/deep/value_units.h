@@ -23,7 +23,25 @@ struct ValueUnits {
   double unit = 1;
 };
 
-// Watches the targets of each update, and says which units suit them.
+// The running mean and variance of a network's targets.
+class TargetMoments {
+ public:
+  // The new targets count for `share` of all. If they are the means of distributions, `variance` is
+  // the mean of their variances.
+  void Observe(std::span<const double> targets, double share, double variance = 0);
+
+  // Their mean and deviation.
+  ValueUnits Standard() const;
+
+  void Serialize(Archive& archive);
+
+ private:
+  double mean_ = 0;
+  double variance_ = 0;
+  double largest_unit_ = 0;
+};
+
+// Watches the targets of each update from replay, and says which units suit them.
 class TargetRange {
  public:
   // `targets` has a value for each row of `batch`. If they are the means of distributions,
@@ -31,7 +49,7 @@ class TargetRange {
   void Observe(const Experience& batch, std::span<const double> targets, double variance);
 
   // For single values: the mean and deviation of the recent targets.
-  ValueUnits Standard() const;
+  ValueUnits Standard() const { return moments_.Standard(); }
 
   // For distributions: a support that holds the recent targets, with room to spare. It changes only
   // when they outgrow it or use little of it.
@@ -51,9 +69,7 @@ class TargetRange {
   };
 
   int64_t batches_ = 0;
-  double mean_ = 0;
-  double variance_ = 0;
-  double largest_unit_ = 0;
+  TargetMoments moments_;
   // The extremes of the targets, which are slowly forgotten.
   Interval reach_;
   // No sequence of the rewards seen has a return outside these.

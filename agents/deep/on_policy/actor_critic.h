@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "agents/deep/on_policy/action_distribution.h"
-#include "agents/deep/on_policy/target_moments.h"
+#include "agents/deep/value_units.h"
 #include "agents/nn/encoder.h"
 #include "agents/nn/floats.h"
 #include "agents/nn/network.h"

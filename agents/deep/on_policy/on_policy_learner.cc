@@ -5,6 +5,7 @@
 
 #include "agents/deep/on_policy/actor_critic_policy.h"
 #include "agents/deep/on_policy/rollout_trainer.h"
+#include "agents/deep/replay_learner.h"
 #include "agents/registry.h"
 #include "agents/schedule.h"
 #include "core/archive.h"
@@ -18,8 +19,6 @@ namespace {
 using Settings = v1::OnPolicySettings;
 
 constexpr int64_t kMaxRolloutBytes = int64_t{1} << 30;
-// Weights this long have left any useful range, though they may take a while to overflow.
-constexpr float kMaxSquaredWeights = 1e18F;
 
 int64_t MaxRolloutSteps(const Spaces& spaces) {
   return kMaxRolloutBytes / RolloutBuffer::RowBytes(spaces);
@@ -37,13 +36,8 @@ RolloutTrainer::Options TrainerOptions(const Settings& settings) {
       .normalize_values = settings.normalize_values(),
       .min_spread = settings.min_spread(),
       .max_spread = 2 * std::max(settings.initial_spread(), 1.0),
-      .optimizer = {.max_gradient_norm = settings.max_gradient_norm(), .epsilon = 1e-5}};
-  if (settings.optimizer() == Settings::OPTIMIZER_SGD) {
-    options.optimizer.kind = Optimizer::Kind::kSgd;
-  } else if (settings.optimizer() == Settings::OPTIMIZER_RMSPROP) {
-    options.optimizer.kind = Optimizer::Kind::kRmsProp;
-    options.optimizer.square_decay = 0.99;
-  }
+      .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm())};
+  options.optimizer.epsilon = 1e-5;
   return options;
 }
 
@@ -124,11 +118,9 @@ class OnPolicyLearner : public Learner {
 
   absl::Status Update() {
     model_.encoder.Imitate(encoder_);
-    const auto moderate = [](const Floats& weights) {
-      return Dot(weights, weights) < kMaxSquaredWeights;
-    };
     const bool sound = trainer_.Update(rollout_, CurrentRates(), model_) &&
-                       moderate(model_.actor_parameters) && moderate(model_.critic_parameters);
+                       !HaveDiverged(model_.actor_parameters) &&
+                       !HaveDiverged(model_.critic_parameters);
     rollout_.Clear();
     if (!sound) {
       policy_.CopyTo(model_);
@@ -163,7 +155,7 @@ Settings PpoDefaults(const Spaces& /*spaces*/) {
     "learning_rate": {"start": 1e-3, "end": 0, "power": 1, "visits": 200000},
     "num_envs": 8, "rollout_steps": 1024, "lane_steps": 8, "epochs": 8, "batch_size": 128,
     "objective": "clipped", "clip_range": 0.2, "max_divergence": 0.1, "entropy_bonus": 0,
-    "hidden": [64, 64], "activation": "tanh", "initial_spread": 0.7, "min_spread": 0.02,
+    "hidden": [64, 64], "activation": "relu", "initial_spread": 0.7, "min_spread": 0.02,
     "normalize_observations": true, "normalize_values": true, "normalize_advantages": true,
     "optimizer": "adam", "max_gradient_norm": 0.5, "averaging": 0.03, "keep_best": true
   })");
@@ -192,8 +184,8 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   }
   const ActorCritic::Options options = {
       .hidden = {settings.hidden().begin(), settings.hidden().end()},
-      .activation = settings.activation() == Settings::ACTIVATION_RELU ? Activation::kRelu
-                                                                       : Activation::kTanh,
+      .activation = settings.activation() == Settings::ACTIVATION_TANH ? Activation::kTanh
+                                                                       : Activation::kRelu,
       .initial_spread = settings.initial_spread()};
   const uint64_t seed = settings.has_seed() ? settings.seed() : Entropy();
   Random random(seed);

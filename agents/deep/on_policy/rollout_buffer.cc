@@ -66,6 +66,14 @@ void RolloutBuffer::Clear() {
                                                    terminated_, heard_);
 }
 
+double RolloutBuffer::BalancedValue(double discount) const {
+  double rewards = 0;
+  for (const Step& step : steps_) rewards += step.reward;
+  const auto endings = static_cast<double>(std::ranges::count(terminated_, 1));
+  const double losses = (1 - discount) * rows() + discount * endings;
+  return losses > 0 ? rewards / losses : 0;
+}
+
 void RolloutBuffer::EstimateAdvantages(const Estimation& estimation, std::span<double> advantages) {
   sequels_.resize(terminated_.size());
   for (size_t fragment = 0; fragment < sequels_.size(); ++fragment) {

@@ -36,6 +36,9 @@ class RolloutBuffer {
   // A row for each fragment: the observation after its last step.
   const Batch& ends() const { return ends_; }
 
+  // The one value for all observations at which the rows' one-step errors sum to 0.
+  double BalancedValue(double discount) const;
+
   // Fills `advantages`. `end_values` are those of `ends()`; the rest have an entry for each row.
   struct Estimation {
     std::span<const double> values;

@@ -17,7 +17,7 @@ constexpr int64_t kMinSharedWork = 1 << 21;
 // Keeps one freak row from overflowing a gradient.
 constexpr double kMaxLogRatio = 20;
 // Advantages this small beside the values are the critic's rounding errors.
-constexpr double kRoundingShare = 1e-7;
+constexpr double kRoundingShare = 1e-8;
 
 struct Moments {
   explicit Moments(std::span<const double> numbers) {
@@ -43,6 +43,11 @@ RolloutTrainer::RolloutTrainer(const Options& options, const ActorCritic& model,
                       Random(seed)) {}
 
 bool RolloutTrainer::Update(RolloutBuffer& rollout, const Rates& rates, ActorCritic& model) {
+  // Values that had to climb from 0 would make steps look better or worse for where in the rollout
+  // they fell, and a policy that has seen no reward yet would be ruined by following that.
+  if (options_.normalize_values && rows_seen_ == 0) {
+    model.units.origin = rollout.BalancedValue(options_.discount);
+  }
   const bool large = int64_t{rollout.rows()} * model.critic.parameter_count() >= kMinSharedWork;
   const auto side_by_side = [&](auto for_actor, auto for_critic) {
     RunShards(large ? team_ : nullptr, 2,
@@ -102,10 +107,9 @@ void RolloutTrainer::SetTargets(RolloutBuffer& rollout, Statistics& statistics) 
       targets.variance == 0 ? 0 : std::max(1 - advantages.variance / targets.variance, -1.0);
 
   if (options_.normalize_advantages) {
-    const double scale = std::sqrt(advantages.variance) + kRoundingShare * std::abs(targets.mean);
-    for (double& advantage : advantages_) {
-      advantage = scale > 0 ? (advantage - advantages.mean) / scale : 0;
-    }
+    const double deviation = std::sqrt(advantages.variance);
+    const double factor = deviation > kRoundingShare * std::abs(targets.mean) ? 1 / deviation : 0;
+    for (double& advantage : advantages_) advantage = (advantage - advantages.mean) * factor;
   }
   for (int row = 0; row < rollout.rows(); ++row) advantages_[row] *= importance_weights_[row];
 }
