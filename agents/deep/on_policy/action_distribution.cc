@@ -12,6 +12,7 @@ namespace rlserve {
 namespace {
 
 using Amount = ActionDistribution::Amount;
+using Spread = ActionDistribution::Spread;
 
 // A sample this many spreads out was not drawn from anything like the present policy.
 constexpr double kMaxDeviation = 8;
@@ -39,22 +40,35 @@ Scored ScoreInterval(double spread, double from, double to) {
   return {std::log(chance), (at_from - at_to) / spread, from * at_from - to * at_to};
 }
 
+double MeanOf(const Amount& amount, const ActionDistribution::Parameters& parameters) {
+  constexpr double kMaxMean = ActionDistribution::kMaxMean;
+  return std::clamp<double>(parameters.outputs[amount.output], -kMaxMean, kMaxMean);
+}
+
+bool OnBound(const Amount& amount, double action) {
+  return action == amount.axis.low || action == amount.axis.high;
+}
+
 // A whole number stands for all the samples that round to it, and a bound for all beyond it.
-Scored Score(const Amount& amount, const Gaussian& gaussian, double action) {
+inline Scored Score(const Amount& amount, double mean, const Spread& spread, double action) {
   constexpr double kBeyond = 100;  // No sample is this many spreads out.
   const ActionAxis& axis = amount.axis;
-  const double spread = gaussian.spread();
-  const double deviation =
-      std::clamp(gaussian.Deviation(axis.InUnits(action)), -kMaxDeviation, kMaxDeviation);
-  const double bin = amount.whole ? 1 / (axis.unit * spread) : 0;
-  if (action == axis.low || action == axis.high || bin >= kNarrowBin) {
-    const double from = std::min(gaussian.Deviation(axis.InUnits(action)) - bin / 2, kMaxDeviation);
-    const double to = std::max(from + bin, -kMaxDeviation);
-    return ScoreInterval(spread, action == axis.low ? -kBeyond : std::min(from, to - bin),
-                         action == axis.high ? kBeyond : to);
+  const double deviation = (axis.InUnits(action) - mean) * spread.inverse;
+  const double bin = amount.whole ? spread.inverse / axis.unit : 0;
+  if (OnBound(amount, action) || bin >= kNarrowBin) {
+    const double from = std::clamp(deviation - bin / 2, -kMaxDeviation - bin, kMaxDeviation);
+    return ScoreInterval(spread.value, action == axis.low ? -kBeyond : from,
+                         action == axis.high ? kBeyond : from + bin);
   }
-  return {gaussian.LogDensityAt(deviation) - axis.log_unit, gaussian.MeanScore(deviation),
-          Gaussian::LogSpreadScore(deviation)};
+  const double held = std::clamp(deviation, -kMaxDeviation, kMaxDeviation);
+  return {Gaussian{mean, spread.log}.LogDensityAt(held) - axis.log_unit, held * spread.inverse,
+          Gaussian::LogSpreadScore(held)};
+}
+
+// InlinedVector::resize is a call even when there is nothing to do.
+template <class Vector>
+void Fit(Vector& vector, size_t size) {
+  if (vector.size() != size) vector.resize(size);
 }
 
 double Clip(const Amount& amount, double sample) {
@@ -111,19 +125,18 @@ const Softmax& ActionDistribution::SoftmaxOf(const Choice& choice, const Paramet
   return work.softmax;
 }
 
-Gaussian ActionDistribution::GaussianOf(const Amount& amount, const Parameters& parameters) const {
-  return {std::clamp<double>(parameters.outputs[amount.output], -kMaxMean, kMaxMean),
-          parameters.log_spreads[&amount - amounts_.data()]};
-}
-
-void ActionDistribution::Read(const Batch& samples, int row, Workspace& work) const {
-  work.action.resize(space_.size());
-  samples.Read(row, work.action);
+const Spread& ActionDistribution::SpreadOf(const Amount& amount, const Parameters& parameters,
+                                           Workspace& work) const {
+  Fit(work.spreads, amounts_.size());
+  const size_t index = &amount - amounts_.data();
+  const double log = parameters.log_spreads[index];
+  if (work.spreads[index].log != log) work.spreads[index] = {log, std::exp(log), std::exp(-log)};
+  return work.spreads[index];
 }
 
 double ActionDistribution::Draw(const Parameters& parameters, bool greedy, Random& random,
                                 Workspace& work, Batch& actions, Batch& samples, int row) const {
-  work.action.resize(space_.size());
+  Fit(work.action, space_.size());
   double log_probability = 0;
   for (const Choice& choice : choices_) {
     const auto shares = SoftmaxOf(choice, parameters, greedy, work).probabilities();
@@ -132,12 +145,13 @@ double ActionDistribution::Draw(const Parameters& parameters, bool greedy, Rando
     log_probability += std::log(shares[drawn]);
   }
   for (const Amount& amount : amounts_) {
-    const Gaussian gaussian = GaussianOf(amount, parameters);
-    const double noise = greedy ? 0 : gaussian.spread() * random.Normal();
+    const double mean = MeanOf(amount, parameters);
+    const Spread& spread = SpreadOf(amount, parameters, work);
+    const double noise = greedy ? 0 : spread.value * random.Normal();
     double& sample = work.action[amount.number];
-    sample = amount.axis.FromUnits(gaussian.mean + noise);
+    sample = amount.axis.FromUnits(mean + noise);
     if (amount.whole) sample = Clip(amount, sample);
-    if (!greedy) log_probability += Score(amount, gaussian, sample).log_probability;
+    if (!greedy) log_probability += Score(amount, mean, spread, sample).log_probability;
   }
   if (has_reals_) {
     samples.Write(row, work.action);
@@ -149,40 +163,37 @@ double ActionDistribution::Draw(const Parameters& parameters, bool greedy, Rando
   return std::exp(Representable(log_probability));
 }
 
-bool ActionDistribution::LooksClipped(const Batch& samples, int row, Workspace& work) const {
-  if (!has_reals_) return false;
-  Read(samples, row, work);
-  return std::ranges::any_of(amounts_, [&](const Amount& amount) {
-    const double sample = work.action[amount.number];
-    return !amount.whole && (sample == amount.axis.low || sample == amount.axis.high);
-  });
-}
-
 ActionDistribution::Likelihood ActionDistribution::Differentiate(const Parameters& parameters,
                                                                  const Batch& samples, int row,
                                                                  Workspace& work) const {
-  Read(samples, row, work);
-  work.score.assign(outputs() + amounts_.size(), 0);
-  work.entropy_gradient.assign(work.score.size(), 0);
+  Fit(work.action, space_.size());
+  Fit(work.score, outputs() + amounts_.size());
+  Fit(work.entropy_gradient, work.score.size());
+  samples.Read(row, work.action);
   Likelihood likelihood;
   for (const Choice& choice : choices_) {
     const Softmax& softmax = SoftmaxOf(choice, parameters, /*greedy=*/false, work);
     const auto taken = static_cast<int>(work.action[choice.number] - choice.first);
-    const auto part = [&](Workspace::Numbers& all) {
-      return std::span(all).subspan(choice.output, choice.count);
+    const auto cleared = [&](Workspace::Numbers& all) {
+      const auto own = std::span(all).subspan(choice.output, choice.count);
+      std::ranges::fill(own, 0);
+      return own;
     };
     likelihood.log_probability += softmax.LogProbability(taken);
     likelihood.entropy += softmax.entropy();
-    softmax.AddLogProbabilityGradient(taken, 1, part(work.score));
-    softmax.AddEntropyGradient(1, part(work.entropy_gradient));
+    softmax.AddLogProbabilityGradient(taken, 1, cleared(work.score));
+    softmax.AddEntropyGradient(1, cleared(work.entropy_gradient));
   }
   for (const Amount& amount : amounts_) {
-    const Gaussian gaussian = GaussianOf(amount, parameters);
-    const Scored scored = Score(amount, gaussian, work.action[amount.number]);
+    const double mean = MeanOf(amount, parameters);
+    const Spread& spread = SpreadOf(amount, parameters, work);
+    const Scored scored = Score(amount, mean, spread, work.action[amount.number]);
     likelihood.log_probability += scored.log_probability;
-    likelihood.entropy += gaussian.entropy() + amount.axis.log_unit;
+    likelihood.entropy += Gaussian{mean, spread.log}.entropy() + amount.axis.log_unit;
+    likelihood.clipped |= !amount.whole && OnBound(amount, work.action[amount.number]);
     work.score[amount.output] = scored.by_mean;
     work.score[amount.output + amounts_.size()] = scored.by_log_spread;
+    work.entropy_gradient[amount.output] = 0;
     work.entropy_gradient[amount.output + amounts_.size()] = 1;
   }
   return likelihood;
@@ -197,12 +208,13 @@ void ActionDistribution::ListProbabilities(const Parameters& parameters, bool gr
     factors[choice.number].assign(shares.begin(), shares.end());
   }
   for (const Amount& amount : amounts_) {
-    const Gaussian gaussian = GaussianOf(amount, parameters);
-    const double best = Clip(amount, amount.axis.FromUnits(gaussian.mean));
+    const double mean = MeanOf(amount, parameters);
+    const Spread& spread = SpreadOf(amount, parameters, work);
+    const double best = Clip(amount, amount.axis.FromUnits(mean));
     for (int64_t step = 0; step <= amount.axis.high - amount.axis.low; ++step) {
       const double action = amount.axis.low + static_cast<double>(step);
       factors[amount.number].push_back(
-          greedy ? action == best : std::exp(Score(amount, gaussian, action).log_probability));
+          greedy ? action == best : std::exp(Score(amount, mean, spread, action).log_probability));
     }
   }
   std::vector<double> joint = {1};

@@ -47,6 +47,13 @@ class ActionDistribution {
     std::span<const uint8_t> legal;      // A row of masks.
   };
 
+  // A standard deviation, in the forms that every row needs.
+  struct Spread {
+    double log = 0;
+    double value = 1;
+    double inverse = 1;
+  };
+
   // One thread's memory. Reusing it avoids allocation.
   struct Workspace {
     using Numbers = absl::InlinedVector<double, 8>;
@@ -54,6 +61,7 @@ class ActionDistribution {
     Numbers action;
     Numbers preferences;
     Softmax softmax;
+    absl::InlinedVector<Spread, 8> spreads;
     // What Differentiate leaves: derivatives by the outputs, and then by the log-spreads.
     Numbers score;
     Numbers entropy_gradient;
@@ -62,6 +70,9 @@ class ActionDistribution {
   struct Likelihood {
     double log_probability = 0;  // For real numbers, of a density in the caller's units.
     double entropy = 0;          // For amounts, before clipping and rounding.
+    // A real number that lies exactly on a bound is taken to have been clipped, with the sample
+    // lost. What counts for it is the chance of all the samples beyond (Fujita and Maeda, 2018).
+    bool clipped = false;
   };
 
   // INVALID_ARGUMENT for a space with no numbers, and RESOURCE_EXHAUSTED past kMaxOutputs.
@@ -77,10 +88,6 @@ class ActionDistribution {
   // density of the sample. The greedy action has the likeliest choices and the mean amounts.
   double Draw(const Parameters& parameters, bool greedy, Random& random, Workspace& work,
               Batch& actions, Batch& samples, int row) const;
-
-  // A real number that lies exactly on a bound is taken to have been clipped, with the sample lost.
-  // What counts for it is the chance of all the samples beyond (Fujita and Maeda, 2018).
-  bool LooksClipped(const Batch& samples, int row, Workspace& work) const;
 
   // The logarithm of the probability of a sample, and the gradients of that and of the entropy.
   Likelihood Differentiate(const Parameters& parameters, const Batch& samples, int row,
@@ -99,8 +106,7 @@ class ActionDistribution {
 
   static const Softmax& SoftmaxOf(const Choice& choice, const Parameters& parameters, bool greedy,
                                   Workspace& work);
-  Gaussian GaussianOf(const Amount& amount, const Parameters& parameters) const;
-  void Read(const Batch& samples, int row, Workspace& work) const;
+  const Spread& SpreadOf(const Amount& amount, const Parameters& parameters, Workspace& work) const;
 
   Space space_;
   std::vector<Choice> choices_;

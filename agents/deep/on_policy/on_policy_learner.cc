@@ -36,7 +36,7 @@ RolloutTrainer::Options TrainerOptions(const Settings& settings) {
       .normalize_values = settings.normalize_values(),
       .min_spread = settings.min_spread(),
       .max_spread = 2 * std::max(settings.initial_spread(), 1.0),
-      .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm())};
+      .optimizer = OptimizerOptions(settings.optimizer(), settings.max_gradient_norm(), nullptr)};
   options.optimizer.epsilon = 1e-5;
   return options;
 }
@@ -149,16 +149,27 @@ class OnPolicyLearner : public Learner {
   ActorCriticPolicy policy_;
 };
 
-Settings PpoDefaults(const Spaces& /*spaces*/) {
-  return Preset<Settings>(R"({
-    "discount": 0.99, "lambda": 0.95,
-    "learning_rate": {"start": 1e-3, "end": 0, "power": 1, "visits": 200000},
-    "num_envs": 8, "rollout_steps": 1024, "lane_steps": 8, "epochs": 8, "batch_size": 128,
+Settings PpoDefaults(const Spaces& spaces) {
+  auto settings = Preset<Settings>(R"({
+    "discount": 0.99, "lambda": 0.92,
+    "learning_rate": {"start": 6e-4, "end": 0, "power": 1, "visits": 500000},
+    "num_envs": 8, "lane_steps": 8, "epochs": 8, "batch_size": 128,
     "objective": "clipped", "clip_range": 0.2, "max_divergence": 0.1, "entropy_bonus": 0,
     "hidden": [64, 64], "activation": "relu", "initial_spread": 0.7, "min_spread": 0.02,
     "normalize_observations": true, "normalize_values": true, "normalize_advantages": true,
     "optimizer": "adam", "max_gradient_norm": 0.5, "averaging": 0.03, "keep_best": true
   })");
+  settings.set_rollout_steps(
+      static_cast<int32_t>(std::clamp<int64_t>(MaxRolloutSteps(spaces), 2, 1024)));
+  if (ImagesOf(spaces.observation).empty()) return settings;
+  // With images an epoch costs far more, and a tower has its own hidden layers. Several parts still
+  // need a layer in which to meet.
+  if (spaces.observation.leaves().size() == 1) settings.clear_hidden();
+  return Preset(R"({
+    "learning_rate": {"start": 3e-4, "end": 0, "power": 1, "visits": 3000000},
+    "epochs": 4, "entropy_bonus": 0.01
+  })",
+                settings);
 }
 
 Settings A2cDefaults(const Spaces& spaces) {

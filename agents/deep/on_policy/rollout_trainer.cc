@@ -80,13 +80,12 @@ void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, const ActorCritic&
   log_probabilities_.resize(rollout.rows());
   importance_weights_.resize(rollout.rows());
   const auto weigh = [&](int row, const ActionDistribution::Parameters& parameters) {
-    const double now =
-        model.distribution.Differentiate(parameters, rollout.actions(), row, work_).log_probability;
+    const auto now = model.distribution.Differentiate(parameters, rollout.actions(), row, work_);
     const double then = rollout.behavior_probability(row);
-    const bool known = then > 0 && !model.distribution.LooksClipped(rollout.actions(), row, work_);
-    log_probabilities_[row] = now;
-    importance_weights_[row] =
-        known ? std::min(1.0, std::exp(ActionDistribution::Representable(now)) / then) : 1;
+    const double chance = std::exp(ActionDistribution::Representable(now.log_probability));
+    log_probabilities_[row] = now.log_probability;
+    // The density of a lost sample cannot be compared with the chance of a bound.
+    importance_weights_[row] = then > 0 && !now.clipped ? std::min(1.0, chance / then) : 1;
   };
   model.ForEachDistribution(rollout.observations(), rollout.masks(), /*greedy=*/false,
                             actor_descent_.workspace(), weigh);
@@ -129,7 +128,7 @@ std::optional<RolloutTrainer::ActorStatistics> RolloutTrainer::TrainActor(
                           std::span<float> spread_gradient) {
     for (int i = 0; i < pass.rows; ++i) {
       const int row = rows[i];
-      const auto [log_probability, entropy] = model.distribution.Differentiate(
+      const auto [log_probability, entropy, on_bound] = model.distribution.Differentiate(
           model.ParametersOf(pass, i, rollout.masks().row(row)), rollout.actions(), row, work_);
       const double log_ratio = std::min(log_probability - log_probabilities_[row], kMaxLogRatio);
       const double ratio = std::exp(log_ratio);

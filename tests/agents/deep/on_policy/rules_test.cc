@@ -127,9 +127,9 @@ TEST(ActionDistribution, LearnsFromTheSampleAndGivesTheEnvironmentTheClippedActi
 TEST(ActionDistribution, CountsAnActionOnABoundAsTheWholeTail) {
   Distribution normal(Space::Box({100}, {300}), {0, 0});
   EXPECT_NEAR(normal.Of({300}).log_probability, std::log(0.158655), 1e-5);
-  EXPECT_TRUE(normal.distribution.LooksClipped(normal.samples, 0, normal.work));
+  EXPECT_TRUE(normal.Of({300}).clipped);
   EXPECT_NEAR(normal.Of({350}).log_probability, -2.0439 - std::log(100), 1e-4);
-  EXPECT_FALSE(normal.distribution.LooksClipped(normal.samples, 0, normal.work));
+  EXPECT_FALSE(normal.Of({350}).clipped);
 }
 
 TEST(ActionDistribution, DrawsMaskedAndRoundedPartsAsOftenAsItSays) {
