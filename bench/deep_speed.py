@@ -12,6 +12,19 @@ import os
 from side_by_side import BENCH, Row, Sample, Trial, main, run_rlserve, run_workload
 
 SAC_STEPS = 10_000
+PPO_STEPS = 303_104
+# ppo-pendulum.json in RLtools's words. The rest are its defaults.
+RLTOOLS_PPO = {
+    "N_ENVIRONMENTS": 4,
+    "ON_POLICY_RUNNER_STEPS_PER_ENV": 1024,
+    "BATCH_SIZE": 256,
+    "N_EPOCHS": 2,
+    "GAMMA": 0.9,
+    "INITIAL_ACTION_STD": 1.0,
+    "ACTION_ENTROPY_COEFFICIENT": 0.0,
+    "NORMALIZE_OBSERVATIONS": True,
+    "EPISODE_STEP_LIMIT": 200,
+}
 RLTOOLS_BACKEND = os.environ.get("RLTOOLS_BACKEND", "mkl")
 
 
@@ -36,6 +49,7 @@ def sb3(algorithm: str, steps: int, trial: Trial) -> Sample:
 
 
 SAC_WORK = f"`sac-pendulum.json`, {SAC_STEPS:,} steps"
+PPO_WORK = f"`ppo-pendulum.json`, {PPO_STEPS:,} steps"
 ROWS = [
     Row(
         "sac",
@@ -51,6 +65,24 @@ ROWS = [
         SAC_WORK,
         ours=lambda trial: hosted("sac", SAC_STEPS, trial),
         peer=lambda trial: sb3("sac", SAC_STEPS, trial),
+        peer_name="SB3",
+        goal=1,
+    ),
+    Row(
+        "ppo",
+        PPO_WORK,
+        ours=lambda trial: hosted("ppo", PPO_STEPS, trial),
+        peer=lambda trial: rltools(
+            "PPO", trial, TOTAL_STEP_LIMIT=trial.size(PPO_STEPS), **RLTOOLS_PPO
+        ),
+        peer_name="RLtools",
+        goal=1,
+    ),
+    Row(
+        "ppo-sb3",
+        PPO_WORK,
+        ours=lambda trial: hosted("ppo", PPO_STEPS, trial),
+        peer=lambda trial: sb3("ppo", PPO_STEPS, trial),
         peer_name="SB3",
         goal=1,
     ),

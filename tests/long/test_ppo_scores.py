@@ -37,7 +37,8 @@ def mean_greedy_return(agent, envs):
     return returns.mean()
 
 
-def test_the_median_of_three_seeds_lands_gymnasiums_lander(client):
+def test_the_median_of_three_seeds_lands_gymnasiums_lander(start_server):
+    client = start_server("--threads", 1).connect()
     returns = []
     for seed in range(3):
         envs = gymnasium.make_vec("LunarLander-v3", 16)

@@ -21,6 +21,7 @@ def test_an_echoed_clipped_action_is_learned_as_its_sample(client):
         initial_spread=1,
         entropy_bonus=0,
         normalize_advantages=False,
+        normalize_values=False,
         rollout_steps=2,
     )
     zeros = np.zeros((500, 1), np.float32)

@@ -174,6 +174,7 @@ Settings PpoDefaults(const Spaces& spaces) {
 
 Settings A2cDefaults(const Spaces& spaces) {
   return Preset(R"({
+    "learning_rate": {"start": 1e-3, "end": 0, "power": 1, "visits": 200000},
     "rollout_steps": 64, "lane_steps": 4, "epochs": 1, "batch_size": 0, "lambda": 1,
     "objective": "plain", "max_divergence": 0, "entropy_bonus": 0.01
   })",
