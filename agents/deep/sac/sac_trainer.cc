@@ -58,8 +58,7 @@ SacTrainer::SacTrainer(const Options& options, SacModel model, Random& random)
     : options_(options),
       model_(std::move(model)),
       second_critic_(model_.critic),
-      twins_{Twin{model_.critic, {options.optimizer, model_.critic.network.parameter_count()}},
-             twins_[0]},
+      twins_(2, {model_.critic, {options.optimizer, model_.critic.network.parameter_count()}}),
       actor_optimizer_(options.optimizer, model_.actor.parameter_count()),
       temperature_optimizer_(
           {.kind = options.optimizer.kind, .square_decay = options.optimizer.square_decay}, 1),

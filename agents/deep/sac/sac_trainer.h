@@ -1,7 +1,6 @@
 // One update of soft actor-critic.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "agents/deep/sac/sac_model.h"
@@ -85,7 +84,7 @@ class SacTrainer {
   Options options_;
   SacModel model_;
   Critic second_critic_;
-  std::array<Twin, 2> twins_;
+  std::vector<Twin> twins_;
   Optimizer actor_optimizer_;
   Optimizer temperature_optimizer_;
   TargetRange range_;
