@@ -59,11 +59,19 @@ def python_taxi(trial: Trial) -> Sample:
     return Sample(seconds, f"{result['steps']:,} steps")
 
 
+def grading(trial: Trial) -> Sample:
+    """The share of default `q-learning` runs that goes to grading, where that is greatest."""
+    _, shares = run_workload("grading", trial.seed)
+    worst, second = sorted(shares, key=shares.get, reverse=True)[:2]
+    return Sample(100 * shares[worst], f"{worst}, then {second} at {shares[second]:.1%}")
+
+
 ROWS = [
     solving("random-small", "random", SMALL),
     solving("random-large", "random", LARGE),
     solving("grid", "grid", SMALL),
     Row("taxi", "`q-learning` on Taxi", hosted_taxi, 200, python_taxi, "a Python loop"),
+    Row("grading", "Grading, on the finite environment where it costs most", grading, 5, unit="%"),
 ]
 
 if __name__ == "__main__":

@@ -23,6 +23,9 @@ constexpr int64_t kClockStride = 64;
 // The first grade comes after this many seconds, and together they take this share of a run.
 constexpr double kFirstGrade = 0.05;
 constexpr double kGradingShare = 0.02;
+// Until one has been timed, a grade is taken to cost this many seconds for each outcome of the
+// table.
+constexpr double kSecondsPerOutcome = 2e-7;
 
 int64_t MaxSteps(const RunOptions& options, const LearnerTraits& traits) {
   return options.steps.value_or(options.seconds ? INT64_MAX : traits.default_steps);
@@ -107,6 +110,8 @@ void Run::Main() {
     } else if (env_->model() != nullptr) {
       grader_ = std::make_unique<Grader>(env_->model(), env_->spec(),
                                          agent_->blueprint().discount(), traits_);
+      const auto outcomes = static_cast<double>(env_->model()->mdp.next_states.size());
+      next_grade_ = std::max(kFirstGrade, outcomes * kSecondsPerOutcome / kGradingShare);
     }
     return Train();
   });
