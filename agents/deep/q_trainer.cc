@@ -19,10 +19,12 @@ QTrainer::QTrainer(const Options& options, Enumeration actions, const QFunction&
   if (options.noise_scale > 0) {
     noise_.emplace(initial.network(), options.noise_scale, options.optimizer);
   }
-  // Until there are rewards to give the support a size, every return is 0.
-  if (options.follow_targets && initial.categorical()) {
-    for (QFunction* function : {&online_, &target_}) function->set_units({.unit = 0});
-  }
+  if (lacks_support()) ResetSupport();
+}
+
+void QTrainer::ResetSupport() {
+  online_.set_units(range_.Support(online_.heads().atoms));
+  target_.set_units(online_.units());
 }
 
 double QTrainer::ComputeTargets(const Experience& batch) {
@@ -52,13 +54,19 @@ double QTrainer::ComputeTargets(const Experience& batch) {
 }
 
 bool QTrainer::FollowTargets(const Experience& batch, double variance) {
+  const bool was_rewarded = range_.rewarded();
   range_.Observe(batch, targets_, variance);
-  // Unlike in PopArt, nothing makes up for the move of the origin of single values. It carries the
-  // drift that all of them share, and leaves the network to learn how they differ.
   const ValueUnits standard = range_.Standard();
   if (!std::isfinite(standard.unit)) return false;
-  const ValueUnits units = online_.categorical() ? range_.Support(online_.heads().atoms) : standard;
-  updates() > 0 ? online_.ChangeUnits(units) : online_.set_units(units);
+  if (!online_.categorical()) {
+    // Unlike in PopArt, nothing makes up for the move of the origin. It carries the drift that all
+    // values share, and leaves the network to learn how they differ.
+    updates() > 0 ? online_.ChangeUnits(standard) : online_.set_units(standard);
+  } else if (was_rewarded) {
+    online_.ChangeUnits(range_.Support(online_.heads().atoms));
+  } else {
+    ResetSupport();
+  }
   return true;
 }
 
@@ -104,7 +112,7 @@ bool QTrainer::Update(const Experience& batch, std::span<const float> weights, d
   for (int row = 0; row < rows; ++row) {
     actions_[row] = static_cast<int>(enumeration_.Index(batch.actions, row));
     const std::span<const float> head = fitted.Head(pass, row, actions_[row]);
-    const float weight = weights[row] / static_cast<float>(rows);
+    const float weight = lacks_support() ? 0 : weights[row] / static_cast<float>(rows);
     loss += weight * (fitted.categorical() ? FitDistribution(row, batch, head, weight)
                                            : FitValue(row, head[0], weight));
   }

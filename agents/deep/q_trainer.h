@@ -67,6 +67,13 @@ class QTrainer {
   void Serialize(Archive& archive);
 
  private:
+  // Distributions stay as they started until a reward gives the support a size.
+  bool lacks_support() const {
+    return online_.categorical() && options_.follow_targets && !range_.rewarded();
+  }
+  // Stretches both networks' distributions over the support that the targets need.
+  void ResetSupport();
+
   // Returns the mean variance of the targets' distributions.
   double ComputeTargets(const Experience& batch);
   // False if the targets have no finite units.

@@ -23,9 +23,11 @@ constexpr double kMinUnit = 1e-100;
 // A support holds this many deviations on either side of the mean.
 constexpr double kSupportDeviations = 3;
 // A new one has this share of the needed width to spare at each end.
-constexpr double kSpareShare = 0.1;
-// It is replaced when less than this share of it is needed.
-constexpr double kLeastNeededShare = 0.5;
+constexpr double kSpareShare = 0.25;
+// The first one has room for the first batch's returns to repeat, up to this many times.
+constexpr double kFirstHorizon = 100;
+// A support is replaced when less than this share of it is needed.
+constexpr double kLeastNeededShare = 0.33;
 
 }  // namespace
 
@@ -62,11 +64,18 @@ void TargetRange::Observe(const Experience& batch, std::span<const double> targe
   const double mean = Standard().origin;
   reach_.low += (mean - reach_.low) / kReachMemory;
   reach_.high += (mean - reach_.high) / kReachMemory;
+  const bool was_rewarded = rewarded();
+  double typical_return = 0;
   for (int row = 0; row < batch.rows(); ++row) {
     reach_.Include(targets[row]);
     // The return if the row repeated for ever. Without discounting it is infinite, or 0 / 0.
     bounds_.Include(batch.returns[row] / (1 - batch.discounts[row]));
+    typical_return +=
+        batch.returns[row] / std::max(1 - batch.discounts[row], 1 / kFirstHorizon) / batch.rows();
   }
+  // Targets take many backups to get there, and a support that crept after them would train the
+  // network on one narrow spike after another, from which it is slow to recover.
+  if (!was_rewarded) reach_.Include(typical_return);
 }
 
 ValueUnits TargetRange::Support(int atoms) {

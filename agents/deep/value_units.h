@@ -48,6 +48,9 @@ class TargetRange {
   // `variance` is the mean of their variances.
   void Observe(const Experience& batch, std::span<const double> targets, double variance);
 
+  // Whether any row has had a return other than 0. Until then, nothing gives the units a size.
+  bool rewarded() const { return bounds_.width() > 0; }
+
   // For single values: the mean and deviation of the recent targets.
   ValueUnits Standard() const { return moments_.Standard(); }
 
