@@ -213,7 +213,7 @@ Settings DqnDefaults(const Spaces& spaces) {
     "averaging": 0.02, "keep_best": true,
     "prioritized": false, "priority_exponent": 0.5,
     "importance_exponent": {"start": 0.5, "end": 1, "steps": 50000},
-    "categorical": false, "atoms": 32, "noisy": false, "noise_scale": 0.5, "noise_interval": 16
+    "categorical": false, "atoms": 32, "noisy": false, "noise_scale": 0.1, "noise_interval": 16
   })");
   settings.set_replay_capacity(DefaultReplayCapacity(spaces));
   return AdaptToImages(spaces.observation, settings);
@@ -222,7 +222,8 @@ Settings DqnDefaults(const Spaces& spaces) {
 Settings RainbowDefaults(const Spaces& spaces) {
   return AdaptToImages(spaces.observation, Preset(R"({
     "double_q": true, "prioritized": true, "dueling": true, "n_step": 3, "categorical": true,
-    "noisy": true, "epsilon": {"start": 1, "end": 0.01, "steps": 5000}
+    "noisy": true, "epsilon.end": 0.03, "hidden": [64, 64, 64], "target_interval": 200,
+    "averaging": 0.05
   })",
                                                   DqnDefaults(spaces)));
 }

@@ -24,22 +24,27 @@ def test_the_median_of_ten_seeds_reaches_the_score(cli, env, steps, episodes, sc
     assert statistics.median(returns) >= score, returns
 
 
-def greedy_return(agent, env, seed):
-    observation, _ = env.reset(seed=seed)
-    total, over = 0, False
-    while not over:
-        observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
-        total, over = total + reward, terminated or truncated
-    return total
+def greedy_return(agent, envs):
+    """The mean over one episode of each environment."""
+    observations = {env: env.reset(seed=10**6 + i)[0] for i, env in enumerate(envs)}
+    total = 0
+    while observations:
+        actions = agent.act(list(observations.values()))
+        for env, action in zip(list(observations), actions, strict=True):
+            observations[env], reward, terminated, truncated, _ = env.step(action)
+            total += float(reward)
+            if terminated or truncated:
+                del observations[env]
+    return total / len(envs)
 
 
 def test_the_median_of_three_seeds_lands_on_the_moon(client):
-    env = gymnasium.make("LunarLander-v3")
+    envs = [gymnasium.make("LunarLander-v3") for _ in range(100)]
     returns = []
     for seed in range(3):
-        spaces = env.observation_space, env.action_space
+        spaces = envs[0].observation_space, envs[0].action_space
         agent = client.create_agent(f"seed-{seed}", "rainbow", *spaces, seed=seed)
-        agent.fit(env, steps=100_000, seed=seed)
-        returns.append(statistics.mean(greedy_return(agent, env, 10**6 + i) for i in range(100)))
+        agent.fit(gymnasium.make_vec("LunarLander-v3", 16), steps=100_000, seed=seed)
+        returns.append(greedy_return(agent, envs))
     print("LunarLander-v3", [round(value, 1) for value in returns])
     assert statistics.median(returns) >= 200, returns
