@@ -82,7 +82,9 @@ double QTrainer::FitDistribution(int row, const Experience& batch, std::span<con
   const ValueUnits& from = target_.units();
   const ValueUnits& to = online_.units();
   const double discount = batch.discounts[row];
-  Project(AtomsOf(next_probabilities_, row),
+  // After termination, not even the rounding errors of the next distribution count.
+  static constexpr float kCertain[] = {1};
+  Project(discount == 0 ? std::span<const float>(kCertain) : AtomsOf(next_probabilities_, row),
           to.ToOutput(batch.returns[row] + discount * from.origin), discount * from.unit / to.unit,
           projected_);
 
