@@ -171,7 +171,7 @@ def test_updates_equal_pytorchs(
         normalize_observations=False,
         normalize_values=False,
         normalize_advantages=True,
-        **{"lambda": LAMBDA},
+        lambda_=LAMBDA,
     )
     reference = Reference(optimizer, rate, activation)
     data = np.random.default_rng(0)

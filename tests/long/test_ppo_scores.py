@@ -1,10 +1,12 @@
-"""Default ppo and a2c against the RL Zoo's scores."""
+"""Default ppo and a2c against the RL Zoo's scores, and on simulators in awkward units."""
 
 import statistics
 
 import gymnasium
 import numpy as np
 import pytest
+
+from long.simulators import Admission, Inventory, Machine
 
 
 @pytest.mark.parametrize(
@@ -14,6 +16,7 @@ import pytest
         ("a2c", "CartPole-v1", 500_000, 100, 500),
         ("ppo", "Acrobot-v1", 1_000_000, 1000, -73),
         ("ppo", "Pendulum-v1", 100_000, 1000, -165),
+        ("ppo", "Catch-v0", 20_000, 1000, 0.95),
     ],
 )
 def test_the_median_of_ten_seeds_reaches_the_score(cli, algorithm, env, steps, episodes, score):
@@ -22,7 +25,7 @@ def test_the_median_of_ten_seeds_reaches_the_score(cli, algorithm, env, steps, e
         cli.json("train", algorithm, env, *flags, "--seed", seed)["eval_return"]
         for seed in range(10)
     ]
-    print(algorithm, env, [round(value, 1) for value in returns])
+    print(algorithm, env, [round(value, 2) for value in returns])
     assert statistics.median(returns) >= score, returns
 
 
@@ -48,3 +51,16 @@ def test_the_median_of_three_seeds_lands_gymnasiums_lander(start_server):
         returns.append(mean_greedy_return(agent, gymnasium.make_vec("LunarLander-v3", 100)))
     print("LunarLander-v3", np.round(returns, 1))
     assert statistics.median(returns) >= 250, returns
+
+
+@pytest.mark.parametrize("make", [Inventory, Machine, Admission])
+def test_the_last_policy_has_95_percent_of_the_optimal_value(client, make):
+    simulator = make()
+    spaces = simulator.observation_space, simulator.action_space
+    agent = client.create_agent("a", "ppo", *spaces, discount=simulator.discount, seed=0)
+    agent.fit(gymnasium.vector.SyncVectorEnv([make] * 8), steps=60_000, seed=0)
+    views = map(simulator.view, range(len(simulator.states)))
+    policy = [agent.act(observation, info["action_mask"]) for observation, info in views]
+    share = simulator.values(policy)[0] / simulator.optimal_values()[0]
+    print(make.__name__, round(share, 4))
+    assert share >= 0.95
