@@ -4,9 +4,8 @@
 
 #include "agents/nn/convolution_room.h"
 #include "agents/nn/floats.h"
+#include "agents/nn/targets.h"
 
-// Tiles are arrays of vectors, which cannot be made of vectors whose size is unknown.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "agents/nn/convolution.cc"
 #include <hwy/foreach_target.h>  // Must come first.

@@ -4,7 +4,8 @@
 #include <array>
 #include <bit>
 
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "agents/nn/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "agents/nn/convolution_room.cc"
 #include <hwy/foreach_target.h>  // Must come first.

@@ -1,8 +1,8 @@
 #include "agents/nn/elementwise.h"
 
 #include "agents/nn/floats.h"
+#include "agents/nn/targets.h"
 
-#define HWY_DISABLED_TARGETS HWY_SSSE3
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "agents/nn/elementwise.cc"
 #include <hwy/foreach_target.h>  // Must come first.

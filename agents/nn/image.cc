@@ -39,8 +39,10 @@ std::optional<Image> AsImage(const Space& space, int index) {
   }
   if (std::min(image.height, image.width) < kMinSide) return std::nullopt;
   if (SizeOf(leaf.dtype) == 1) return image;
-  if ((axes.size() > 2 || image.large()) && HasPixelBounds(space, leaf)) return image;
-  return std::nullopt;
+  if (!HasPixelBounds(space, leaf)) return std::nullopt;
+  const double low = space.low()[leaf.offset], high = space.high()[leaf.offset];
+  const bool is_grey_scale = image.large() && low == 0 && (high == 1 || high == kMaxBound);
+  return axes.size() > 2 || is_grey_scale ? std::optional(image) : std::nullopt;
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ struct Image {
 
 // An image is a Box or MultiBinary of two to four axes, at least 5 high and wide, that holds bytes
 // or whose numbers all have the same bounds, within -255 to 255. With two axes it must hold bytes
-// or be large, since a stack of vectors has two axes too.
+// or be large and run from 0 to 1 or 255, since a stack of vectors has two axes too.
 std::vector<Image> ImagesOf(const Space& space);
 
 }  // namespace rlserve

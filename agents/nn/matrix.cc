@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
-// Tiles are arrays of vectors, which cannot be made of vectors whose size is unknown.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "agents/nn/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "agents/nn/matrix.cc"
 #include <hwy/foreach_target.h>  // Must come first.

@@ -29,8 +29,9 @@ Tower::Tower(const Image& image, int first_parameter) {
     height = layer.output_height(), width = layer.output_width(), channels = filters;
   };
   if (image.large()) {
-    add(8, 8, 4, 32);
-    add(4, 4, 2, 64);
+    // A kernel grows by what its stride would leave over, so that it reaches the last pixel.
+    add(8 + height % 4, 8 + width % 4, 4, 32);
+    add(4 + height % 2, 4 + width % 2, 2, 64);
     add(3, 3, 1, 64);
   } else {
     add(3, 3, 1, 16);

@@ -56,7 +56,11 @@ void Inbox::CountLogged(int64_t rows, int64_t episodes) {
 
 absl::Status Inbox::Remember(const Transitions& transitions) {
   RETURN_IF_ERROR(failure_);
+  const int64_t version = policy_version_;
+  const int64_t updates = learner_->Report().updates;
   Teach(&transitions, transitions.rows(), [&] { return learner_->Remember(transitions); });
+  // Rows that are only stored must not unseat the best policy of a run.
+  if (learner_->Report().updates == updates) policy_version_ = version;
   return failure_;
 }
 

@@ -80,6 +80,13 @@ class LogReader final : public CsvHandler {
     const auto has = [&](const LogColumns& columns) {
       return std::ranges::any_of(header.cells, [&](auto cell) { return columns.Claims(cell); });
     };
+    // Gymnasium's name will do too.
+    if (LogColumns named("action_mask", MaskSpace(rows_.actions.space())); has(named)) {
+      mask_ = std::move(named);
+    }
+    if (LogColumns named("next_action_mask", MaskSpace(rows_.actions.space())); has(named)) {
+      next_mask_ = std::move(named);
+    }
     if (has(mask_)) RETURN_IF_ERROR(mask_.Bind(header));
     return has(next_mask_) ? next_mask_.Bind(header, mask_.bound() ? &mask_ : nullptr)
                            : absl::OkStatus();
@@ -137,6 +144,10 @@ class LogReader final : public CsvHandler {
       if (!IsLegal(rows_.actions, last, rows_.masks.row(last))) {
         return Invalid("line ", row.line, ": the action is ruled out by mask; true means legal");
       }
+    }
+    if (!next_mask_.bound() && mask_.bound() && !terminated) {
+      return Invalid("line ", row.line, ": with a mask, a row that is not terminated also needs ",
+                     "the columns next_mask.0 and so on, or illegal actions would count");
     }
     if (!next_mask_.bound()) return absl::OkStatus();
     if (terminated && next_mask_.AreEmpty(row)) {

@@ -172,9 +172,20 @@ def test_masks_keep_illegal_actions_out_of_the_target(shared_client, write):
         agent.upload(write(header + "0,0,1,1,0,0,1,0,1"))
     with fails_with("INVALID_ARGUMENT", "line 2: next_mask leaves no legal action"):
         agent.upload(write(header + "0,0,1,1,0,1,1,0,0"))
+    with fails_with("INVALID_ARGUMENT", "line 2: .* needs the columns next_mask"):
+        agent.upload(write(header.partition(",next_mask")[0] + "\n0,0,1,1,0,1,1"))
+    header = header.replace("mask", "action_mask")
     agent.upload(write(header + "0,0,1,1,0,1,1,false,true\n2,0,5,,1,1,1,,"))
     agent.upload([0], [1], [2], [1], next_masks=[[False, True]], episodes=["monday"])
     assert agent.values([0, 2]).tolist() == [[3, 4], [5, 0]]
+
+
+def test_an_upload_leaves_a_networks_served_policy_alone(client):
+    agent = client.create_agent("pole", "dqn", "CartPole-v1", seed=0)
+    agent.train(3000, eval_episodes=0)
+    before = agent.info()
+    agent.upload(np.zeros((1, 4)), [0], [1], np.zeros((1, 4)))
+    assert (agent.info().transitions, agent.info().policy_version) == (3001, before.policy_version)
 
 
 def test_an_agent_of_an_mdp_file_takes_its_names(cli, write):

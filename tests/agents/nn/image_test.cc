@@ -45,6 +45,7 @@ TEST(Image, FindsTheChannels) {
 TEST(Image, IsNeitherAStackOfVectorsNorInUnknownUnits) {
   EXPECT_THAT(Axes(Array({4, 128})), IsEmpty());
   EXPECT_THAT(Axes(Array({8, 24}, DType::kFloat32, 1)), IsEmpty());
+  EXPECT_THAT(Axes(Array({64, 40}, DType::kFloat32, 100)), IsEmpty());
   EXPECT_THAT(Axes(Array({3, 3, 2})), IsEmpty());
   EXPECT_THAT(Axes(Array({8, 8, 2}, DType::kFloat32, 1e6)), IsEmpty());
 }

@@ -157,6 +157,7 @@ TEST(Tower, GradientsEqualFiniteDifferencesForASmallGrid) {
 
 TEST(Tower, GradientsEqualFiniteDifferencesForTheNatureNetwork) {
   CheckAgainstTwin({{.frames = 2, .height = 37, .width = 46}}, 0, 2);
+  CheckAgainstTwin({{.height = 40, .width = 43}}, 0, 2);
 }
 
 TEST(Tower, GradientsEqualFiniteDifferencesForTwoImagesAndAVector) {
@@ -168,6 +169,16 @@ TEST(Tower, HasThePublishedSizes) {
             8224 + 32'832 + 36'928 + 1'606'144);
   EXPECT_EQ(Tower({.height = 10, .width = 10, .depth = 4}, 0).end_parameter(), 592 + 131'200);
   EXPECT_LT(Tower({.height = 480, .width = 640, .depth = 3}, 0).end_parameter(), 9'000'000);
+}
+
+TEST(Tower, ReachesTheLastRowAndColumnOfAnImageOfAnySize) {
+  for (int side = 5; side < 220; ++side) {
+    const Tower tower({.height = side, .width = side + 3}, 0);
+    for (const Convolution& layer : tower.layers()) {
+      ASSERT_EQ((layer.output_height() - 1) * layer.stride + layer.kernel_height, layer.height);
+      ASSERT_EQ((layer.output_width() - 1) * layer.stride + layer.kernel_width, layer.width);
+    }
+  }
 }
 
 TEST(Tower, GivesTheGradientOfTheOtherInputsOnly) {
