@@ -32,8 +32,8 @@ std::string RangeInWords(const FieldDescriptor& field) {
 
 std::string EnumSpelling(const google::protobuf::EnumValueDescriptor& value) {
   if (value.number() == 0) return "auto";
-  const std::string zero(value.type()->value(0)->name());
-  const std::string name(value.name());
+  const absl::string_view zero = value.type()->value(0)->name();
+  const absl::string_view name = value.name();
   return absl::AsciiStrToLower(absl::StripPrefix(name, absl::StripSuffix(zero, "UNSPECIFIED")));
 }
 

@@ -150,6 +150,9 @@ class Dqn : public ReplayLearner {
     for (int update = 0; update < settings_.updates_per_round(); ++update) {
       if (!Update()) return false;
     }
+    // A distribution's values stay within its support, so only its loss shows that it is lost.
+    constexpr double kHopelessCrossEntropy = 1e4;
+    if (settings_.categorical() && trainer_.loss() > kHopelessCrossEntropy) return false;
     if (HaveDiverged(online.parameters())) return false;
     served_.MoveToward(online, 1 / (1 + settings_.averaging() * static_cast<double>(rounds_++)));
     served_changed_ = true;

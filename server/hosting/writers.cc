@@ -31,8 +31,9 @@ absl::Status Writers::Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<boo
   const int rows = transitions.rows();
   while (begin < rows) {
     const int end = std::min(begin + Inbox::kSliceRows, rows);
-    Transitions slice =
-        end - begin == rows ? std::move(transitions) : transitions.Slice(begin, end);
+    std::optional<Transitions> part;
+    Transitions& slice =
+        end - begin == rows ? transitions : part.emplace(transitions.Slice(begin, end));
     const auto lanes =
         upload.lanes.empty() ? upload.lanes : upload.lanes.subspan(begin, end - begin);
     RETURN_IF_ERROR(DeliverSlice(slice, lanes, writer, inbox));

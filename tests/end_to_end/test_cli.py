@@ -130,7 +130,7 @@ def test_train_json_counts_the_run_and_the_total(cli):
     assert all(type(result[key]) is int for key in ("steps", "updates", "parameters"))
     assert result["evaluation"]["episodes"] == 7
     assert result["eval_return"] == result["evaluation"]["mean_return"]
-    assert result["solved"] is False
+    assert result["solved"] is None  # Taxi has no pass mark.
     assert result["grade"]["optimality_gap"] > 0
     assert cli.json(*TAXI, "--steps", 1, "--eval-episodes", 0)["eval_return"] is None
 

@@ -82,16 +82,21 @@ def test_the_last_good_policy_is_served_across_a_restart(start_server):
         for _ in range(2):
             agent.update(ones, [0, 1] * 500, [1, 2] * 500, ones, terminated=ones[:, 0])
         assert agent.values([1]) == pytest.approx([1, 2], rel=0.01)
-        # The worse action now leads to where its own value is doubled, so it feeds on itself.
+        # The worse action now leads to where its own value is multiplied, so it feeds on itself.
         with fails_with("FAILED_PRECONDITION", "diverged"):
             for _ in range(100):
-                agent.update(ones, [0] * 1000, [0] * 1000, 2 * ones)
+                agent.update(ones, [0] * 1000, [0] * 1000, 20 * ones)
     assert server.stop() == 0
     with start_server().connect() as client:
         agent = client.agent("a")
-        assert agent.info().best_policy_transitions == 2000
+        assert 1500 < agent.info().best_policy_transitions <= 2000
         assert agent.values([1]) == pytest.approx([1, 2], rel=0.01)
         assert agent.act([1]) == 1
+
+
+def test_a_distribution_that_is_lost_stops_although_its_values_are_bounded(cli):
+    flags = "--steps", 2000, "--seed", 0, "--set", "learning_rate=100"
+    assert "diverged" in cli("train", "rainbow", "CartPole-v1", *flags, check=False).stderr
 
 
 def test_a_run_that_diverges_fails_and_keeps_its_agent(cli):

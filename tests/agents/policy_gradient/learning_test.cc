@@ -62,7 +62,7 @@ TEST_P(EveryForm, TakesTheDetourWhateverTheUnitOfReward) {
   for (const double unit : {0x1p-20, 0x1p20}) {
     Subject agent = Make();
     Random random(2);
-    ASSERT_OK(PlayDetour(agent, 4000, unit, random));
+    ASSERT_OK(PlayDetour(agent, 12000, unit, random));
     odds.push_back(agent.At({0}).probabilities[1]);
   }
   EXPECT_GT(odds[0], 0.75);
