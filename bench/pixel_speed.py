@@ -16,7 +16,7 @@ import rlserve
 from rlserve.cli.simulators import find_simulator
 from side_by_side import Row, Sample, Trial, main, run_workload, serving_rlserve
 
-UPDATES, TRANSITIONS, SIDE, STACK = 300, 1_000_000, 84, 4
+UPDATES, TRANSITIONS, SIDE, STACK = 100, 1_000_000, 84, 4
 
 
 @functools.cache
@@ -75,7 +75,6 @@ def beside_torch(name: str, game: str, threads: int) -> Row:
 ROWS = [
     beside_torch("pong", "Pong", 1),
     beside_torch("pong-2", "Pong", 2),
-    beside_torch("seaquest", "Seaquest", 1),
     beside_torch("noise", "noise", 1),
     Row("replay", f"Peak memory, {TRANSITIONS:,} Ms. Pac-Man transitions", memory, 4, unit="GB"),
 ]

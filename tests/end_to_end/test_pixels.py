@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 
 
-@pytest.mark.parametrize("algorithm", ["dqn", "rainbow"])
+@pytest.mark.parametrize("algorithm", ["dqn", "rainbow", "a2c"])
 def test_catch_is_solved_with_the_defaults(cli, algorithm):
     result = cli.json("train", algorithm, "Catch-v0", "--seed", 0)
     assert result["solved"]
@@ -38,3 +38,15 @@ def test_an_answer_that_needs_both_an_image_and_a_vector_is_learned(client):
     agent = client.create_agent("xor", "dqn", space, Discrete(2), seed=0)
     agent.update(seen, actions, (actions == right).astype(float), seen, ended, ~ended)
     assert np.mean(agent.values(seen).argmax(axis=1) == right) > 0.99
+
+
+def test_sac_learns_a_real_action_from_an_image(client):
+    random, rows = np.random.default_rng(0), 6000
+    columns, actions = random.integers(5, size=rows), random.uniform(-1, 1, (rows, 1))
+    pictures = np.zeros((rows, 5, 5), np.uint8)
+    pictures[np.arange(rows), 2, columns] = 255
+    best, ended = (columns[:, None] - 2) / 3, np.ones(rows, bool)
+
+    agent = client.create_agent("aim", "sac", Box(0, 255, (5, 5), np.uint8), Box(-1, 1), seed=0)
+    agent.update(pictures, actions, -np.abs(actions - best)[:, 0], pictures, ended, ~ended)
+    np.testing.assert_allclose(agent.act(pictures, greedy=True), best, atol=0.15)
