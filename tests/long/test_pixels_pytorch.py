@@ -95,6 +95,9 @@ def test_a_step_equals_pytorchs(client, shape, dtype, layers):
     loss = (values - torch.tensor(rewards[rows]) - DISCOUNT * next_values).square().mean() / 2
     loss.backward()
     torch.optim.SGD(online.parameters(), lr=RATE).step()
+    if layers is NATURE:  # The biases of its convolutions are mirrored at 0.
+        for convolution in online.tower[:-2:2]:
+            convolution.bias.data.abs_().neg_()
 
     assert agent.info().statistics["loss"] == pytest.approx(loss.item(), rel=1e-4)
     old, new = (network(pixels[0], others[0]).detach().numpy() for network in (target, online))
