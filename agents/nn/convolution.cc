@@ -181,13 +181,12 @@ HWY_NOINLINE void ForwardBlock(const Walk walk, const Grid windows, const float*
       sums.Load(biases ? biases : outputs);
       other_sums.Clear();
       walk.ForEachLine(y, x, [&](size_t i, size_t end, ptrdiff_t origin) HWY_ATTR {
-        const auto add = [&](Tile<kTile>& to) HWY_ATTR {
-          to.AddProduct(walk.values[i], weights + (walk.places[i] - origin) * kTile);
-          ++i;
+        const auto add = [&](size_t entry, Tile<kTile>& to) HWY_ATTR {
+          to.AddProduct(walk.values[entry], weights + (walk.places[entry] - origin) * kTile);
         };
         while (i < end) {
-          add(sums);
-          if (kPaired && i < end) add(other_sums);
+          add(i++, sums);
+          if (kPaired && i < end) add(i++, other_sums);
         }
       });
       if (kPaired) sums.Add(other_sums);
