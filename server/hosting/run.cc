@@ -22,7 +22,7 @@ constexpr int64_t kClockStride = 64;
 
 // The first grade comes after this many seconds, and together they take this share of a run.
 constexpr double kFirstGrade = 0.05;
-constexpr double kGradingShare = 0.02;
+constexpr double kGradingShare = 0.01;
 // Until one has been timed, a grade is taken to cost this many seconds for each outcome of the
 // table.
 constexpr double kSecondsPerOutcome = 2e-7;

@@ -117,7 +117,7 @@ class Matrices:
         sizes = np.arange(self._state_count + 1) * len(self._actions)
         for rows in self._actions:
             sizes += rows.offsets
-        cuts = np.unique(np.searchsorted(sizes, np.arange(0, sizes[-1], _BLOCK_ENTRIES)))
+        cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BLOCK_ENTRIES))
         for first, last in itertools.pairwise(sorted({*cuts.tolist(), self._state_count})):
             yield self._block(first, last)
 
