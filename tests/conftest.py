@@ -10,6 +10,11 @@ import rlserve
 from harness import ROOT, Cli, Server
 
 
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, as would the processes that the tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(ROOT / "tests/long"):
