@@ -11,8 +11,9 @@ from harness import ROOT, Cli, Server
 
 
 def pytest_configure():
-    # A shell's background job ignores Ctrl-C, as would the processes that the tests send it to.
+    # A background job may ignore these, as would the processes that the tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(items):
