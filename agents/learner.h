@@ -13,6 +13,8 @@
 
 namespace rlserve {
 
+class GameLearner;
+
 // A sequence of records that never change once appended, of which the newest are kept: a replay
 // memory. It is saved apart from its learner, so that a checkpoint writes only what is new.
 class RecordLog {
@@ -102,6 +104,9 @@ class Learner {
   // It is read into a new learner of the same spaces and settings.
   virtual void Serialize(Archive& archive) = 0;
   virtual RecordLog* log() { return nullptr; }
+
+  // Set if it learns from whole games instead of transitions. Any thread may ask.
+  virtual GameLearner* games() { return nullptr; }
 };
 
 }  // namespace rlserve

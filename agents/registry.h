@@ -14,6 +14,7 @@ class Message;
 
 namespace rlserve {
 
+class Game;
 class Team;
 
 // What a learner is made for, and with.
@@ -24,6 +25,8 @@ struct LearnerContext {
   // Hosting stores it, so the learner need not. Only for use while the learner is being made.
   std::function<absl::StatusOr<std::shared_ptr<const Policy>>(const std::string& agent)>
       borrow_policy = nullptr;
+  // Set if the agent is made for an environment that is a game.
+  std::shared_ptr<const Game> game = nullptr;
 };
 
 // Every settings message has `discount`, `learning_rate` and an `optional uint64 seed`.

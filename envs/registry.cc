@@ -57,4 +57,9 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
   return env;
 }
 
+absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& /*registry*/,
+                                                     const v1::EnvConfig& /*config*/) {
+  return nullptr;
+}
+
 }  // namespace rlserve

@@ -19,6 +19,8 @@ namespace v1 {
 class EnvConfig;
 }
 
+class Game;
+
 struct EnvType {
   static constexpr char kKind[] = "environment";
 
@@ -52,5 +54,9 @@ EnvRegistry BuiltinEnvs();
 // belongs to the registered problem, so changing any option drops it.
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
                                                    const v1::EnvConfig& config);
+
+// The game behind that environment, or null if it is not one. It seats no opponent.
+absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,
+                                                     const v1::EnvConfig& config);
 
 }  // namespace rlserve

@@ -69,6 +69,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agent::Load(const std::string& name,
   const auto read = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const auto frames, ReadFrames(folder.path / kBlueprintFile, 1));
     ASSIGN_OR_RETURN(blueprint, Blueprint::Parse(frames[0], workshop.algorithms));
+    RETURN_IF_ERROR(blueprint.FindGame(workshop.envs));
     return checkpoints.Load(folder.path, begin,
                             [&](absl::string_view bytes) { return LoadFromBytes(bytes, *state); });
   };

@@ -50,6 +50,7 @@ using Primer = std::function<absl::Status(Learner&)>;
 
 // What the agents of one server share.
 struct Workshop {
+  const EnvRegistry& envs;
   const AlgorithmRegistry& algorithms;
   Team& team;
   Counters& counters;
@@ -91,6 +92,8 @@ class Agent {
   const Blueprint& blueprint() const { return blueprint_; }
   const Spaces& spaces() const { return blueprint_.spaces; }
   LearnerTraits traits() const { return state_->inbox.learner().traits(); }
+  // Null unless it learns from games. Without the lock, only its const methods that allow it.
+  const GameLearner* games() const { return state_->inbox.learner().games(); }
   // Learner::Check.
   absl::Status Check(const Transitions& rows) const { return state_->inbox.learner().Check(rows); }
 

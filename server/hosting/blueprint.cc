@@ -43,14 +43,15 @@ absl::StatusOr<Space> ParseSpace(const std::string& bytes) {
 }
 
 absl::StatusOr<std::shared_ptr<const Policy>> Thaw(const BorrowedPolicy& borrowed,
-                                                   const Spaces& spaces,
+                                                   const Blueprint& borrower,
                                                    const AlgorithmRegistry& algorithms,
                                                    Team* team) {
   ASSIGN_OR_RETURN(Blueprint lender, Blueprint::Parse(borrowed.blueprint, algorithms));
-  if (lender.spaces != spaces) {
+  if (lender.spaces != borrower.spaces) {
     return Invalid("the agent ", Quote(borrowed.agent),
                    " has other spaces, so its policy cannot be used");
   }
+  lender.game = borrower.game;
   ASSIGN_OR_RETURN(const std::unique_ptr<Learner> learner, lender.MakeLearner(algorithms, team));
   const std::shared_ptr<Policy> policy = learner->Freeze();
   RETURN_IF_ERROR(LoadFromBytes(borrowed.policy, *policy));
@@ -116,19 +117,25 @@ std::string Blueprint::ToBytes() const {
   return SaveToBytes(stored);
 }
 
+absl::Status Blueprint::FindGame(const EnvRegistry& envs) {
+  if (!env) return absl::OkStatus();
+  ASSIGN_OR_RETURN(game, MakeGame(envs, *env));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<Learner>> Blueprint::MakeLearner(const AlgorithmRegistry& algorithms,
                                                                 Team* team, const Lender& lender) {
   const auto borrow =
       [&](const std::string& agent) -> absl::StatusOr<std::shared_ptr<const Policy>> {
     for (const BorrowedPolicy& policy : borrowed) {
-      if (policy.agent == agent) return Thaw(policy, spaces, algorithms, team);
+      if (policy.agent == agent) return Thaw(policy, *this, algorithms, team);
     }
     if (lender == nullptr) return absl::DataLossError("the policy that it borrowed is missing");
     ASSIGN_OR_RETURN(BorrowedPolicy policy, lender(agent));
-    return Thaw(borrowed.emplace_back(std::move(policy)), spaces, algorithms, team);
+    return Thaw(borrowed.emplace_back(std::move(policy)), *this, algorithms, team);
   };
   absl::StatusOr<std::unique_ptr<Learner>> learner =
-      algorithm->make(*settings, {spaces, team, borrow});
+      algorithm->make(*settings, {spaces, team, borrow, game});
   if (!learner.ok()) return Annotate(learner.status(), algorithm->name);
   return learner;
 }

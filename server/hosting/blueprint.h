@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "agents/registry.h"
+#include "envs/registry.h"
 #include "rlserve/v1/env.pb.h"
 
 namespace rlserve {
@@ -21,6 +22,8 @@ enum SeedStream : uint32_t {
   kRolloutStream,
   kValidationStream,
   kEvaluationStream,
+  kSelfPlayStream,
+  kRatingStream,
 };
 
 // Another agent's policy, as it stood when it was borrowed.
@@ -44,6 +47,7 @@ struct Blueprint {
   static absl::StatusOr<Blueprint> Parse(absl::string_view bytes,
                                          const AlgorithmRegistry& algorithms);
   std::string ToBytes() const;
+  absl::Status FindGame(const EnvRegistry& envs);
 
   // A learner that has learned nothing. What it borrows from `lender` is added to `borrowed`.
   absl::StatusOr<std::unique_ptr<Learner>> MakeLearner(const AlgorithmRegistry& algorithms,
@@ -63,6 +67,8 @@ struct Blueprint {
   // Set if it was made for an environment.
   std::optional<v1::EnvConfig> env;
   std::string env_id;
+  // The game behind `env`, if it is one. It is not stored: call FindGame after New or Parse.
+  std::shared_ptr<const Game> game;
   std::vector<BorrowedPolicy> borrowed;
 };
 

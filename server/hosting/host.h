@@ -13,7 +13,7 @@ namespace rlserve {
 
 // Each member is thread-safe, and may use those before it.
 struct Host {
-  Workshop workshop() { return {algorithms, team, counters, store}; }
+  Workshop workshop() { return {envs, algorithms, team, counters, store}; }
 
   const EnvRegistry envs;
   const AlgorithmRegistry algorithms;

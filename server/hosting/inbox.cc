@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "absl/time/clock.h"
+#include "agents/search/game_learner.h"
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/blueprint.h"
@@ -21,7 +22,8 @@ int64_t NextRecord(int64_t transitions) {
 
 Inbox::Inbox(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
     : learner_(std::move(learner)),
-      watched_(learner_->traits().keep_best || learner_->log() != nullptr),
+      watched_(learner_->games() == nullptr &&
+               (learner_->traits().keep_best || learner_->log() != nullptr)),
       watchdog_(blueprint.spaces.observation, blueprint.discount()),
       exploration_(blueprint.seed(), kExplorationStream),
       next_record_(NextRecord(0)) {}
@@ -76,6 +78,24 @@ absl::Status Inbox::Rehearse(int steps) {
   Teach(nullptr, steps, [&] { return learner_->Rehearse(steps); });
   logged_steps_ += steps;
   return RecordIfDue();
+}
+
+absl::Status Inbox::AcceptGame(GameRecord record) {
+  RETURN_IF_ERROR(failure_);
+  const int positions = record.positions();
+  Teach(nullptr, positions, [&] {
+    learner_->games()->Add(std::move(record));
+    return absl::OkStatus();
+  });
+  transitions_ += positions;
+  ++episodes_;
+  return RecordIfDue();
+}
+
+absl::Status Inbox::Practise() {
+  RETURN_IF_ERROR(failure_);
+  Teach(nullptr, 1, [&] { return learner_->games()->Update(); });
+  return failure_;
 }
 
 void Inbox::Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work) {

@@ -16,6 +16,7 @@
 namespace rlserve {
 
 struct Blueprint;
+struct GameRecord;
 
 // Hosted runs, streams and uploads all put their transitions here. It hands out lanes, keeps the
 // counts and takes the history. Not thread-safe: Agent::Lock guards it.
@@ -47,6 +48,11 @@ class Inbox {
   absl::Status Remember(const Transitions& transitions);
   absl::Status Relearn(const Transitions& transitions);
   absl::Status Rehearse(int steps);
+
+  // For a learner of games: takes one that passed CheckRecord, which counts as an episode and its
+  // positions as transitions; and makes an update that is due. Errors are as for Accept.
+  absl::Status AcceptGame(GameRecord record);
+  absl::Status Practise();
 
   // Chooses the actions that will be learned from, with a generator that nothing else draws on.
   void Explore(const Query& query, Decisions& decisions) {
@@ -91,7 +97,8 @@ class Inbox {
   absl::Status RecordIfDue();
 
   std::unique_ptr<Learner> learner_;
-  // A table cannot diverge, and may be too large to copy.
+  // A table cannot diverge, and may be too large to copy. A learner of games publishes only sound
+  // models.
   const bool watched_;
   Watchdog watchdog_;
   Random exploration_;

@@ -32,6 +32,7 @@ absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, c
   ASSIGN_OR_RETURN(Blueprint blueprint, Blueprint::New(*algorithm, env->spec().spaces, settings));
   blueprint.env = request.env();
   blueprint.env_id = env->spec().id;
+  RETURN_IF_ERROR(blueprint.FindGame(host.envs));
   return blueprint;
 }
 

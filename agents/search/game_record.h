@@ -1,0 +1,40 @@
+// A whole game, as a self-play learner receives it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "envs/games/game.h"
+
+namespace rlserve {
+
+class Archive;
+
+struct GameRecord {
+  // A game of people or other programs: it has no searches, and its moves are to be imitated.
+  bool imitated() const { return values.empty(); }
+  // The positions that can be learned from.
+  int positions() const { return static_cast<int>(moves.size()) - opening; }
+
+  void Serialize(Archive& archive);
+
+  std::vector<Move> moves;
+  // The first moves, which nobody chose with care.
+  int opening = 0;
+  // Seat 0's payoff.
+  int result = 0;
+  // Of the model that played it.
+  int64_t version = 0;
+  // [positions, the game's moves]: each search's policy, in any unit.
+  std::vector<uint16_t> policies;
+  // [positions]: each search's value, for the seat that was to move.
+  std::vector<float> values;
+};
+
+// Replays it. INVALID_ARGUMENT, naming the field, for an illegal move, a policy that is empty or
+// favours an illegal move, a wrong length, or a result that is not the game's. An imitated game is
+// taken at its word on the result, since players resign and agree on dead stones.
+absl::Status CheckRecord(const Game& game, const GameRecord& record);
+
+}  // namespace rlserve
