@@ -23,9 +23,11 @@ struct GamePlan {
   Random random;
   // Under PUCT, so many moves after the opening are drawn from the search's policy.
   int sampled_moves = 0;
+  // Once both seats agree on the winner, the rest is played quickly and its searches are not kept.
+  bool may_hurry = false;
 };
 
-// Up to `length` random moves, fewer if the next would end the game or hand over a win at once.
+// Up to `length` random moves, none of which ends the game or hands over a win at once.
 std::vector<Move> RandomOpening(const Game& game, int length, Random& random);
 
 // One thread's games, with the memory and the evaluation cache that they share. Not thread-safe.

@@ -17,6 +17,8 @@ struct SelfPlayOptions {
   int opening_moves = 0;
   // See GamePlan.
   int sampled_moves = 0;
+  // The share of games that may be hurried.
+  double hurried_games = 0;
 };
 
 // Games with different seeds or numbers are independent.
@@ -34,6 +36,8 @@ class GameLearner {
     int games_per_round = 0;
     // A game is too old if its model is more than this many versions behind.
     int64_t max_lag = 0;
+    // The new positions that call for one update.
+    double positions_per_update = 0;
   };
 
   virtual ~GameLearner() = default;

@@ -14,8 +14,10 @@ class Archive;
 struct GameRecord {
   // A game of people or other programs: it has no searches, and its moves are to be imitated.
   bool imitated() const { return values.empty(); }
-  // The positions that can be learned from.
-  int positions() const { return static_cast<int>(moves.size()) - opening; }
+  // The positions that can be learned from, which follow the opening.
+  int positions() const {
+    return static_cast<int>(imitated() ? moves.size() - opening : values.size());
+  }
 
   void Serialize(Archive& archive);
 

@@ -33,6 +33,8 @@ struct SearchOptions {
   double rollout_weight = 0;
   // How many of its leaves may wait for the network at once.
   int pending_leaves = 1;
+
+  bool operator==(const SearchOptions&) const = default;
 };
 
 struct SearchResult {
@@ -52,6 +54,8 @@ struct Player {
   // With none, priors are uniform and values come from rollouts.
   std::shared_ptr<const Model> model;
   SearchOptions search;
+
+  bool operator==(const Player&) const = default;
 };
 
 // Searches one position of a game with a board, which is not over. Its memory grows with the
