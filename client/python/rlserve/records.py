@@ -99,6 +99,8 @@ class AgentInfo:
     best_return: float | None
     logged_transitions: int
     logged_steps: int
+    experience_checksum: int
+    journal_bytes: int
     failure: Error | None
     traits: Traits = dataclasses.field(repr=False)
     settings: dict[str, Any] = dataclasses.field(repr=False)
@@ -125,6 +127,8 @@ class AgentInfo:
             best_return=_optional(message, "best_return"),
             logged_transitions=message.logged_transitions,
             logged_steps=message.logged_steps,
+            experience_checksum=message.experience_checksum,
+            journal_bytes=message.journal_bytes,
             traits=Traits(
                 traits.num_envs, traits.default_steps, traits.keep_best, traits.off_policy
             ),

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AgentInfo(_message.Message):
-    __slots__ = ("name", "algorithm", "env_id", "observation_space", "action_space", "settings", "transitions", "episodes", "updates", "parameters", "policy_version", "episode_return", "statistics", "best_policy_transitions", "failure", "env_options", "state_names", "action_names", "lanes", "mdp_checksum", "logged_transitions", "logged_steps", "best_return", "traits")
+    __slots__ = ("name", "algorithm", "env_id", "observation_space", "action_space", "settings", "transitions", "episodes", "updates", "parameters", "policy_version", "episode_return", "statistics", "best_policy_transitions", "failure", "env_options", "state_names", "action_names", "lanes", "mdp_checksum", "logged_transitions", "logged_steps", "best_return", "traits", "experience_checksum", "journal_bytes")
     class StatisticsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -41,6 +41,8 @@ class AgentInfo(_message.Message):
     LOGGED_STEPS_FIELD_NUMBER: _ClassVar[int]
     BEST_RETURN_FIELD_NUMBER: _ClassVar[int]
     TRAITS_FIELD_NUMBER: _ClassVar[int]
+    EXPERIENCE_CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    JOURNAL_BYTES_FIELD_NUMBER: _ClassVar[int]
     name: str
     algorithm: str
     env_id: str
@@ -65,7 +67,9 @@ class AgentInfo(_message.Message):
     logged_steps: int
     best_return: float
     traits: AgentTraits
-    def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., lanes: _Optional[int] = ..., mdp_checksum: _Optional[int] = ..., logged_transitions: _Optional[int] = ..., logged_steps: _Optional[int] = ..., best_return: _Optional[float] = ..., traits: _Optional[_Union[AgentTraits, _Mapping]] = ...) -> None: ...
+    experience_checksum: int
+    journal_bytes: int
+    def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., lanes: _Optional[int] = ..., mdp_checksum: _Optional[int] = ..., logged_transitions: _Optional[int] = ..., logged_steps: _Optional[int] = ..., best_return: _Optional[float] = ..., traits: _Optional[_Union[AgentTraits, _Mapping]] = ..., experience_checksum: _Optional[int] = ..., journal_bytes: _Optional[int] = ...) -> None: ...
 
 class AgentTraits(_message.Message):
     __slots__ = ("num_envs", "default_steps", "keep_best", "off_policy")
