@@ -22,6 +22,7 @@ from rlserve.records import (
     Setting,
     Traits,
 )
+from rlserve.self_play import Rating, SearchResult
 from rlserve.upload import Upload
 from rlserve.vector_env import VectorEnv
 
@@ -40,7 +41,9 @@ __all__ = [
     "FitResult",
     "HistoryPoint",
     "Interaction",
+    "Rating",
     "Run",
+    "SearchResult",
     "Setting",
     "Solution",
     "Traits",

@@ -21,6 +21,7 @@ from rlserve.interaction import Interaction
 from rlserve.masks import MaskCodec
 from rlserve.records import AgentInfo
 from rlserve.runs import Runs
+from rlserve.self_play import SelfPlay
 from rlserve.spaces import Space, conform
 from rlserve.table import Codecs, Table
 from rlserve.tensors import Array, read_tensor, to_array, to_tensor, write_tensor
@@ -46,7 +47,7 @@ class Decision:
     policy_version: int
 
 
-class Agent(Runs):
+class Agent(Runs, SelfPlay):
     """Made by `Client.create_agent` or `Client.agent`. Thread-safe.
 
     Methods that take an observation also take a batch of them, and then return a batch.

@@ -2,12 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from rlserve import arguments, planning
+from rlserve import arguments, planning, self_play
 from rlserve.agent import Agent
 from rlserve.arguments import EnvSource
 from rlserve.connection import Connection
@@ -16,10 +16,12 @@ from rlserve.errors import invalid_argument
 from rlserve.local_server import LocalServer
 from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
 from rlserve.spaces import Space, space_from_proto, space_to_proto
+from rlserve.tensors import Array
 from rlserve.v1 import agent_pb2, tensor_pb2
 from rlserve.v1 import agent_service_pb2 as agent_pb
 from rlserve.v1 import env_service_pb2 as env_pb
 from rlserve.v1 import planning_service_pb2 as planning_pb
+from rlserve.v1 import self_play_service_pb2 as self_play_pb
 from rlserve.v1 import training_service_pb2 as training_pb
 from rlserve.vector_env import VectorEnv
 from rlserve.writer import Writer
@@ -183,6 +185,21 @@ class Client:
         responses = self._connection.upload(requests, planning_pb.SolveResponse)
         solution = planning.read_solution(responses)
         return dataclasses.replace(solution, agent=self.agent(name)) if name else solution
+
+    def search(
+        self,
+        game: str,
+        /,
+        moves: Sequence[int] | Array = (),
+        simulations: int = 800,
+        *,
+        root_selection: str = "puct",
+        seed: int = 0,
+        **options: Any,
+    ) -> self_play.SearchResult:
+        """Like `Agent.search`, with random rollouts for a network. `game` takes `options`."""
+        request = self_play_pb.SearchRequest(env=arguments.env_config(game, options))
+        return self_play.search(self._connection, request, moves, simulations, root_selection, seed)
 
     def list_envs(self) -> list[EnvInfo]:
         response = self._connection.call(env_pb.ListEnvsRequest(), env_pb.ListEnvsResponse)

@@ -1,13 +1,16 @@
 """Uploads that count once."""
 
+import contextlib
 import threading
 import uuid
+from collections.abc import Iterator
 
 import grpc
 
-from rlserve.connection import Connection, refuse_fork
+from rlserve.connection import Connection, Response, refuse_fork
 from rlserve.errors import Error
 from rlserve.v1 import agent_service_pb2 as pb
+from rlserve.v1.self_play_service_pb2 import UploadGamesRequest, UploadGamesResponse
 
 _RECONNECT_SECONDS = 3
 
@@ -25,18 +28,31 @@ class Writer:
     def send(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
         """A request that names its own writer is numbered by its caller, if at all."""
         if request.writer_id:
-            return self._call(request)
+            return self._call(request, pb.UpdateResponse)
+        with self._numbering() as (request.writer_id, request.sequence):
+            return self._call(request, pb.UpdateResponse)
+
+    def send_games(self, request: UploadGamesRequest) -> UploadGamesResponse:
+        """Like `send`."""
+        if request.writer:
+            return self._call(request, UploadGamesResponse)
+        with self._numbering() as (request.writer, request.sequence):
+            return self._call(request, UploadGamesResponse)
+
+    @contextlib.contextmanager
+    def _numbering(self) -> Iterator[tuple[str, int]]:
         refuse_fork()
         with self._lock:
             self._sequence += 1
-            request.writer_id, request.sequence = self._id, self._sequence
-            return self._call(request)
+            yield self._id, self._sequence
 
-    def _call(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
+    def _call(
+        self, request: pb.UpdateRequest | UploadGamesRequest, response_type: type[Response]
+    ) -> Response:
         try:
-            return self._connection.call(request, pb.UpdateResponse)
+            return self._connection.call(request, response_type)
         except Error as error:
             if error.code != grpc.StatusCode.UNAVAILABLE or not request.sequence:
                 raise
         self._connection.check_health(_RECONNECT_SECONDS, wait=True)
-        return self._connection.call(request, pb.UpdateResponse)
+        return self._connection.call(request, response_type)
