@@ -24,6 +24,8 @@ class RecordLog {
   // The records held are numbered [begin(), end()), counting from the first ever appended.
   virtual int64_t begin() const = 0;
   virtual int64_t end() const = 0;
+  // The memory that they take, if it can outgrow what was reserved.
+  virtual int64_t allocated_bytes() const { return 0; }
 
   // Writes or reads the records [from, to). A new learner reads ranges in order and without gaps,
   // before its own Serialize. They may begin earlier than what it has room for.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "agents/learner.h"
+#include "core/allowance.h"
 #include "core/registry.h"
 
 namespace google::protobuf {
@@ -27,6 +28,8 @@ struct LearnerContext {
       borrow_policy = nullptr;
   // Set if the agent is made for an environment that is a game.
   std::shared_ptr<const Game> game = nullptr;
+  // For its parameters, and for its memories at their capacity.
+  Allowance allowance = {};
 };
 
 // Every settings message has `discount`, `learning_rate` and an `optional uint64 seed`.

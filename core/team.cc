@@ -1,7 +1,5 @@
 #include "core/team.h"
 
-#include <sched.h>
-
 #include <chrono>
 
 namespace rlserve {
@@ -61,11 +59,6 @@ void Team::Help() {
       bedtime = Clock::now() + kStayAwake;
     }
   }
-}
-
-int AvailableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 }  // namespace rlserve

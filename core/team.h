@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/machine.h"
 
 namespace rlserve {
 
@@ -45,8 +46,5 @@ inline void RunShards(Team* team, int shards, absl::FunctionRef<void(int)> work)
   if (team != nullptr && shards > 1) return team->Run(shards, work);
   for (int shard = 0; shard < shards; ++shard) work(shard);
 }
-
-// The cores that this process may run on.
-int AvailableCores();
 
 }  // namespace rlserve

@@ -16,13 +16,17 @@
 
 namespace rlserve {
 
+struct Limits;
+
 using Tensors = google::protobuf::RepeatedPtrField<v1::Tensor>;
 
 // In place of a number of rows: as many as the message has.
 inline constexpr int kAnyRows = -1;
 
 v1::Space SpaceToProto(const Space& space);
-absl::StatusOr<Space> SpaceFromProto(const v1::Space& message, absl::string_view field);
+// Without `limits`, it takes whatever any server could.
+absl::StatusOr<Space> SpaceFromProto(const v1::Space& message, absl::string_view field,
+                                     const Limits* limits = nullptr);
 
 // Whether a tensor was left out.
 inline bool IsAbsent(const v1::Tensor& tensor) {

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "core/limits.h"
 #include "core/status.h"
 #include "core/suggest.h"
 #include "core/wire.h"
@@ -11,9 +12,7 @@
 namespace rlserve {
 namespace {
 
-constexpr int64_t kMaxNumbers = 1 << 22;
 constexpr int64_t kMaxChoices = int64_t{1} << 40;
-constexpr int kMaxDepth = 16;
 constexpr int kMaxParts = 4096;
 constexpr size_t kMaxAxes = 16;
 constexpr size_t kMaxKeyBytes = 128;
@@ -44,8 +43,13 @@ absl::StatusOr<std::vector<double>> ReadBounds(
 // Reads one space, and counts its size against the limits before anything is allocated.
 class SpaceReader {
  public:
+  explicit SpaceReader(const Limits& limits) : limits_(limits) {}
+
   absl::StatusOr<Space> Read(const v1::Space& message, const std::string& field, int depth) {
-    if (depth > kMaxDepth) return TooLarge(field, " is nested more than ", kMaxDepth, " deep");
+    if (depth > limits_.space_depth) {
+      return limits_.Passed(&Limits::space_depth,
+                            absl::StrCat(field, " is nested ", depth, " deep"));
+    }
     if (++parts_ > kMaxParts) return TooLarge(field, " is past the limit of ", kMaxParts, " parts");
     switch (message.kind_case()) {
       case v1::Space::kDiscrete:
@@ -75,9 +79,10 @@ class SpaceReader {
       size *= static_cast<double>(length);
     }
     numbers_ += size;
-    if (numbers_ > kMaxNumbers) {
-      return TooLarge(field, " has shape [", absl::StrJoin(shape, ", "),
-                      "], but a space may hold at most ", kMaxNumbers, " numbers");
+    if (numbers_ > static_cast<double>(limits_.space_numbers)) {
+      return limits_.Check(&Limits::space_numbers, numbers_,
+                           absl::StrCat("with ", field, " of shape [", absl::StrJoin(shape, ", "),
+                                        "], the count of numbers"));
     }
     return static_cast<int64_t>(size);
   }
@@ -146,6 +151,7 @@ class SpaceReader {
     return Space::Dict(std::move(entries));
   }
 
+  const Limits& limits_;
   double numbers_ = 0;
   int parts_ = 0;
 };
@@ -157,8 +163,10 @@ void WriteBounds(std::span<const double> bounds, google::protobuf::RepeatedField
 
 }  // namespace
 
-absl::StatusOr<Space> SpaceFromProto(const v1::Space& message, absl::string_view field) {
-  return SpaceReader().Read(message, std::string(field), 0);
+absl::StatusOr<Space> SpaceFromProto(const v1::Space& message, absl::string_view field,
+                                     const Limits* limits) {
+  return SpaceReader(limits != nullptr ? *limits : Limits::Highest())
+      .Read(message, std::string(field), 0);
 }
 
 v1::Space SpaceToProto(const Space& space) {

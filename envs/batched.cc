@@ -23,14 +23,22 @@ std::vector<int32_t> LiveStates(const Mdp& mdp) {
 
 }  // namespace
 
-absl::Status BatchBase::CheckSize(const EnvSpec& spec, int size, size_t bytes_each) {
+absl::Status BatchBase::CheckSize(const EnvSpec& spec, const VectorOptions& options,
+                                  size_t bytes_each) {
+  const int size = options.size;
   if (size < 1) return Invalid("num_envs is ", size, ", but must be at least 1");
   if (spec.masked) bytes_each += spec.spaces.action.mask_width();
   const size_t most = kMaxBatchBytes / bytes_each;
   if (size > most) {
     return TooLarge("num_envs is ", size, ", but a batch of ", spec.id, " holds at most ", most);
   }
-  return absl::OkStatus();
+  // Its observations and final observations, and those of the reply that is on its way.
+  constexpr size_t kCopies = 4;
+  for (const Space::Leaf& leaf : spec.spaces.observation.leaves()) {
+    bytes_each += kCopies * leaf.size * SizeOf(leaf.dtype);
+  }
+  return options.allowance.Reserve(static_cast<double>(bytes_each) * size,
+                                   absl::StrCat("a batch of ", size, " ", spec.id));
 }
 
 BatchBase::BatchBase(const EnvSpec& spec, const FiniteModel* model, const VectorOptions& options)

@@ -21,7 +21,8 @@ namespace rlserve {
 // The part of a batch that does not depend on its rules.
 class BatchBase : public VectorEnv {
  public:
-  static absl::Status CheckSize(const EnvSpec& spec, int size, size_t bytes_each);
+  static absl::Status CheckSize(const EnvSpec& spec, const VectorOptions& options,
+                                size_t bytes_each);
 
  protected:
   BatchBase(const EnvSpec& spec, const FiniteModel* model, const VectorOptions& options);
@@ -232,7 +233,7 @@ class EnvOf final : public Env {
   absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(
       const VectorOptions& options) const override {
     RETURN_IF_ERROR(BatchBase::CheckSize(
-        spec_, options.size, sizeof(typename BatchOf<Rules>::Copy) + rules_->heap_bytes()));
+        spec_, options, sizeof(typename BatchOf<Rules>::Copy) + rules_->heap_bytes()));
     return std::make_unique<BatchOf<Rules>>(spec_, rules_, model_.get(), options);
   }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/allowance.h"
 #include "core/batch.h"
 #include "core/space.h"
 
@@ -29,6 +30,7 @@ struct EnvSpec {
   std::optional<double> pass_mark;
   std::vector<std::string> info_keys;
   uint32_t options_checksum = 0;  // Keeps a snapshot from an environment with other options.
+  Allowance allowance = {};       // For its table, while it is being made.
 };
 
 // What some environments show, a row for each.
@@ -91,6 +93,7 @@ struct VectorOptions {
   // A finite environment starts in any live state, with equal probability. Others ignore this.
   bool exploring_starts = false;
   Team* team = nullptr;
+  Allowance allowance = {};
 };
 
 // An environment with its options fixed. Immutable and thread-safe.
@@ -100,7 +103,8 @@ class Env {
 
   virtual const EnvSpec& spec() const = 0;
 
-  // The result may outlive this object. RESOURCE_EXHAUSTED if its state would pass 1 GiB.
+  // The result may outlive this object. RESOURCE_EXHAUSTED if its state would pass 1 GiB, or
+  // the allowance.
   virtual absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(
       const VectorOptions& options) const = 0;
 

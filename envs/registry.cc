@@ -1,11 +1,27 @@
 #include "envs/registry.h"
 
+#include "envs/finite/mdp_builder.h"
 #include "envs/finite/mdp_message.h"
 #include "envs/options.h"
 #include "envs/snapshot.h"
 #include "rlserve/v1/env.pb.h"
 
 namespace rlserve {
+namespace {
+
+// Only a control problem's table can be larger than a request, and it is admitted before it is
+// made.
+absl::StatusOr<std::shared_ptr<const Env>> Admitted(absl::StatusOr<std::shared_ptr<const Env>> env,
+                                                    Allowance allowance) {
+  const std::shared_ptr<const FiniteModel> model = env.ok() ? (*env)->model() : nullptr;
+  if (model != nullptr && model->mdp.control_grid == nullptr) {
+    RETURN_IF_ERROR(
+        AdmitOutcomes(0, static_cast<double>(model->mdp.next_states.size()), allowance));
+  }
+  return env;
+}
+
+}  // namespace
 
 EnvRegistry BuiltinEnvs() {
   EnvRegistry registry;
@@ -33,11 +49,12 @@ EnvRegistry BuiltinEnvs() {
 }
 
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
-                                                   const v1::EnvConfig& config) {
+                                                   const v1::EnvConfig& config,
+                                                   Allowance allowance) {
   if (config.has_mdp() != config.id().empty()) {
     return Invalid("an environment needs either an id or an mdp, and not both");
   }
-  if (config.has_mdp()) return MakeMdpEnv(config.mdp(), config.options());
+  if (config.has_mdp()) return Admitted(MakeMdpEnv(config.mdp(), config.options()), allowance);
 
   ASSIGN_OR_RETURN(const EnvType* type, registry.Find(config.id()));
   const std::unique_ptr<google::protobuf::Message> options(type->defaults->New());
@@ -52,9 +69,10 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
   auto env = type->make(*options, {.id = type->name,
                                    .max_episode_steps = *steps,
                                    .pass_mark = as_registered ? type->pass_mark : std::nullopt,
-                                   .options_checksum = Checksum(bytes)});
+                                   .options_checksum = Checksum(bytes),
+                                   .allowance = allowance});
   if (!env.ok()) return Annotate(env.status(), type->name);
-  return env;
+  return Admitted(std::move(env), allowance);
 }
 
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& /*registry*/,

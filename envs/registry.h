@@ -53,7 +53,8 @@ EnvRegistry BuiltinEnvs();
 // The environment that a client asks for: a registered one, or an MDP of its own. A pass mark
 // belongs to the registered problem, so changing any option drops it.
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
-                                                   const v1::EnvConfig& config);
+                                                   const v1::EnvConfig& config,
+                                                   Allowance allowance = {});
 
 // The game behind that environment, or null if it is not one. It seats no opponent.
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

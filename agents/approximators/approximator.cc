@@ -26,7 +26,7 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeApproximator(const Approximato
   ApproximatorOptions chosen = options;
   chosen.kind = options.KindFor(observations);
   switch (chosen.kind) {
-    case Kind::kTable: return Table::Make(observations, outputs);
+    case Kind::kTable: return Table::Make(observations, outputs, options.allowance);
     case Kind::kNetwork: return MakeNeural(chosen, observations, outputs, seed);
     case Kind::kNearest:
     case Kind::kKernel: return MakeMemory(chosen, observations, outputs);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/allowance.h"
 #include "core/batch.h"
 
 namespace rlserve {
@@ -61,6 +62,7 @@ struct ApproximatorOptions {
   std::vector<double> low;
   std::vector<double> high;
   bool raw_steps = false;
+  Allowance allowance = {};
 };
 
 // What an approximator computes.

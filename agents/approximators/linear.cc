@@ -191,8 +191,11 @@ void Linear::SerializeTrace(Trace& trace, Archive& archive) const {
 
 void Trace::Entry::Serialize(Archive& archive) { archive(weight, freshness, value); }
 
-absl::Status CheckWeightCount(int64_t features, const Outputs& outputs) {
-  if (features * outputs.count <= kMaxWeights) return absl::OkStatus();
+absl::Status CheckWeightCount(int64_t features, const Outputs& outputs, Allowance allowance) {
+  if (const int64_t weights = features * outputs.count; weights <= kMaxWeights) {
+    return allowance.Reserve(kBytesPerParameter * static_cast<double>(weights),
+                             absl::StrCat("an approximator of ", weights, " weights"));
+  }
   return TooLarge("the approximator would have ", features, " features for each of ", outputs.count,
                   " outputs, but the limit is ", kMaxWeights, " weights");
 }
@@ -201,13 +204,14 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeFeatureSum(const ApproximatorO
                                                              const Space& observations,
                                                              const Outputs& outputs) {
   if (options.kind == Approximator::Kind::kLinear) {
-    RETURN_IF_ERROR(CheckWeightCount(observations.size(), outputs));
+    RETURN_IF_ERROR(CheckWeightCount(observations.size(), outputs, options.allowance));
     return std::make_unique<OwnFeatures>(options, outputs, observations.size());
   }
   ASSIGN_OR_RETURN(UnitScale scale, UnitScale::Make(observations, options));
   const int64_t budget = kMaxWeights / 4 / scale.categories() / outputs.count;
   auto map = MakeFeatureMap(options, scale.dimensions(), static_cast<int>(budget));
-  RETURN_IF_ERROR(CheckWeightCount(int64_t{scale.categories()} * map->count(), outputs));
+  RETURN_IF_ERROR(
+      CheckWeightCount(int64_t{scale.categories()} * map->count(), outputs, options.allowance));
   return std::make_unique<MappedFeatures>(options, outputs, std::move(scale), std::move(map));
 }
 

@@ -75,7 +75,7 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeMemory(const ApproximatorOptio
                                                          const Space& observations,
                                                          const Outputs& outputs);
 
-// RESOURCE_EXHAUSTED past kMaxWeights.
-absl::Status CheckWeightCount(int64_t features, const Outputs& outputs);
+// Reserves their memory. RESOURCE_EXHAUSTED past kMaxWeights.
+absl::Status CheckWeightCount(int64_t features, const Outputs& outputs, Allowance allowance);
 
 }  // namespace rlserve

@@ -125,7 +125,7 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeMemory(const ApproximatorOptio
                                                          const Outputs& outputs) {
   ASSIGN_OR_RETURN(UnitScale scale, UnitScale::Make(observations, options));
   const int capacity = options.centers > 0 ? options.centers : kDefaultCapacity;
-  RETURN_IF_ERROR(CheckWeightCount(capacity, outputs));
+  RETURN_IF_ERROR(CheckWeightCount(capacity, outputs, options.allowance));
   return std::make_unique<Memory>(options, outputs, std::move(scale), capacity);
 }
 

@@ -166,7 +166,8 @@ absl::StatusOr<std::unique_ptr<Approximator>> MakeNeural(const ApproximatorOptio
   ASSIGN_OR_RETURN(ObservationEncoder encoder, ObservationEncoder::Make(observations));
   const std::vector<int> hidden = options.hidden.empty() ? std::vector{64, 64} : options.hidden;
   ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), hidden, outputs.count,
-                                                   Activation::kRelu, encoder.images()}));
+                                                   Activation::kRelu, encoder.images()},
+                                                  options.allowance));
   return std::make_unique<Neural>(std::move(encoder), std::move(network), outputs, seed);
 }
 

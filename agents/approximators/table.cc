@@ -31,17 +31,19 @@ uint64_t Fingerprint(const Batch& observations, int row) {
 }
 
 absl::StatusOr<std::unique_ptr<Approximator>> Table::Make(const Space& observations,
-                                                          const Outputs& outputs) {
+                                                          const Outputs& outputs,
+                                                          Allowance allowance) {
   if (std::ranges::any_of(observations.leaves(), IsReal, &Space::Leaf::dtype)) {
     return Invalid("a table needs observations without real numbers, not ", observations.ToString(),
                    "; try the kind \"tiles\"");
   }
-  RETURN_IF_ERROR(CheckWeightCount(1, outputs));
   if (observations.Count() * outputs.count > kMaxEnumeratedWeights) {
+    RETURN_IF_ERROR(CheckWeightCount(1, outputs, allowance));
     return std::make_unique<Table>(std::nullopt, outputs);
   }
   ASSIGN_OR_RETURN(Enumeration enumeration,
                    Enumeration::Of(observations, kMaxEnumeratedWeights, "observations"));
+  RETURN_IF_ERROR(CheckWeightCount(enumeration.count(), outputs, allowance));
   return std::make_unique<Table>(std::move(enumeration), outputs);
 }
 

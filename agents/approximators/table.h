@@ -25,7 +25,8 @@ uint64_t Fingerprint(const Batch& observations, int row);
 class Table final : public Linear {
  public:
   static absl::StatusOr<std::unique_ptr<Approximator>> Make(const Space& observations,
-                                                            const Outputs& outputs);
+                                                            const Outputs& outputs,
+                                                            Allowance allowance);
 
   Table(std::optional<Enumeration> enumeration, const Outputs& outputs);
 

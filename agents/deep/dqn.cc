@@ -249,16 +249,18 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
                    Enumeration::Of(spaces.action, Enumeration::kMaxActions, "actions"));
   ASSIGN_OR_RETURN(ObservationEncoder encoder,
                    ObservationEncoder::Make(spaces.observation, settings.normalize_observations()));
-  ASSIGN_OR_RETURN(Replay replay, Replay::Make(spaces, settings.replay_capacity()));
+  ASSIGN_OR_RETURN(Replay replay,
+                   MakeReplay(spaces, settings.replay_capacity(), context.allowance));
   ASSIGN_OR_RETURN(const ValueUnits units, FirstUnits(settings));
   const QFunction::Heads heads = {.actions = static_cast<int>(actions.count()),
                                   .dueling = settings.dueling(),
                                   .atoms = settings.categorical() ? settings.atoms() : 1};
-  ASSIGN_OR_RETURN(
-      QFunction initial,
-      QFunction::Make(encoder, {settings.hidden().begin(), settings.hidden().end()}, heads));
+  ASSIGN_OR_RETURN(QFunction initial,
+                   QFunction::Make(encoder, {settings.hidden().begin(), settings.hidden().end()},
+                                   heads, context.allowance));
   initial.set_units(units);
-  RETURN_IF_ERROR(CheckBatchSize(settings.batch_size(), initial.network().floats_per_row()));
+  RETURN_IF_ERROR(
+      CheckBatchSize(settings.batch_size(), initial.network().floats_per_row(), context.allowance));
   Random random(settings.has_seed() ? settings.seed() : Entropy());
   // While the units of the rewards are unknown, the only neutral first value is 0.
   initial.network().Initialize(initial.parameters(), random, settings.normalize_values() ? 0 : 1);

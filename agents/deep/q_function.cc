@@ -36,10 +36,11 @@ constexpr double kMaxLogitDrop = 8;
 }  // namespace
 
 absl::StatusOr<QFunction> QFunction::Make(ObservationEncoder encoder, std::vector<int> hidden,
-                                          const Heads& heads) {
+                                          const Heads& heads, Allowance allowance) {
   const int outputs = (heads.actions + heads.dueling) * heads.atoms;
   ASSIGN_OR_RETURN(Network network, Network::Make({encoder.width(), std::move(hidden), outputs,
-                                                   Activation::kRelu, encoder.images()}));
+                                                   Activation::kRelu, encoder.images()},
+                                                  allowance));
   encoder.Imitate(encoder);
   return QFunction(std::move(encoder), std::move(network), heads);
 }

@@ -27,7 +27,7 @@ class QFunction {
 
   // Parameters start at 0.
   static absl::StatusOr<QFunction> Make(ObservationEncoder encoder, std::vector<int> hidden,
-                                        const Heads& heads);
+                                        const Heads& heads, Allowance allowance = {});
 
   // A small tanh network with the same encoder and actions. Parameters start at 0.
   QFunction Miniature() const;

@@ -55,9 +55,26 @@ int32_t DefaultReplayCapacity(const Spaces& spaces) {
       std::clamp<int64_t>(kBytes / Replay::RecordBytes(spaces), 1, 1'000'000));
 }
 
-absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row) {
+absl::StatusOr<Replay> MakeReplay(const Spaces& spaces, int32_t capacity, Allowance allowance) {
+  // A leaf of the tree of priorities and its share of the rest, whether or not there is one.
+  constexpr double kBytesPerPriority = 24;
+  // Without frames its size is known, and the budget is the only limit.
+  const int64_t most = ImagesOf(spaces.observation).empty() ? INT64_MAX : Replay::kMaxBytes;
+  ASSIGN_OR_RETURN(Replay replay, Replay::Make(spaces, capacity, most));
+  RETURN_IF_ERROR(
+      allowance.Reserve(static_cast<double>(replay.ExpectedBytes()) + kBytesPerPriority * capacity,
+                        absl::StrCat("a replay_capacity of ", capacity)));
+  return replay;
+}
+
+absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row, Allowance allowance) {
   constexpr int64_t kMaxFloats = 1 << 26;
-  if (batch_size <= kMaxFloats / floats_per_row) return absl::OkStatus();
+  // The present and the next observations each have a pass.
+  constexpr double kBytesPerFloat = 2 * sizeof(float);
+  if (batch_size <= kMaxFloats / floats_per_row) {
+    return allowance.Reserve(kBytesPerFloat * static_cast<double>(batch_size * floats_per_row),
+                             absl::StrCat("a batch_size of ", batch_size));
+  }
   return TooLarge("batch_size is ", batch_size, ", but a network this wide takes at most ",
                   kMaxFloats / floats_per_row);
 }

@@ -9,6 +9,7 @@
 #include "agents/nn/optimizer.h"
 #include "agents/replay/replay.h"
 #include "agents/replay/step_windows.h"
+#include "core/allowance.h"
 #include "rlserve/v1/dqn_settings.pb.h"
 
 namespace rlserve {
@@ -64,8 +65,11 @@ class ReplayLearner : public Learner {
 
 int32_t DefaultReplayCapacity(const Spaces& spaces);
 
-// RESOURCE_EXHAUSTED if the passes of one update would take too much memory.
-absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row);
+// One whose memory is reserved.
+absl::StatusOr<Replay> MakeReplay(const Spaces& spaces, int32_t capacity, Allowance allowance);
+
+// Reserves the memory for the passes of one update.
+absl::Status CheckBatchSize(int batch_size, int64_t floats_per_row, Allowance allowance);
 
 Optimizer::Options OptimizerOptions(v1::DqnSettings::Optimizer kind, double max_gradient_norm,
                                     Team* team);

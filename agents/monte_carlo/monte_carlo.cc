@@ -190,7 +190,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
                         : IsOffPolicy(settings) ? Target::kMax
                                                 : Target::kExpected;
   ASSIGN_OR_RETURN(ValueOptions options,
-                   ValueOptionsFrom(settings, context.spaces, target,
+                   ValueOptionsFrom(settings, context, target,
                                     predicts ? Estimand::kMean : Estimand::kChangingReturns));
   options.policy.exploring_starts = settings.exploring_starts();
   if (predicts) {

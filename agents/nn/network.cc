@@ -8,6 +8,7 @@
 #include "agents/nn/elementwise.h"
 #include "agents/nn/floats.h"
 #include "agents/nn/matrix.h"
+#include "core/limits.h"
 #include "core/status.h"
 
 namespace rlserve {
@@ -24,7 +25,15 @@ size_t Room(size_t rows, size_t width) {
 
 }  // namespace
 
-absl::StatusOr<Network> Network::Make(const Shape& shape) {
+absl::Status AdmitNetwork(int64_t parameters, Allowance allowance) {
+  const auto count = static_cast<double>(parameters);
+  RETURN_IF_ERROR(allowance.limits().Check(&Limits::network_parameters, count,
+                                           "the number of parameters of its network"));
+  return allowance.Reserve(kBytesPerParameter * count,
+                           absl::StrCat("a network of ", parameters, " parameters"));
+}
+
+absl::StatusOr<Network> Network::Make(const Shape& shape, Allowance allowance) {
   if (shape.hidden.size() > kMaxHiddenLayers) {
     return TooLarge("a network has at most ", kMaxHiddenLayers, " hidden layers, not ",
                     shape.hidden.size());
@@ -32,18 +41,15 @@ absl::StatusOr<Network> Network::Make(const Shape& shape) {
   Network network;
   network.activation_ = shape.activation;
   network.inputs_ = shape.inputs;
-  const auto too_many = [&] {
-    return TooLarge("a network with ", shape.inputs, " inputs, ", shape.outputs,
-                    " outputs and these hidden layers has more than ", kMaxParameters,
-                    " parameters");
-  };
+  // Checking on the way keeps the offsets within an int.
+  const int64_t most = allowance.limits().network_parameters;
   int64_t count = 0;
   int features = shape.inputs;
   for (const Image& image : shape.images) {
     const Tower& tower = network.towers_.emplace_back(image, static_cast<int>(count));
     features += tower.features() - tower.pixels();
     count = tower.end_parameter();
-    if (count > kMaxParameters) return too_many();
+    if (count > most) return AdmitNetwork(count, allowance);
   }
   for (size_t i = 0; i <= shape.hidden.size(); ++i) {
     const bool hidden = i < shape.hidden.size();
@@ -51,7 +57,7 @@ absl::StatusOr<Network> Network::Make(const Shape& shape) {
     const int outputs = hidden ? shape.hidden[i] : shape.outputs;
     if (inputs < 1 || outputs < 1) return Invalid("every layer of a network needs a unit");
     const int64_t biases = count + int64_t{inputs} * outputs;
-    if (biases + outputs > kMaxParameters) return too_many();
+    if (biases + outputs > most) return AdmitNetwork(biases + outputs, allowance);
     // Products are vectorised along the axis that is stored last.
     const bool transposed = outputs < kLineFloats && outputs < inputs;
     network.layers_.push_back(
@@ -62,6 +68,7 @@ absl::StatusOr<Network> Network::Make(const Shape& shape) {
       network.widest_hidden_ = std::max(network.widest_hidden_, outputs);
     }
   }
+  RETURN_IF_ERROR(AdmitNetwork(count, allowance));
   return network;
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "agents/nn/tower.h"
+#include "core/allowance.h"
 #include "core/random.h"
 
 namespace rlserve {
@@ -41,7 +42,6 @@ struct Pass {
 class Network {
  public:
   static constexpr int kMaxHiddenLayers = 16;
-  static constexpr int64_t kMaxParameters = 1 << 24;
 
   struct Shape {
     int inputs = 1;
@@ -66,8 +66,8 @@ class Network {
     }
   };
 
-  // INVALID_ARGUMENT for a width below 1, and RESOURCE_EXHAUSTED past the limits above.
-  static absl::StatusOr<Network> Make(const Shape& shape);
+  // Reserves the memory to train it. INVALID_ARGUMENT for a width below 1.
+  static absl::StatusOr<Network> Make(const Shape& shape, Allowance allowance = {});
 
   int inputs() const { return inputs_; }
   int outputs() const { return layers_.back().outputs; }
@@ -115,5 +115,9 @@ class Network {
   int64_t hidden_units_ = 0;
   int widest_hidden_ = 0;
 };
+
+// Checks a network of any kind against the limit on parameters, and reserves the memory to train
+// it.
+absl::Status AdmitNetwork(int64_t parameters, Allowance allowance);
 
 }  // namespace rlserve

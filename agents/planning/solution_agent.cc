@@ -181,6 +181,8 @@ absl::StatusOr<std::unique_ptr<Learner>> MakeSolution(const v1::SolutionSettings
   ASSIGN_OR_RETURN(
       const Enumeration states,
       Enumeration::Of(context.spaces.observation, kMaxEntries / actions.count(), "observations"));
+  RETURN_IF_ERROR(context.allowance.Reserve(
+      kBytesPerParameter * static_cast<double>(states.count() * actions.count()), "its table"));
   return std::make_unique<SolutionAgent>(states, actions);
 }
 

@@ -87,6 +87,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   const auto form = [&](const v1::ApproximatorSettings& message) {
     ApproximatorOptions options = ApproximatorOptions::From(message);
     options.kind = options.KindFor(context.spaces.observation);
+    options.allowance = context.allowance;
     return options;
   };
   PolicyGradientOptions options = {

@@ -75,6 +75,13 @@ int64_t Replay::allocated_bytes() const {
   return static_cast<int64_t>(pages_.size() * record_bytes_ << page_shift_) + frames_.bytes();
 }
 
+int64_t Replay::ExpectedBytes() const {
+  // A step adds one frame, and those of Atari's games shrink to between a third and a twentieth.
+  constexpr int kCompression = 16;
+  const int64_t frame = frame_bytes_.empty() ? 0 : std::ranges::max(frame_bytes_) / kCompression;
+  return std::min(max_bytes_, capacity_ * (static_cast<int64_t>(record_bytes_) + frame));
+}
+
 char* Replay::Record(int64_t number) const {
   const size_t slot = (number - first_) % capacity_;
   return pages_[slot >> page_shift_].get() + (slot & ((1 << page_shift_) - 1)) * record_bytes_;

@@ -31,7 +31,9 @@ class Replay : public RecordLog {
   int64_t begin() const override { return begin_; }
   int64_t end() const override { return end_; }
   int64_t size() const { return end() - begin(); }
-  int64_t allocated_bytes() const;
+  int64_t allocated_bytes() const override;
+  // What it is likely to take when full. Frames that hardly compress take more.
+  int64_t ExpectedBytes() const;
 
   void Append(const Experience& experience, int row);
 

@@ -30,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(Target target, const v1::TdSetting
   const double lookahead =
       settings.n_step() / std::max(1 - settings.discount() * settings.lambda(), 0.01);
   ASSIGN_OR_RETURN(ValueOptions options,
-                   ValueOptionsFrom(settings, context.spaces, target,
+                   ValueOptionsFrom(settings, context, target,
                                     predicts                 ? Estimand::kPrediction
                                     : target == Target::kMax ? Estimand::kBestValues
                                                              : Estimand::kNoisyValues,

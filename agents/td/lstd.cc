@@ -199,6 +199,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::LstdSettings& settings,
                                               const LearnerContext& context) {
   const Space& observations = context.spaces.observation;
   ApproximatorOptions options = ApproximatorOptions::From(settings.approximator());
+  options.allowance = context.allowance;
   const bool few_states = observations.Count() <= kMaxFeatures;
   if (options.kind == Kind::kAutomatic) {
     // Where they fit, the features that `td` would choose.
@@ -217,6 +218,8 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const v1::LstdSettings& settings,
     return TooLarge("lstd takes up to ", kMaxFeatures, " features, but this approximator has ",
                     count, "; choose a smaller one, or use td");
   }
+  // The matrix of doubles, its factors and a checkpoint's copy.
+  RETURN_IF_ERROR(context.allowance.Reserve(3 * sizeof(double) * count * count, "its matrix"));
   ASSIGN_OR_RETURN(auto given, GivenPolicy::Make(settings.policy(), context));
   return std::make_unique<Lstd>(std::move(features), std::move(given), settings);
 }

@@ -1,6 +1,7 @@
 // From settings messages to a value learner's options, with the defaults that they share.
 #pragma once
 
+#include "agents/registry.h"
 #include "agents/td/value_learner.h"
 #include "core/status.h"
 
@@ -22,9 +23,10 @@ Schedule DefaultLearningRate(Estimand estimand, const ValueOptions& options,
 
 // Reads the fields that every such message has.
 template <class Settings>
-absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings, const Spaces& spaces,
-                                              Target target, Estimand estimand,
-                                              double lookahead = 1) {
+absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings,
+                                              const LearnerContext& context, Target target,
+                                              Estimand estimand, double lookahead = 1) {
+  const Spaces& spaces = context.spaces;
   ValueOptions options = {.target = target,
                           .discount = settings.discount(),
                           .learning_rate = Schedule::From(settings.learning_rate()),
@@ -39,6 +41,7 @@ absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings, const Sp
              rate.start == 0 && rate.steps == 0 && (rate.power > 0 || rate.end > 0)) {
     return Invalid("learning_rate needs a start above 0");
   }
+  options.approximator.allowance = context.allowance;
   return options;
 }
 

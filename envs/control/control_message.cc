@@ -45,7 +45,7 @@ class Samples {
   size_t control_stride_ = 0;
 };
 
-absl::StatusOr<ControlGrid> ReadGrid(const v1::ControlProblem& message) {
+absl::StatusOr<ControlGrid> ReadGrid(const v1::ControlProblem& message, Allowance allowance) {
   ControlGrid grid;
   for (const v1::Axis& axis : message.axes()) {
     if (!v1::Boundary_IsValid(axis.boundary())) {
@@ -56,15 +56,15 @@ absl::StatusOr<ControlGrid> ReadGrid(const v1::ControlProblem& message) {
                                                                        : Boundary::kReflect;
     grid.axes.push_back({axis.low(), axis.high(), axis.points(), boundary});
   }
-  RETURN_IF_ERROR(CheckGrid(grid, message.control_count()));
+  RETURN_IF_ERROR(CheckGrid(grid, message.control_count(), allowance));
   return grid;
 }
 
 }  // namespace
 
-absl::StatusOr<Mdp> ControlFromProto(const v1::ControlProblem& message) {
+absl::StatusOr<Mdp> ControlFromProto(const v1::ControlProblem& message, Allowance allowance) {
   ControlProblem problem = {.control_count = message.control_count(), .rate = message.rate()};
-  ASSIGN_OR_RETURN(problem.grid, ReadGrid(message));
+  ASSIGN_OR_RETURN(problem.grid, ReadGrid(message, allowance));
   if (!IsAbsent(message.noise()) && !IsAbsent(message.covariance())) {
     return Invalid("give noise or covariance, not both");
   }
@@ -95,7 +95,7 @@ absl::StatusOr<Mdp> ControlFromProto(const v1::ControlProblem& message) {
     return local;
   };
   problem.exit_reward = [&](int state) { return *exit_reward.at(state, 0); };
-  return Discretize(problem);
+  return Discretize(problem, allowance);
 }
 
 }  // namespace rlserve

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "core/allowance.h"
 #include "envs/finite/mdp.h"
 
 namespace rlserve {
@@ -10,6 +11,6 @@ class ControlProblem;
 }
 
 // Checks the whole message, and gives its discretisation.
-absl::StatusOr<Mdp> ControlFromProto(const v1::ControlProblem& message);
+absl::StatusOr<Mdp> ControlFromProto(const v1::ControlProblem& message, Allowance allowance = {});
 
 }  // namespace rlserve

@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 
+#include "core/limits.h"
 #include "core/status.h"
 #include "envs/finite/mdp_builder.h"
 
@@ -120,6 +121,10 @@ absl::Status AddStep(int state, int control, const Jumps& jumps, double reward_r
   return absl::OkStatus();
 }
 
+double MostOutcomes(const ControlGrid& grid, int control_count) {
+  return grid.PointCount() * control_count * static_cast<double>(2 * grid.axes.size() + 1);
+}
+
 }  // namespace
 
 double ControlGrid::PointCount() const {
@@ -138,7 +143,7 @@ Point ControlGrid::Coordinates(int state) const {
   return point;
 }
 
-absl::Status CheckGrid(const ControlGrid& grid, int control_count) {
+absl::Status CheckGrid(const ControlGrid& grid, int control_count, Allowance allowance) {
   if (grid.axes.empty() || grid.axes.size() > kMaxControlDimensions) {
     return Invalid("there are ", grid.axes.size(), " axes, but a control problem takes 1 to ",
                    kMaxControlDimensions);
@@ -152,22 +157,20 @@ absl::Status CheckGrid(const ControlGrid& grid, int control_count) {
     }
   }
   if (control_count < 1) return Invalid("there are ", control_count, " controls; give at least 1");
-  const auto outcomes_each = static_cast<double>(2 * grid.axes.size() + 1);
-  if (grid.PointCount() * control_count * outcomes_each > kMaxOutcomes) {
-    return TooLarge(grid.PointCount(), " points times ", control_count, " controls times ",
-                    outcomes_each, " outcomes is over the limit of ", kMaxOutcomes);
-  }
-  return absl::OkStatus();
+  return allowance.limits().Check(&Limits::planner_outcomes, MostOutcomes(grid, control_count),
+                                  "points times controls times outcomes");
 }
 
-absl::StatusOr<Mdp> Discretize(const ControlProblem& problem) {
-  RETURN_IF_ERROR(CheckGrid(problem.grid, problem.control_count));
+absl::StatusOr<Mdp> Discretize(const ControlProblem& problem, Allowance allowance) {
+  RETURN_IF_ERROR(CheckGrid(problem.grid, problem.control_count, allowance));
   if (!(problem.rate >= 0 && std::isfinite(problem.rate))) {
     return Invalid("rate is ", problem.rate, ", but must be finite and at least 0");
   }
   const auto points = static_cast<int>(problem.grid.PointCount());
+  const double outcomes = MostOutcomes(problem.grid, problem.control_count);
+  RETURN_IF_ERROR(AdmitOutcomes(0, outcomes, allowance));
   MdpBuilder builder(points, problem.control_count);
-  builder.Reserve((2 * problem.grid.axes.size() + 1) * points * problem.control_count);
+  builder.Reserve(static_cast<size_t>(outcomes));
   Jumps jumps(problem.grid.axes);
   const auto add = [&](int state, const Point& point, int control) {
     if (problem.stops.empty() || !problem.stops[state]) {

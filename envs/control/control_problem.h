@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/allowance.h"
 #include "envs/finite/mdp.h"
 
 namespace rlserve {
@@ -65,12 +66,12 @@ struct ControlProblem {
 };
 
 // INVALID_ARGUMENT for a grid that is none, and RESOURCE_EXHAUSTED if its MDP could be too large.
-absl::Status CheckGrid(const ControlGrid& grid, int control_count);
+absl::Status CheckGrid(const ControlGrid& grid, int control_count, Allowance allowance = {});
 
 // The Markov chain approximation of Kushner and Dupuis. It is monotone and consistent, so as the
 // grid is refined its values converge to the viscosity solution of the Hamilton-Jacobi-Bellman
 // equation. Steps take unequal times, so discounting becomes a chance of ending: solve it at
 // discount 1.
-absl::StatusOr<Mdp> Discretize(const ControlProblem& problem);
+absl::StatusOr<Mdp> Discretize(const ControlProblem& problem, Allowance allowance = {});
 
 }  // namespace rlserve

@@ -15,7 +15,7 @@ using MadeEnv = absl::StatusOr<std::shared_ptr<const Env>>;
 
 MadeEnv MakeControlEnv(EnvSpec spec, ControlProblem problem, Batch observations = {}) {
   problem.control_count = static_cast<int>(problem.grid.controls.size());
-  ASSIGN_OR_RETURN(Mdp mdp, Discretize(problem));
+  ASSIGN_OR_RETURN(Mdp mdp, Discretize(problem, spec.allowance));
   return MakeTableEnv(std::move(spec), {std::move(mdp), std::move(observations)});
 }
 

@@ -12,8 +12,6 @@
 namespace rlserve {
 namespace {
 
-constexpr int kMaxStates = 1 << 24;
-
 // An absent tensor gives an empty array.
 template <class T>
 absl::Status ReadOptional(const v1::Tensor& tensor, absl::string_view field, int rows,
@@ -26,10 +24,6 @@ absl::Status ReadOptional(const v1::Tensor& tensor, absl::string_view field, int
 template <class T>
 T OrZero(const std::vector<T>& array, size_t index) {
   return array.empty() ? 0 : array[index];
-}
-
-absl::Status TooMany(int64_t entries) {
-  return TooLarge("the matrices have ", entries, " entries, but the limit is ", kMaxOutcomes);
 }
 
 }  // namespace
@@ -55,14 +49,19 @@ absl::StatusOr<Mdp> MatricesReader::Finish() && {
 absl::Status MatricesReader::Begin(const v1::Matrices& block) {
   state_count_ = block.state_count();
   if (state_count_ < 1) return Invalid("state_count is ", state_count_, ", but must be at least 1");
-  if (state_count_ > kMaxStates) {
-    return TooLarge("state_count is ", state_count_, ", but the limit is ", kMaxStates);
-  }
-  if (block.entry_count() > kMaxOutcomes) return TooMany(block.entry_count());
+  // A state takes room even if it has no entries.
+  RETURN_IF_ERROR(Admit(std::max<int64_t>(block.entry_count(), state_count_)));
   if (block.actions().empty()) return Invalid("there must be a matrix for at least one action");
   actions_.resize(block.actions_size());
   builder_.emplace(state_count_, block.actions_size());
   builder_->Reserve(std::max<int64_t>(block.entry_count(), 0));
+  return absl::OkStatus();
+}
+
+absl::Status MatricesReader::Admit(int64_t entries) {
+  RETURN_IF_ERROR(
+      AdmitOutcomes(static_cast<double>(admitted_), static_cast<double>(entries), allowance_));
+  admitted_ = std::max(admitted_, entries);
   return absl::OkStatus();
 }
 
@@ -79,7 +78,7 @@ absl::StatusOr<int> MatricesReader::Read(const v1::Matrices& block) {
       return Invalid("lengths cannot be negative");
     }
     const int64_t total = std::accumulate(rows.lengths.begin(), rows.lengths.end(), int64_t{0});
-    if ((entries_ += total) > kMaxOutcomes) return TooMany(entries_);
+    RETURN_IF_ERROR(Admit(entries_ += total));
     const auto entries = static_cast<int>(total);
     rows.used = 0;
     RETURN_IF_ERROR(ReadArray(message.next_states(), "next_states", entries, rows.next_states));

@@ -17,6 +17,8 @@ class Matrices;
 // After an error it must be discarded.
 class MatricesReader {
  public:
+  explicit MatricesReader(Allowance allowance = {}) : allowance_(allowance) {}
+
   absl::Status Add(const v1::Matrices& block);
   absl::StatusOr<Mdp> Finish() &&;
 
@@ -32,12 +34,15 @@ class MatricesReader {
   };
 
   absl::Status Begin(const v1::Matrices& block);
+  absl::Status Admit(int64_t entries);
   // Returns the number of rows.
   absl::StatusOr<int> Read(const v1::Matrices& block);
   absl::Status AddState(int row);
   // Returns whether the action is available.
   absl::StatusOr<bool> AddChoice(int action, int length, double reward);
 
+  const Allowance allowance_;
+  int64_t admitted_ = 0;
   std::optional<MdpBuilder> builder_;
   int state_count_ = 0;
   int next_state_ = 0;

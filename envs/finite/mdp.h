@@ -15,8 +15,6 @@ struct ControlGrid;
 
 // How far from 1 a client's probabilities may sum: enough for those that were once float32.
 inline constexpr double kSumTolerance = 1e-6;
-// The most outcomes of a table that is not sent in one message.
-inline constexpr int kMaxOutcomes = 1 << 27;
 
 // p(s', r | s, a) in two levels of compressed rows: a state has choices, one for each action
 // available there, and a choice has outcomes. Its size is linear in the outcomes.

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/huge_pages.h"
+#include "core/limits.h"
+#include "core/status.h"
 
 namespace rlserve {
 
@@ -50,6 +52,15 @@ Mdp MdpBuilder::Build() && {
   const double total = std::accumulate(mdp_.start.begin(), mdp_.start.end(), 0.0);
   for (double& weight : mdp_.start) weight /= total;
   return std::move(mdp_);
+}
+
+absl::Status AdmitOutcomes(double admitted, double wanted, Allowance allowance) {
+  // With its share of what the table and a sampler keep for each choice and state.
+  constexpr double kBytesPerOutcome = 40;
+  if (wanted <= admitted) return absl::OkStatus();
+  RETURN_IF_ERROR(allowance.limits().Check(&Limits::planner_outcomes, wanted,
+                                           "the number of entries in the table"));
+  return allowance.Reserve(kBytesPerOutcome * (wanted - admitted), "the table");
 }
 
 }  // namespace rlserve

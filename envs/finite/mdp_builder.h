@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "absl/status/status.h"
+#include "core/allowance.h"
 #include "envs/finite/mdp.h"
 
 namespace rlserve {
@@ -46,5 +48,8 @@ class MdpBuilder {
 
   Mdp mdp_;
 };
+
+// Checks that a table may grow from `admitted` outcomes to `wanted`, and reserves the memory.
+absl::Status AdmitOutcomes(double admitted, double wanted, Allowance allowance);
 
 }  // namespace rlserve

@@ -30,7 +30,8 @@ absl::StatusOr<ActorCritic> ActorCritic::Make(const Options& options,
                           .hidden = options.hidden,
                           .outputs = outputs,
                           .activation = options.activation,
-                          .images = encoder.images()});
+                          .images = encoder.images()},
+                         options.allowance);
   };
   ASSIGN_OR_RETURN(Network actor, make_network(distribution.outputs()));
   ASSIGN_OR_RETURN(Network critic, make_network(1));

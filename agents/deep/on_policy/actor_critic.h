@@ -21,6 +21,7 @@ struct ActorCritic {
     std::vector<int> hidden;
     Activation activation = Activation::kTanh;
     double initial_spread = 1;
+    Allowance allowance = {};
   };
 
   // The first policy is close to uniform, and the first values are 0.

@@ -194,11 +194,16 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
     return TooLarge("rollout_steps is ", settings.rollout_steps(), ", but at most ",
                     MaxRolloutSteps(spaces), " steps of these spaces fit in a rollout's 1 GiB");
   }
+  // A checkpoint holds it once more.
+  RETURN_IF_ERROR(context.allowance.Reserve(
+      2.0 * settings.rollout_steps() * static_cast<double>(RolloutBuffer::RowBytes(spaces)),
+      absl::StrCat("a rollout_steps of ", settings.rollout_steps())));
   const ActorCritic::Options options = {
       .hidden = {settings.hidden().begin(), settings.hidden().end()},
       .activation = settings.activation() == Settings::ACTIVATION_TANH ? Activation::kTanh
                                                                        : Activation::kRelu,
-      .initial_spread = settings.initial_spread()};
+      .initial_spread = settings.initial_spread(),
+      .allowance = context.allowance};
   const uint64_t seed = settings.has_seed() ? settings.seed() : Entropy();
   Random random(seed);
   ASSIGN_OR_RETURN(const ActorCritic initial,

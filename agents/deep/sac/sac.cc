@@ -156,11 +156,13 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
                    ObservationEncoder::Make(spaces.observation, settings.normalize_observations()));
   ASSIGN_OR_RETURN(
       SacModel model,
-      SacModel::Make(encoder, spaces.action, {settings.hidden().begin(), settings.hidden().end()}));
-  ASSIGN_OR_RETURN(Replay replay, Replay::Make(spaces, settings.replay_capacity()));
-  RETURN_IF_ERROR(
-      CheckBatchSize(settings.batch_size(),
-                     model.actor.floats_per_row() + 2 * model.critic.network.floats_per_row()));
+      SacModel::Make(encoder, spaces.action, {settings.hidden().begin(), settings.hidden().end()},
+                     context.allowance));
+  ASSIGN_OR_RETURN(Replay replay,
+                   MakeReplay(spaces, settings.replay_capacity(), context.allowance));
+  RETURN_IF_ERROR(CheckBatchSize(
+      settings.batch_size(),
+      model.actor.floats_per_row() + 2 * model.critic.network.floats_per_row(), context.allowance));
   if (settings.normalize_values() && settings.batch_size() < 2) {
     return Invalid("batch_size is 1, but normalize_values needs at least 2");
   }

@@ -62,14 +62,15 @@ void Critic::Serialize(Archive& archive) {
 }
 
 absl::StatusOr<SacModel> SacModel::Make(ObservationEncoder encoder, const Space& actions,
-                                        const std::vector<int>& hidden) {
+                                        const std::vector<int>& hidden, Allowance allowance) {
   ASSIGN_OR_RETURN(std::vector<Control> controls, ControlsOf(actions));
   const int count = static_cast<int>(controls.size());
   const auto network = [&](int inputs, const std::vector<int>& widths, int outputs) {
-    return Network::Make({inputs, widths, outputs, Activation::kRelu, encoder.images()});
+    return Network::Make({inputs, widths, outputs, Activation::kRelu, encoder.images()}, allowance);
   };
   ASSIGN_OR_RETURN(const Network actor, network(encoder.width(), hidden, 2 * count));
   ASSIGN_OR_RETURN(const Network critic, network(encoder.width() + count, hidden, 1));
+  RETURN_IF_ERROR(AdmitNetwork(critic.parameter_count(), allowance));  // Its twin.
   ASSIGN_OR_RETURN(const Network scout, network(encoder.width(), {}, 2 * count));
   encoder.Imitate(encoder);
   return SacModel{.encoder = std::move(encoder),

@@ -36,7 +36,7 @@ struct SacModel {
 
   // Parameters start at 0. INVALID_ARGUMENT unless all of `actions` is bounded real numbers.
   static absl::StatusOr<SacModel> Make(ObservationEncoder encoder, const Space& actions,
-                                       const std::vector<int>& hidden);
+                                       const std::vector<int>& hidden, Allowance allowance = {});
 
   // Runs the actor on `rows` observations from `first_row` on. A row of outputs is a mean for each
   // control and then the logarithm of each one's spread. The greedy action is the tanh of the mean.
