@@ -12,6 +12,7 @@
 #include "rlserve/v1/agent.pb.h"
 #include "server/hosting/blueprint.h"
 #include "server/hosting/decision_table.h"
+#include "server/hosting/game_ledger.h"
 #include "server/hosting/inbox.h"
 #include "server/hosting/logged_data.h"
 #include "server/hosting/rollout.h"
@@ -43,6 +44,8 @@ struct AgentState {
   LoggedData logged;
   Rollout rollout;
   Selection selection;
+  // Saved only for a learner of games.
+  GameLedger ledger;
 };
 
 // Gives a new learner what it is to know from the start. It may be null.
