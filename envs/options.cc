@@ -3,26 +3,50 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "core/settings.h"
 #include "core/status.h"
+#include "core/suggest.h"
 
 namespace rlserve {
+namespace {
+
+constexpr char kStepsKey[] = "max_episode_steps";
+
+}  // namespace
 
 absl::StatusOr<int> OverlayEnvOptions(google::protobuf::Struct given, int default_steps,
                                       google::protobuf::Message& options) {
-  constexpr char kKey[] = "max_episode_steps";
   double steps = default_steps;
-  if (const auto found = given.fields().find(kKey);
+  if (const auto found = given.fields().find(kStepsKey);
       found != given.fields().end() && !found->second.has_null_value()) {
     steps = found->second.has_number_value() ? found->second.number_value() : NAN;
     if (steps != std::trunc(steps) || steps < -1 || steps > INT32_MAX) {
-      return Invalid(kKey, " must be a whole number up to ", INT32_MAX, ", or 0 for no limit");
+      return Invalid(kStepsKey, " must be a whole number up to ", INT32_MAX, ", or 0 for no limit");
     }
   }
-  given.mutable_fields()->erase(kKey);
+  given.mutable_fields()->erase(kStepsKey);
   RETURN_IF_ERROR(Overlay(given, options));
   return std::max(static_cast<int>(steps), 0);
+}
+
+absl::Status TakeOptions(google::protobuf::Struct& given, google::protobuf::Message& shared,
+                         const google::protobuf::Message& own) {
+  std::vector<std::string> known = {kStepsKey};
+  for (const auto* message : {own.GetDescriptor(), shared.GetDescriptor()}) {
+    for (int i = 0; i < message->field_count(); ++i) known.push_back(message->field(i)->name());
+  }
+  google::protobuf::Struct taken;
+  for (const auto& [key, value] : given.fields()) {
+    if (std::ranges::count(known, key) == 0) {
+      return Invalid("unknown key ", Quote(key), Suggest(key, known));
+    }
+    if (shared.GetDescriptor()->FindFieldByName(key)) (*taken.mutable_fields())[key] = value;
+  }
+  for (const auto& entry : taken.fields()) given.mutable_fields()->erase(entry.first);
+  return Overlay(taken, shared);
 }
 
 }  // namespace rlserve

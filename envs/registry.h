@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/registry.h"
 #include "envs/env.h"
@@ -17,9 +18,11 @@ class Message;
 namespace rlserve {
 namespace v1 {
 class EnvConfig;
-}
+class SettingInfo;
+}  // namespace v1
 
 class Game;
+class Opponents;
 
 struct EnvType {
   static constexpr char kKind[] = "environment";
@@ -34,6 +37,10 @@ struct EnvType {
   std::function<absl::StatusOr<std::shared_ptr<const Env>>(const google::protobuf::Message& options,
                                                            EnvSpec spec)>
       make;
+  // A game has this instead.
+  std::function<absl::StatusOr<std::shared_ptr<const Game>>(
+      const google::protobuf::Message& options, std::string id)>
+      make_game;
 };
 
 using EnvRegistry = Registry<EnvType>;
@@ -48,13 +55,28 @@ void AddEnv(EnvRegistry& registry, EnvType type, Options defaults, Make make) {
   registry.Add(std::move(type));
 }
 
+// The same for a game. `make` takes `(const Options&, std::string id)`.
+template <class Options, class Make>
+void AddGame(EnvRegistry& registry, EnvType type, Options defaults, Make make) {
+  type.defaults = std::make_shared<const Options>(std::move(defaults));
+  type.make_game = [make](const google::protobuf::Message& options, std::string id) {
+    return make(static_cast<const Options&>(options), std::move(id));
+  };
+  registry.Add(std::move(type));
+}
+
 EnvRegistry BuiltinEnvs();
 
+// Its own options and, for a game, those that say who plays.
+std::vector<v1::SettingInfo> DescribeOptions(const EnvType& type);
+
 // The environment that a client asks for: a registered one, or an MDP of its own. A pass mark
-// belongs to the registered problem, so changing any option drops it.
+// belongs to the registered problem, so changing any option drops it. A game's batches get any
+// opponent but the random one from `opponents`, which must outlive the result.
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
                                                    const v1::EnvConfig& config,
-                                                   Allowance allowance = {});
+                                                   Allowance allowance = {},
+                                                   const Opponents* opponents = nullptr);
 
 // The game behind that environment, or null if it is not one. It seats no opponent.
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

@@ -1,4 +1,3 @@
-#include "core/settings.h"
 #include "rlserve/v1/env_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/env_handles.h"
@@ -37,7 +36,7 @@ class EnvService final : public Service,
         v1::ListEnvsResponse::Entry& entry = *response->add_envs();
         *entry.mutable_spec() = ToProto(env->spec());
         entry.set_summary(type.summary);
-        for (v1::SettingInfo& option : DescribeSettings(*type.defaults))
+        for (v1::SettingInfo& option : DescribeOptions(type))
           *entry.add_options() = std::move(option);
       }
       return absl::OkStatus();
