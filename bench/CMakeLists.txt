@@ -1,3 +1,6 @@
 add_executable(stream_bench stream_bench.cc)
 target_link_libraries(stream_bench PRIVATE rlserve_client rlserve_stubs)
 target_compile_options(stream_bench PRIVATE -O2)
+
+add_executable(board_network board_network.cc)
+target_link_libraries(board_network PRIVATE rlserve_agents)

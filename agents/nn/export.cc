@@ -5,6 +5,7 @@
 #include "agents/export/policy_graph.h"
 #include "agents/nn/encoder.h"
 #include "agents/nn/network.h"
+#include "agents/nn/residual.h"
 
 namespace rlserve {
 namespace {
@@ -132,6 +133,51 @@ Symbol Network::Export(std::span<const float> parameters, Symbol inputs) const {
     units = units.Apply(activation_ == Activation::kRelu ? "Relu" : "Tanh");
   }
   return units;
+}
+
+Symbol ResidualNetwork::Export(std::span<const float> parameters, Symbol inputs) const {
+  PolicyGraph& graph = inputs.graph();
+  const auto weights = [&](const Layer& layer) {
+    return parameters.subspan(layer.weights, layer.biases() - layer.weights);
+  };
+  const auto biases = [&](const Layer& layer) {
+    return graph.Constant(parameters.subspan(layer.biases(), layer.outputs), {layer.outputs});
+  };
+  const auto convolve = [&](const Layer& layer, Symbol maps) {
+    const Symbol kernels = graph.Constant(weights(layer), {3, 3, layer.inputs, layer.outputs});
+    return maps.Apply("Conv", {kernels.Transpose({3, 2, 0, 1}), biases(layer)},
+                      {{"pads", std::vector<int64_t>(4, 1)}});
+  };
+  const auto connect = [&](const Layer& layer, Symbol units) {
+    return units.Apply(
+        "Gemm", {graph.Constant(weights(layer), {layer.inputs, layer.outputs}), biases(layer)});
+  };
+
+  const Symbol planes = inputs.Reshape({-1, shape_.planes});
+  const Symbol playable = planes.Columns(shape_.playable_plane, 1);
+  Symbol maps = Join({planes, playable * 0.0 + 1.0})
+                    .Reshape({-1, shape_.height, shape_.width, shape_.planes + 1})
+                    .Transpose({0, 3, 1, 2});
+  maps = convolve(convolutions_[0], maps).Apply("Relu");
+  for (size_t i = 1; i < convolutions_.size(); i += 2) {
+    const Symbol inner = convolve(convolutions_[i], maps).Apply("Relu");
+    maps = (maps + convolve(convolutions_[i + 1], inner)).Apply("Relu");
+  }
+
+  const Symbol of_cells =
+      connect(cell_, maps.Transpose({0, 2, 3, 1}).Reshape({-1, shape_.channels}));
+  const Symbol features =
+      Join({of_cells.Columns(0, kCellFeatures).Apply("Relu").Reshape({-1, cells() * kCellFeatures}),
+            maps.Apply("GlobalAveragePool").Reshape({-1, shape_.channels})});
+  const Symbol logits = connect(logits_, connect(dense_, features).Apply("Relu"));
+  std::vector<float> moves_of_cells(static_cast<size_t>(cells()) * shape_.moves);
+  for (int cell = 0; cell < cells(); ++cell) {
+    moves_of_cells[cell * shape_.moves + shape_.cell_moves[cell]] = 1;
+  }
+  return logits.Columns(0, shape_.moves) +
+         (of_cells.Columns(kCellMove, 1) * playable)
+             .Reshape({-1, cells()})
+             .Apply("MatMul", {graph.Constant(moves_of_cells, {cells(), shape_.moves})});
 }
 
 }  // namespace rlserve

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "agents/nn/floats.h"
+#include "agents/nn/optimizer.h"
 #include "agents/nn/residual.h"
 
 namespace rlserve {
@@ -23,9 +25,24 @@ class Muon {
   [[nodiscard]] bool Step(std::span<float> parameters, std::span<const float> gradient,
                           double learning_rate, double weight_decay);
 
-  int64_t steps() const;
+  int64_t steps() const { return adam_.steps(); }
 
   void Serialize(Archive& archive);
+
+ private:
+  // Leaves in `step_` the matrix in `direction_`, with its singular values brought near 1.
+  void Orthogonalize(int rows, int columns);
+
+  std::vector<ResidualNetwork::Matrix> matrices_;
+  std::vector<int> others_;  // The parameters that are in no matrix.
+  Optimizer adam_;
+  Floats momenta_;  // Of the matrices, back to back.
+
+  Floats other_parameters_;
+  Floats other_gradient_;
+  Floats direction_;
+  Floats step_;
+  Floats squares_;
 };
 
 }  // namespace rlserve

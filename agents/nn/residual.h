@@ -1,12 +1,14 @@
 // A residual network over a board.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "agents/nn/floats.h"
+#include "agents/nn/winograd.h"
 #include "core/random.h"
 
 namespace rlserve {
@@ -64,7 +66,7 @@ class ResidualNetwork {
   // A row of outputs has the moves' logits, then the value's, then the cells'.
   int value_output() const { return shape_.moves; }
   int outputs() const { return shape_.moves + 1 + shape_.height * shape_.width; }
-  int parameter_count() const;
+  int parameter_count() const { return parameter_count_; }
   std::vector<Matrix> hidden_matrices() const;
 
   // Every block starts as the identity, and every output as 0.
@@ -83,7 +85,45 @@ class ResidualNetwork {
   Symbol Export(std::span<const float> parameters, Symbol inputs) const;
 
  private:
+  class Passage;
+
+  // A cell puts out its features for the dense layer, then its move's logit, then its owner's.
+  static constexpr int kCellFeatures = 8;
+  static constexpr int kCellMove = kCellFeatures;
+  static constexpr int kCellOwner = kCellFeatures + 1;
+  static constexpr int kCellOutputs = kCellFeatures + 2;
+  static constexpr int kDenseUnits = 64;
+
+  // The parameters from `weights` on are [taps][inputs][outputs], and then come the biases.
+  struct Layer {
+    int fan_in() const { return taps * inputs; }
+    int biases() const { return weights + fan_in() * outputs; }
+
+    int weights = 0;
+    int taps = 0;
+    int inputs = 0;
+    int outputs = 0;
+    // Places among the compiled kernels, which begin with a copy of the parameters.
+    ptrdiff_t kernels = 0;
+    ptrdiff_t reversed_kernels = 0;
+  };
+
+  explicit ResidualNetwork(Shape shape);
+
+  int cells() const { return shape_.height * shape_.width; }
+  // The stem's input has the planes, then one of ones, which shows where the board ends, and then
+  // padding.
+  int stem_channels() const { return (shape_.planes / kStrip + 1) * kStrip; }
+
   Shape shape_;
+  Winograd winograd_;
+  std::vector<Layer> convolutions_;  // The stem, and two for each block.
+  Layer cell_;
+  Layer dense_;  // Reads every cell's features, and then the mean of the trunk's cells.
+  Layer logits_;
+  int parameter_count_ = 0;
+  ptrdiff_t evaluation_kernels_ = 0;
+  ptrdiff_t training_kernels_ = 0;
 };
 
 }  // namespace rlserve
