@@ -8,13 +8,42 @@
 #include <cstdlib>
 #include <vector>
 
-#include "agents/nn/matrix.h"
 #include "agents/nn/muon.h"
 #include "agents/nn/residual.h"
+#include "agents/nn/targets.h"
 #include "agents/nn/winograd.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bench/board_network.cc"
+#include <hwy/foreach_target.h>  // Must come first.
+#include <hwy/highway.h>
+
+#include "agents/nn/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rlserve::HWY_NAMESPACE {
+
+// Does nothing but multiply and add in registers. Returns the count of operations.
+double Spin(float* numbers) {
+  constexpr int kRows = 6, kVectors = 2, kRepeats = 100'000;
+  Tile<kRows, kVectors, Wide> tile;
+  tile.Load(numbers, kVectors * kLanes);
+  const auto half = hn::Set(Wide(), 0.5F);
+  for (int i = 0; i < kRepeats; ++i) {
+    tile.ForEach([=](auto& sum, auto, auto) HWY_ATTR { sum = hn::MulAdd(half, sum, half); });
+  }
+  tile.Store(numbers, kVectors * kLanes);
+  return 2.0 * kRows * kVectors * kLanes * kRepeats;
+}
+
+}  // namespace rlserve::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace rlserve {
 namespace {
+
+HWY_EXPORT(Spin);
 
 // The median microseconds of a call, over about `seconds`.
 template <class Work>
@@ -30,16 +59,12 @@ double Time(double seconds, Work work) {
   return times[times.size() / 2];
 }
 
-// In GFLOP/s, as far as a product within the first-level cache reaches it.
+// In GFLOP/s.
 double Peak() {
-  constexpr int kRows = 6, kColumns = 16, kDepth = 256, kRepeats = 1000;
-  const Floats ones(kDepth * kColumns, 1);
-  Floats result(kRows * kColumns);
-  const Product product = {kRows, kColumns,    kDepth, ones.data(), kDepth,
-                           1,     ones.data(), false,  nullptr,     result.data()};
-  return 2e-3 * kRows * kColumns * kDepth * kRepeats / Time(0.05, [&] {
-           for (int i = 0; i < kRepeats; ++i) Multiply(product);
-         });
+  Floats numbers(256);
+  double operations = 0;
+  const double time = Time(0.05, [&] { operations = HWY_DYNAMIC_DISPATCH(Spin)(numbers.data()); });
+  return 1e-3 * operations / time;
 }
 
 int Run(ResidualNetwork::Shape shape, int rows, double seconds, bool training) {
@@ -102,3 +127,4 @@ int main(int count, char** words) {
                        .channels = number(5)},
                       std::max(1, number(6)), std::atof(words[7]), count > 8);
 }
+#endif

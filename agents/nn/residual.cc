@@ -57,7 +57,7 @@ ResidualNetwork::ResidualNetwork(Shape shape)
 
   ptrdiff_t end = ptrdiff_t{parameter_count_ / kStrip + 1} * kStrip;
   const auto place = [&](const Layer& layer, ptrdiff_t points) {
-    return std::exchange(end, end + points * layer.inputs * layer.outputs);
+    return std::exchange(end, end + points * MatrixStride(layer.inputs, layer.outputs));
   };
   for (Layer& layer : convolutions_) layer.kernels = place(layer, winograd_.points());
   evaluation_kernels_ = end;

@@ -10,10 +10,12 @@
 namespace rlserve {
 namespace {
 
-// Rows pass through all the layers a group at a time. A larger group reads the kernels less often,
-// and a smaller one stays in a nearer cache. Below 32 rows, Multiply gives a row the same bits in
-// any company.
-constexpr int kGroupTiles = 24;
+// Rows pass through all the convolutions a group at a time. A larger group reads the kernels less
+// often, and a smaller one stays in a nearer cache.
+constexpr int kEvaluationTiles = 24;
+constexpr int kTrainingTiles = 32;
+// Below 32 rows, Multiply gives a row the same bits in any company.
+constexpr int kDenseRows = 30;
 
 // Equal rows of floats in a workspace. With a stride of 0, all rows share one place.
 struct Rows {
@@ -43,7 +45,8 @@ class ResidualNetwork::Passage {
         kernels_(kernels),
         training_(training),
         workspace_(workspace) {
-    const int most = std::max(1, kGroupTiles / winograd_.tiles());
+    const int most =
+        std::max(1, (training ? kTrainingTiles : kEvaluationTiles) / winograd_.tiles());
     const int groups = std::max(1, (rows + most - 1) / most);
     group_ = (rows + groups - 1) / groups;
     // The floats must not shrink as the rows grow, or a smaller batch might allocate.
@@ -83,9 +86,10 @@ class ResidualNetwork::Passage {
 
   void Forward() const {
     for (int first = 0; first < pass_.rows; first += group_) {
-      const int rows = std::min(group_, pass_.rows - first);
-      ForwardThroughTrunk(first, rows);
-      ForwardThroughDenseLayers(first, rows);
+      ForwardThroughTrunk(first, std::min(group_, pass_.rows - first));
+    }
+    for (int first = 0; first < pass_.rows; first += kDenseRows) {
+      ForwardThroughDenseLayers(first, std::min(kDenseRows, pass_.rows - first));
     }
   }
 

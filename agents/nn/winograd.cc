@@ -32,19 +32,19 @@ Winograd::Winograd(int height, int width, int channels)
       tile_stride_(ptrdiff_t{points() + 1} * channels | kStrip) {}
 
 ptrdiff_t Winograd::scratch_floats() const {
-  const ptrdiff_t for_maps = down_.points() * across_.tiles * across_.tile;
-  const ptrdiff_t for_weights = ptrdiff_t{3 * down_.points() + across_.points()} * pitch_;
-  return std::max(for_maps, for_weights) * pitch_;
+  const ptrdiff_t cells = down_.points() * across_.tiles * across_.tile;
+  const ptrdiff_t matrices = 3 * down_.points() + across_.points();
+  return std::max(cells * pitch_, matrices * MatrixStride(pitch_, pitch_));
 }
 
 void Winograd::Compile(const float* weights, int inputs, int outputs, bool reversed, float* kernels,
                        float* scratch) const {
-  const int size = inputs * outputs;
+  const int stride = MatrixStride(inputs, outputs);
   const ptrdiff_t depth = reversed ? outputs : inputs;
   const int columns = reversed ? inputs : outputs;
-  float* packed = scratch;
   for (ptrdiff_t tap = 0; tap < 9; ++tap) {
-    const float* matrix = weights + (reversed ? 8 - tap : tap) * size;
+    const float* matrix = weights + (reversed ? 8 - tap : tap) * inputs * outputs;
+    float* packed = scratch + tap * stride;
     for (ptrdiff_t column = 0; column < columns; column += kStrip) {
       for (ptrdiff_t k = 0; k < depth; ++k, packed += kStrip) {
         if (reversed) {
@@ -55,11 +55,11 @@ void Winograd::Compile(const float* weights, int inputs, int outputs, bool rever
       }
     }
   }
-  const int line = 3 * size;
+  const int line = 3 * stride;
   TransformLines(Transform::kWeights, down_.tile, {scratch, line, scratch, line, line});
   TransformLines(Transform::kWeights, across_.tile,
-                 {scratch, size, kernels, size, size, down_.points(), line,
-                  ptrdiff_t{across_.points()} * size});
+                 {scratch, stride, kernels, stride, stride, down_.points(), line,
+                  ptrdiff_t{across_.points()} * stride});
 }
 
 void Winograd::Spread(const float* map, int channels, float* spread, float* scratch) const {
@@ -93,20 +93,24 @@ void Winograd::Gather(const float* spread, int channels, const Finish& finish, f
                       float* scratch) const {
   const ptrdiff_t tile_line = ptrdiff_t{across_.tile} * channels;
   const ptrdiff_t line = across_.tiles * tile_line;
-  const int width = across_.cells;
+  const ptrdiff_t map_line = ptrdiff_t{across_.cells} * channels;
   for (int top = 0; top < down_.cells; top += down_.tile) {
     for (int x = 0; x < across_.tiles; ++x, spread += tile_stride_) {
       TransformLines(Transform::kFromPowers, across_.tile,
                      {spread, pitch_, scratch + x * tile_line, channels, channels, down_.points(),
                       ptrdiff_t{across_.points()} * pitch_, line});
     }
-    TransformLines(Transform::kFromPowers, down_.tile,
-                   {scratch, line, scratch, line, width * channels});
-    const int height = std::min(down_.tile, down_.cells - top);
-    const int together = across_.tiles * across_.tile == width ? height : 1;
-    for (int y = 0; y < height; y += together) {
-      FinishCells(scratch + y * line, finish, (top + y) * width, together * width, channels, map);
-    }
+    FinishLines(down_.tile,
+                {.from = scratch,
+                 .from_stride = line,
+                 .to = map,
+                 .to_stride = map_line,
+                 .length = channels,
+                 .repeats = across_.cells,
+                 .from_step = channels,
+                 .to_step = channels,
+                 .end = down_.cells - top},
+                finish, top * map_line);
   }
 }
 
@@ -114,20 +118,21 @@ void Winograd::Gather(const float* spread, int channels, const Finish& finish, f
 // with the outputs' gradient, give that of the weights, last tap first.
 void Winograd::AddGradient(const float* cores, const float* spread, int inputs, int outputs,
                            int rows, float* gradient, float* scratch) const {
-  const int size = inputs * outputs;
-  const ptrdiff_t line = ptrdiff_t{3} * size;
+  const int stride = MatrixStride(inputs, outputs);
+  const ptrdiff_t line = ptrdiff_t{3} * stride;
   float* const products = scratch + down_.points() * line;
   for (ptrdiff_t y = 0; y < down_.points(); ++y) {
     const ptrdiff_t first = (1 + y * across_.points()) * pitch_;
     MultiplyTiles({across_.points(), rows * tiles(), inputs, outputs, pitch_, tile_stride_},
                   cores + first, spread + first, products);
     TransformLines(Transform::kFromWeights, across_.tile,
-                   {products, size, scratch + y * line, size, size});
+                   {products, stride, scratch + y * line, stride, stride});
   }
-  TransformLines(Transform::kFromWeights, down_.tile, {scratch, line, scratch, line, 3 * size});
+  TransformLines(Transform::kFromWeights, down_.tile, {scratch, line, scratch, line, 3 * stride});
+  const ptrdiff_t weights = ptrdiff_t{inputs} * outputs;
   for (ptrdiff_t tap = 0; tap < 9; ++tap) {
-    Blend(1, std::span(gradient + tap * size, size), 1,
-          std::span(scratch + (8 - tap) * size, size));
+    Blend(1, std::span(gradient + tap * weights, weights), 1,
+          std::span(scratch + (8 - tap) * stride, weights));
   }
 }
 

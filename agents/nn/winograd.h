@@ -25,7 +25,7 @@ class Winograd {
   ptrdiff_t spread_floats() const { return tiles() * tile_stride_; }
   ptrdiff_t scratch_floats() const;
 
-  // Writes points() * inputs * outputs `kernels`. If `reversed`, they take the gradient of the
+  // Writes a matrix of `kernels` for each point. If `reversed`, they take the gradient of the
   // outputs to that of the inputs.
   void Compile(const float* weights, int inputs, int outputs, bool reversed, float* kernels,
                float* scratch) const;

@@ -1,6 +1,7 @@
 #include "agents/nn/winograd_loops.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "agents/nn/targets.h"
 #include "agents/nn/toom_cook.h"
@@ -79,8 +80,9 @@ HWY_INLINE void ToPoints(const Lines& lines, const float* from, float* to) {
   }
 }
 
-template <Transform kTransform, int kTile>
-HWY_INLINE void FromPoints(const Lines& lines, const float* from, float* to) {
+// Calls put(output, its number) for each.
+template <Transform kTransform, int kTile, class Put>
+HWY_INLINE void FromPoints(const Lines& lines, const float* from, const Put put) {
   constexpr const PointMatrix& kMatrix = MatrixOf(kToomCook<kTile>, kTransform);
   Vector inputs[kMatrix.points];
 #pragma GCC unroll 9
@@ -88,7 +90,7 @@ HWY_INLINE void FromPoints(const Lines& lines, const float* from, float* to) {
     inputs[p] = hn::LoadU(Wide(), from);
   }
 #pragma GCC unroll 9
-  for (int i = 0; i < kMatrix.columns; ++i, to += lines.to_stride) {
+  for (int i = 0; i < kMatrix.columns; ++i) {
     Sum sum = {hn::Zero(Wide())};
 #pragma GCC unroll 9
     for (int p = 2 * kMatrix.pairs; p < kMatrix.points; ++p) {
@@ -100,7 +102,7 @@ HWY_INLINE void FromPoints(const Lines& lines, const float* from, float* to) {
       sum.Add(kMatrix.entries[p][i],
               i % 2 == 0 ? hn::Add(inputs[p], inputs[p + 1]) : hn::Sub(inputs[p], inputs[p + 1]));
     }
-    hn::StoreU(sum.value, Wide(), to);
+    put(sum.value, i);
   }
 }
 
@@ -113,7 +115,9 @@ HWY_NOINLINE void TransformEach(const Lines& shared_lines) {
     float* to = lines.to + repeat * lines.to_step;
     for (const float* end = from + lines.length; from != end; from += kLanes, to += kLanes) {
       if constexpr (kTransform >= Transform::kFromPowers) {
-        FromPoints<kTransform, kTile>(lines, from, to);
+        FromPoints<kTransform, kTile>(lines, from, [&](Vector sum, int i) HWY_ATTR {
+          hn::StoreU(sum, Wide(), to + i * lines.to_stride);
+        });
       } else {
         ToPoints<kTransform, kTile>(lines, from, to);
       }
@@ -121,17 +125,34 @@ HWY_NOINLINE void TransformEach(const Lines& shared_lines) {
   }
 }
 
-template <int kTile>
-void TransformBy(Transform transform, int tile, const Lines& lines) {
-  if constexpr (kTile > kMinTile) {
-    if (tile < kTile) return TransformBy<kTile - 1>(transform, tile, lines);
+template <int kTile, bool kGated>
+HWY_NOINLINE void FinishEach(const Lines& shared_lines, const Finish finish, ptrdiff_t first) {
+  const Lines lines = shared_lines;
+  const Wide d;
+  for (ptrdiff_t cell = 0; cell < lines.repeats; ++cell) {
+    for (ptrdiff_t channel = 0; channel < lines.length; channel += kLanes) {
+      const Vector bias = kGated ? hn::Zero(d) : hn::LoadU(d, finish.biases + channel);
+      ptrdiff_t place = first + cell * lines.to_step + channel;
+      const auto put = [&](Vector sum, int i) HWY_ATTR {
+        if (i >= lines.end) return;
+        if (finish.skip) sum = hn::Add(sum, hn::LoadU(d, finish.skip + place));
+        if constexpr (!kGated) sum = hn::Add(sum, bias);
+        const auto shut = kGated ? hn::Eq(hn::LoadU(d, finish.gate + place), hn::Zero(d))
+                                 : hn::Lt(sum, hn::Zero(d));
+        hn::StoreU(hn::IfThenZeroElse(shut, sum), d, lines.to + place);
+        place += lines.to_stride;
+      };
+      FromPoints<Transform::kFromPowers, kTile>(lines,
+                                                lines.from + cell * lines.from_step + channel, put);
+    }
   }
-  using enum Transform;
-  static constexpr void (*kLoops[])(const Lines&) = {
-      TransformEach<kBasis, kTile>,      TransformEach<kLoneBasis, kTile>,
-      TransformEach<kPowers, kTile>,     TransformEach<kWeights, kTile>,
-      TransformEach<kFromPowers, kTile>, TransformEach<kFromWeights, kTile>};
-  kLoops[static_cast<int>(transform)](lines);
+}
+
+// Calls visit(`tile` as a constant).
+template <int kTile = kMaxTile, class Visit>
+HWY_INLINE void WithTile(int tile, const Visit& visit) {
+  if (tile == kTile) return visit(std::integral_constant<int, kTile>());
+  if constexpr (kTile > kMinTile) WithTile<kTile - 1>(tile, visit);
 }
 
 // A block's sums, a row of a strip and one number of the left matrix must all fit in registers.
@@ -154,21 +175,32 @@ constexpr int BlocksOf(int rows) { return (rows + kBlockRows - 1) / kBlockRows; 
 }  // namespace
 
 void TransformVectors(Transform transform, int tile, const Lines& lines) {
-  TransformBy<kMaxTile>(transform, tile, lines);
+  WithTile(tile, [&](auto constant) HWY_ATTR {
+    constexpr int kTile = decltype(constant)::value;
+    static constexpr void (*kLoops[])(const Lines&) = {
+        TransformEach<Transform::kBasis, kTile>,
+        TransformEach<Transform::kLoneBasis, kTile>,
+        TransformEach<Transform::kPowers, kTile>,
+        TransformEach<Transform::kWeights, kTile>,
+        TransformEach<Transform::kFromPowers, kTile>,
+        TransformEach<Transform::kFromWeights, kTile>};
+    kLoops[static_cast<int>(transform)](lines);
+  });
 }
 
-void MultiplyByKernelsVectors(const PointProducts& products, const float* spread,
+void MultiplyByKernelsVectors(const PointProducts& shared_products, const float* spread,
                               const float* kernels, float* results) {
   // The kernels are too large for the nearer caches, and are read once from first to last.
   constexpr int kAhead = 64 * kStrip;
-  const auto [points, tiles, inputs, outputs, pitch, stride] = products;
-  for (int point = 0; point < points; ++point, spread += pitch, results += pitch) {
-    for (int column = 0; column < outputs; column += kStrip, kernels += inputs * kStrip) {
-      const auto block = [=, depth = inputs, stride = stride](auto sums, int row) HWY_ATTR {
+  const PointProducts products = shared_products;
+  const ptrdiff_t stride = products.tile_stride;
+  for (int point = 0; point < products.points; ++point) {
+    for (int column = 0; column < products.outputs; column += kStrip) {
+      const auto block = [=](auto sums, int row) HWY_ATTR {
         const float* left = spread + row * stride;
-        const float* right = kernels;
+        const float* right = kernels + column * products.inputs;
         sums.Clear();
-        int remaining = depth;
+        int remaining = products.inputs;
         do {
           __builtin_prefetch(right + kAhead);
           sums.Add(left, stride, right);
@@ -177,8 +209,11 @@ void MultiplyByKernelsVectors(const PointProducts& products, const float* spread
         } while (--remaining > 0);
         sums.Store(results + row * stride + column, stride);
       };
-      ForEachBlock(0, tiles, BlocksOf(tiles), block);
+      ForEachBlock(0, products.tiles, BlocksOf(products.tiles), block);
     }
+    spread += products.pitch;
+    results += products.pitch;
+    kernels += MatrixStride(products.inputs, products.outputs);
   }
 }
 
@@ -203,32 +238,15 @@ void MultiplyTilesVectors(const PointProducts& shared_products, const float* inp
     }
     inputs += products.pitch;
     outputs += products.pitch;
-    results += products.inputs * products.outputs;
+    results += MatrixStride(products.inputs, products.outputs);
   }
 }
 
-void FinishVectors(const float* sums, const Finish& shared_finish, int first, int cells,
-                   int channels, float* map) {
-  const Finish finish = shared_finish;
-  const Wide d;
-  for (int channel = 0; channel < channels; channel += kStrip) {
-    Tile<1, kStripVectors, Wide> biases, strip;
-    finish.biases ? biases.Load(finish.biases + channel, 0) : biases.Clear();
-    for (ptrdiff_t cell = 0; cell < cells; ++cell) {
-      const ptrdiff_t place = (first + cell) * channels + channel;
-      strip.Load(sums + cell * channels + channel, 0);
-      strip.ForEach([&](auto& sum, auto, int c) HWY_ATTR {
-        if (finish.skip) sum = hn::Add(sum, hn::LoadU(d, finish.skip + place + c));
-        if (finish.gate) {
-          sum = hn::IfThenZeroElse(hn::Eq(hn::LoadU(d, finish.gate + place + c), hn::Zero(d)), sum);
-        } else {
-          sum = hn::Add(sum, biases.sums[0][c / kLanes]);
-          sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
-        }
-      });
-      strip.Store(map + place, 0);
-    }
-  }
+void FinishVectors(int tile, const Lines& lines, const Finish& finish, ptrdiff_t first) {
+  WithTile(tile, [&](auto constant) HWY_ATTR {
+    constexpr int kTile = decltype(constant)::value;
+    (finish.gate ? FinishEach<kTile, true> : FinishEach<kTile, false>)(lines, finish, first);
+  });
 }
 
 void AddCellsVectors(const float* map, int cells, int channels, float factor, float* sums) {
@@ -273,9 +291,8 @@ void MultiplyTiles(const PointProducts& products, const float* inputs, const flo
   HWY_DYNAMIC_DISPATCH(MultiplyTilesVectors)(products, inputs, outputs, results);
 }
 
-void FinishCells(const float* sums, const Finish& finish, int first, int cells, int channels,
-                 float* map) {
-  HWY_DYNAMIC_DISPATCH(FinishVectors)(sums, finish, first, cells, channels, map);
+void FinishLines(int tile, const Lines& lines, const Finish& finish, ptrdiff_t first) {
+  HWY_DYNAMIC_DISPATCH(FinishVectors)(tile, lines, finish, first);
 }
 
 void AddCells(const float* map, int cells, int channels, float factor, float* sums) {

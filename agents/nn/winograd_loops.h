@@ -30,6 +30,10 @@ struct Lines {
 // `to` may be `from`.
 void TransformLines(Transform transform, int tile, const Lines& lines);
 
+// From one point's matrix to the next. The gap keeps them from competing for the same few places in
+// the cache.
+constexpr int MatrixStride(int inputs, int outputs) { return inputs * outputs + kStrip; }
+
 // A product for each point. Spread tiles are [tiles][points][pitch], `tile_stride` apart.
 struct PointProducts {
   int points;
@@ -40,11 +44,11 @@ struct PointProducts {
   ptrdiff_t tile_stride;
 };
 
-// `kernels` is [points][outputs / kStrip][inputs][kStrip]. `results` may be one point before
+// Each point's `kernels` are [outputs / kStrip][inputs][kStrip]. `results` may be one point before
 // `spread`.
 void MultiplyByKernels(const PointProducts& products, const float* spread, const float* kernels,
                        float* results);
-// Sums over the tiles. `results` is [points][inputs][outputs].
+// Sums over the tiles. Each point's `results` are [inputs][outputs].
 void MultiplyTiles(const PointProducts& products, const float* inputs, const float* outputs,
                    float* results);
 
@@ -56,9 +60,9 @@ struct Finish {
   const float* gate = nullptr;    // A map; the result is 0 where this is 0.
 };
 
-// Finishes `cells` cells of `map` from number `first` on.
-void FinishCells(const float* sums, const Finish& finish, int first, int cells, int channels,
-                 float* map);
+// kFromPowers for lines of cells, one for each repeat, where outputs from `end` on are dropped.
+// `lines.to` is the map, and the first output goes to its number `first`.
+void FinishLines(int tile, const Lines& lines, const Finish& finish, ptrdiff_t first);
 
 // sums += factor * the sum of a map's cells.
 void AddCells(const float* map, int cells, int channels, float factor, float* sums);
