@@ -30,7 +30,7 @@ class Model {
   std::span<const float> kernels() const { return kernels_; }
   // How many its learner had published before it.
   int64_t version() const { return version_; }
-  // A hash of the parameters.
+  // A hash of the parameters and the version.
   uint64_t fingerprint() const { return fingerprint_; }
 
  private:

@@ -21,7 +21,7 @@ void AgentState::ServeBest() {
 void AgentState::Serialize(Archive& archive) {
   archive(inbox, writers, waiting, logged, rollout);
   selection.Serialize(archive, inbox.learner());
-  if (inbox.learner().games() != nullptr) archive(ledger);
+  if (inbox.learner().games() != nullptr) archive(ledger, uncounted_steps);
 }
 
 Agent::Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,

@@ -44,8 +44,10 @@ struct AgentState {
   LoggedData logged;
   Rollout rollout;
   Selection selection;
-  // Saved only for a learner of games.
+  // These two are saved only for a learner of games.
   GameLedger ledger;
+  // Steps that its last update covered, and that no run has counted yet.
+  double uncounted_steps = 0;
 };
 
 // Gives a new learner what it is to know from the start. It may be null.

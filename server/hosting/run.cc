@@ -7,6 +7,7 @@
 #include "agents/planning/grader.h"
 #include "core/wire.h"
 #include "server/hosting/guard.h"
+#include "server/hosting/self_play.h"
 #include "server/hosting/staged_log.h"
 #include "server/log.h"
 
@@ -52,6 +53,12 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
     if (!options.steps && !options.seconds)
       options.steps = std::max(agent->traits().default_steps, rows);
     options.eval_episodes = 0;
+  } else if (agent->games() != nullptr) {
+    if (options.num_envs != 0) {
+      return Invalid("num_envs does not apply to self-play; see the setting games_per_round");
+    }
+    // Beating the environment's opponent is no reason to stop.
+    if (!options.steps && !options.seconds) options.steps = agent->traits().default_steps;
   } else {
     ASSIGN_OR_RETURN(const bool is_new,
                      state->rollout.Attach(*env, {.size = options.num_envs, .team = &workshop.team},
@@ -61,20 +68,20 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
       state->selection.ScheduleAfter(state->inbox.transitions());
     }
   }
-  return std::shared_ptr<Run>(
-      new Run(std::move(agent), std::move(env), options, workshop.counters));
+  return std::shared_ptr<Run>(new Run(std::move(agent), std::move(env), options, workshop));
 }
 
 Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-         Counters& counters)
+         const Workshop& workshop)
     : agent_(std::move(agent)),
       env_(std::move(env)),
       options_(options),
       traits_(agent_->traits()),
       max_steps_(MaxSteps(options, traits_)),
       pass_mark_(options.steps || options.seconds ? std::nullopt : PassMark(env_.get(), traits_)),
-      counters_(counters),
-      env_counters_(env_ ? &counters.envs[env_->spec().id] : nullptr),
+      team_(workshop.team),
+      counters_(workshop.counters),
+      env_counters_(env_ ? &counters_.envs[env_->spec().id] : nullptr),
       next_grade_(kFirstGrade) {
   if (env_) status_.set_env_id(env_->spec().id);
   status_.set_state(v1::RUN_STATE_TRAINING);
@@ -113,7 +120,7 @@ void Run::Main() {
       const auto outcomes = static_cast<double>(env_->model()->mdp.next_states.size());
       next_grade_ = std::max(kFirstGrade, outcomes * kSecondsPerOutcome / kGradingShare);
     }
-    return Train();
+    return agent_->games() != nullptr ? TrainOnGames() : Train();
   });
   {
     const absl::MutexLock lock(&mutex_);
@@ -144,7 +151,7 @@ void Run::Main() {
 }
 
 absl::Status Run::Train() {
-  while (steps_ < max_steps_ && Elapsed() < options_.seconds.value_or(kInfinity)) {
+  while (steps_ < max_steps_ && !out_of_time()) {
     if (stopped()) return absl::CancelledError("it was stopped");
     ASSIGN_OR_RETURN(const bool due, TakeTurn());
     if (due) {
@@ -152,6 +159,20 @@ absl::Status Run::Train() {
       if (passes) break;
     }
     if (Elapsed() >= next_grade_) Grade();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run::TrainOnGames() {
+  SelfPlay self_play(*agent_, team_);
+  while (steps_ < max_steps_ && !out_of_time()) {
+    if (stopped()) return absl::CancelledError("it was stopped");
+    ASSIGN_OR_RETURN(const SelfPlay::Progress progress, self_play.Advance(max_steps_ - steps_, [&] {
+      return stopped() || out_of_time();
+    }));
+    steps_ += progress.steps;
+    env_counters_->steps += progress.moves;
+    env_counters_->episodes += progress.games;
   }
   return absl::OkStatus();
 }

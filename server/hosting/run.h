@@ -44,10 +44,11 @@ class Run {
   using Clock = std::chrono::steady_clock;
 
   Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-      Counters& counters);
+      const Workshop& workshop);
 
   void Main();
   absl::Status Train();
+  absl::Status TrainOnGames();
   // Learns for one turn at the agent. Returns whether a validation is due.
   absl::StatusOr<bool> TakeTurn();
   // Validates the latest policy, and keeps it if it is the best. Returns whether it passes.
@@ -58,6 +59,7 @@ class Run {
   void Grade();
 
   bool stopped() const { return stopping_ || agent_->closing(); }
+  bool out_of_time() const { return options_.seconds && Elapsed() >= *options_.seconds; }
   double Elapsed() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
 
   const std::shared_ptr<Agent> agent_;
@@ -68,6 +70,7 @@ class Run {
   // Set if it stops there.
   const std::optional<double> pass_mark_;
   const Clock::time_point started_ = Clock::now();
+  Team& team_;
   Counters& counters_;
   EnvCounters* const env_counters_;
   std::atomic<bool> stopping_ = false;

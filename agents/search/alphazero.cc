@@ -1,0 +1,191 @@
+// AlphaZero (Silver et al., 2018). docs/self-play.md gives the reason for each departure.
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "agents/registry.h"
+#include "agents/schedule.h"
+#include "agents/search/game_learner.h"
+#include "agents/search/model_policy.h"
+#include "agents/search/trainer.h"
+#include "core/archive.h"
+#include "core/settings.h"
+#include "core/status.h"
+#include "rlserve/v1/alphazero_settings.pb.h"
+
+namespace rlserve {
+namespace {
+
+using Settings = v1::AlphaZeroSettings;
+
+// A board of at most so many cells is learned in seconds.
+constexpr int kTinyBoard = 16;
+
+GameLearner::Rules RulesOf(const Settings& settings, std::shared_ptr<const Game> game) {
+  const bool gumbel = settings.root_selection() == Settings::ROOT_UNSPECIFIED
+                          ? settings.simulations() < 200
+                          : settings.root_selection() == Settings::ROOT_GUMBEL;
+  const SearchOptions search{
+      .simulations = settings.simulations(),
+      .root = gumbel ? SearchOptions::Root::kGumbel : SearchOptions::Root::kPuct,
+      .exploration = settings.exploration(),
+      .noise = true,
+      .rollout_weight = settings.rollout_weight()};
+  return {.game = std::move(game),
+          .self_play = {.search = search,
+                        .random_openings = settings.random_openings(),
+                        .opening_moves = settings.opening_moves(),
+                        .sampled_moves = settings.sampled_moves(),
+                        .hurried_games = settings.hurried_games()},
+          .games_per_round = settings.games_per_round(),
+          .max_lag = settings.max_lag(),
+          .positions_per_update = settings.batch_size() / settings.samples_per_position()};
+}
+
+GameTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
+  return {.batch_size = settings.batch_size(),
+          .discount = settings.discount(),
+          .lambda = settings.lambda(),
+          .value_weight = settings.value_weight(),
+          .ownership_weight = settings.ownership_weight(),
+          .weight_decay = settings.weight_decay(),
+          .team = team};
+}
+
+class AlphaZero : public Learner, public GameLearner {
+ public:
+  AlphaZero(const Settings& settings, const LearnerContext& context, ResidualNetwork network)
+      : settings_(settings),
+        rules_(RulesOf(settings, context.game)),
+        random_(settings.has_seed() ? settings.seed() : Entropy()),
+        window_(*rules_.game,
+                {settings.window_share(), settings.min_window(), settings.max_window()}),
+        trainer_(*rules_.game, std::move(network), TrainerOptions(settings, context.team), random_),
+        average_(trainer_.parameters().begin(), trainer_.parameters().end()),
+        policy_(std::make_shared<const Model>(trainer_.network(), average_, 0)) {}
+
+  LearnerTraits traits() const override {
+    return {.default_steps =
+                rules_.game->spec().board->cells() <= kTinyBoard ? 100'000 : 2'000'000};
+  }
+
+  absl::Status Check(const Transitions& /*transitions*/) const override {
+    return Invalid("alphazero learns from whole games, not from transitions; train it, start a ",
+                   "worker, or upload games");
+  }
+  absl::Status Learn(const Transitions& transitions) override { return Check(transitions); }
+  absl::Status CutLane(int /*lane*/) override { return absl::OkStatus(); }
+
+  GameLearner* games() override { return this; }
+  RecordLog* log() override { return &window_; }
+  const Rules& rules() const override { return rules_; }
+  std::shared_ptr<const Model> model() const override { return policy_.model(); }
+  const Policy& policy() const override { return policy_; }
+  std::unique_ptr<Policy> Freeze() const override { return std::make_unique<ModelPolicy>(model()); }
+
+  void Add(GameRecord record) override {
+    const int positions = record.positions();
+    window_.Add(std::move(record));
+    // What has left the window can no longer be made up for.
+    const double most = std::max<double>(window_.positions(), rules_.positions_per_update);
+    backlog_ = std::min(backlog_ + positions, most);
+  }
+
+  bool update_due() const override { return backlog_ >= rules_.positions_per_update; }
+
+  absl::Status Update() override {
+    backlog_ -= rules_.positions_per_update;
+    const auto done = static_cast<double>(trainer_.updates());
+    // The schedule follows the positions learned from, however many more have arrived.
+    const double rate = Schedule::From(settings_.learning_rate())
+                            .At(static_cast<int64_t>(done * rules_.positions_per_update));
+    if (!trainer_.Update(window_, rate, random_)) {
+      return NotNow("its weights have diverged; try a lower learning_rate");
+    }
+    const auto share = static_cast<float>(1 / (1 + settings_.averaging() * done));
+    Blend(1 - share, average_, share, trainer_.parameters());
+    if (trainer_.updates() % settings_.publish_interval() == 0) {
+      policy_.set_model(
+          std::make_shared<const Model>(trainer_.network(), average_, model()->version() + 1));
+    }
+    return absl::OkStatus();
+  }
+
+  LearnerReport Report() const override {
+    const GameLosses& losses = trainer_.losses();
+    return {.updates = trainer_.updates(),
+            .parameters = trainer_.network().parameter_count(),
+            .statistics = {{"loss", losses.policy + losses.value},
+                           {"policy_loss", losses.policy},
+                           {"value_loss", losses.value},
+                           {"ownership_loss", losses.ownership},
+                           {"replay_size", window_.positions()},
+                           {"weights_version", model()->version()}}};
+  }
+
+  void Serialize(Archive& archive) override {
+    archive(random_, backlog_, trainer_, std::span(average_), policy_);
+    archive.Require(backlog_ >= 0 && (backlog_ == 0 || window_.positions() > 0), "the backlog");
+  }
+
+ private:
+  const Settings settings_;
+  const Rules rules_;
+  Random random_;
+  Window window_;
+  // The positions whose updates have not been made.
+  double backlog_ = 0;
+  GameTrainer trainer_;
+  Floats average_;
+  ModelPolicy policy_;
+};
+
+Settings Defaults(const Spaces& spaces) {
+  auto settings = Preset<Settings>(R"({
+    "discount": 1,
+    "learning_rate": {"start": 5e-3, "end": 3e-4, "power": 1, "visits": 500000},
+    "blocks": 4, "channels": 32,
+    "simulations": 32, "exploration": 1.5, "random_openings": 0.75, "opening_moves": 12,
+    "sampled_moves": 10, "games_per_round": 128,
+    "window_share": 0.4, "min_window": 10000, "max_window": 2000000,
+    "samples_per_position": 4, "batch_size": 256,
+    "lambda": 0.8, "value_weight": 2, "ownership_weight": 1, "weight_decay": 0.05,
+    "averaging": 0.02, "publish_interval": 16, "max_lag": 2000
+  })");
+  const std::vector<int64_t>& shape = spaces.observation.leaves().empty()
+                                          ? std::vector<int64_t>()
+                                          : spaces.observation.leaves().front().shape;
+  if (shape.size() != 3) return settings;
+  const int64_t cells = shape[0] * shape[1];
+  if (cells <= kTinyBoard) {
+    return Preset(R"({"blocks": 2, "opening_moves": 6, "batch_size": 128})", settings);
+  }
+  if (spaces.action.Count() <= static_cast<double>(cells)) return settings;
+  // With a move to spare for passing, a game goes on long after it is decided, and is won by cells.
+  settings = Preset(R"({"hurried_games": 0.8, "random_openings": 0.5, "opening_moves": 4,
+                        "games_per_round": 64, "lambda": 0.9, "ownership_weight": 4})",
+                    settings);
+  if (cells <= 64) return settings;
+  return Preset(R"({"blocks": 6, "channels": 64, "games_per_round": 32, "max_window": 1000000})",
+                settings);
+}
+
+absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
+                                              const LearnerContext& context) {
+  if (context.game == nullptr) {
+    return Invalid("it needs the rules of a game, so make it for one such as ConnectFour-v0");
+  }
+  ASSIGN_OR_RETURN(ResidualNetwork network,
+                   NetworkFor(context.game->spec(), settings.blocks(), settings.channels()));
+  return std::make_unique<AlphaZero>(settings, context, std::move(network));
+}
+
+}  // namespace
+
+void RegisterAlphaZero(AlgorithmRegistry& registry) {
+  registry.Add(Algorithm::Of(
+      "alphazero", "Tree search and a residual network that learn a board game by self-play",
+      Defaults, Make));
+}
+
+}  // namespace rlserve

@@ -1,0 +1,75 @@
+#include "agents/search/game_record.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/archive.h"
+#include "core/status.h"
+
+namespace rlserve {
+namespace {
+
+absl::Status CheckLengths(const GameSpec& game, const GameRecord& record) {
+  const auto moves = std::ssize(record.moves);
+  if (record.opening < 0 || record.opening >= moves) {
+    return Invalid("opening is ", record.opening, ", which leaves none of the ", moves,
+                   " moves to learn from");
+  }
+  if (std::ssize(record.values) > moves - record.opening) {
+    return Invalid("values has ", record.values.size(), " numbers, but only ",
+                   moves - record.opening, " moves follow the opening");
+  }
+  if (record.policies.size() != record.values.size() * game.moves) {
+    return Invalid("policies has ", record.policies.size(), " numbers, but needs ", game.moves,
+                   " for each of the ", record.values.size(), " values");
+  }
+  if (record.result < -1 || record.result > 1) {
+    return Invalid("result is ", record.result, ", but must be 1, 0 or -1");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSearch(const GameRecord& record, int index, std::span<const Move> legal,
+                         int width) {
+  if (!(std::abs(record.values[index]) <= 1)) {
+    return Invalid("values[", index, "] is ", record.values[index], ", but must be from -1 to 1");
+  }
+  const auto policy = std::span(record.policies).subspan(static_cast<size_t>(index) * width, width);
+  const auto favoured = std::ranges::count_if(legal, [&](Move move) { return policy[move] > 0; });
+  if (favoured == 0 || favoured != width - std::ranges::count(policy, 0)) {
+    return Invalid("row ", index, " of policies must give weight to legal moves, and to no others");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void GameRecord::Serialize(Archive& archive) {
+  archive(moves, opening, result, version, policies, values);
+}
+
+absl::Status CheckRecord(const Game& game, const GameRecord& record) {
+  const GameSpec& spec = game.spec();
+  RETURN_IF_ERROR(CheckLengths(spec, record));
+  const std::unique_ptr<Position> position = game.Start();
+  std::vector<Move> room(spec.moves);
+  for (int ply = 0; ply < record.moves.size(); ++ply) {
+    if (position->mover() == kGameOver) return Invalid("moves[", ply, "] follows the game's end");
+    if (!position->Allows(record.moves[ply])) {
+      return Invalid("moves[", ply, "] is ", record.moves[ply], ", which is illegal there");
+    }
+    if (const int index = ply - record.opening; index >= 0 && index < record.values.size()) {
+      RETURN_IF_ERROR(CheckSearch(record, index, position->LegalMoves(room), spec.moves));
+    }
+    position->Play(record.moves[ply]);
+  }
+  if (record.imitated()) return absl::OkStatus();
+  if (position->mover() != kGameOver) return Invalid("moves leaves the game unfinished");
+  if (position->Payoff(0) != record.result) {
+    return Invalid("result is ", record.result, ", but the moves give ", position->Payoff(0));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rlserve
