@@ -20,7 +20,7 @@ struct GamePlan {
   std::array<Player, 2> seats;
   // Legal moves that leave the game unfinished.
   std::vector<Move> opening;
-  Random random;
+  Random random = Random();
   // Under PUCT, so many moves after the opening are drawn from the search's policy.
   int sampled_moves = 0;
   // Once both seats agree on the winner, the rest is played quickly and its searches are not kept.

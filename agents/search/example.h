@@ -42,8 +42,8 @@ class ExampleMaker {
   const GameSpec& spec_;
   const double discount_;
   const double lambda_;
-  const std::unique_ptr<Position> start_;
-  const std::unique_ptr<Position> position_;
+  std::unique_ptr<Position> start_;
+  std::unique_ptr<Position> position_;
   std::vector<Move> moves_;
   std::vector<uint8_t> view_;
   std::vector<int8_t> owners_;

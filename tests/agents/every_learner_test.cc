@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "agents/registry.h"
 #include "core/archive.h"
@@ -97,10 +98,16 @@ void Teach(Learner& learner, const Transitions& data) {
   ASSERT_OK(learner.Learn(data));
 }
 
+// It needs the rules of a game, and not only spaces. tests/agents/search has its tests.
+bool LearnsGames(const Algorithm& algorithm) {
+  return absl::StrContains(Make({algorithm.name, "{}"}).status().message(), "rules of a game");
+}
+
 // Each algorithm as it comes, and with each of these that it accepts.
 std::vector<Variant> Variants(bool (*applies)(Learner&, const Spaces&)) {
   std::vector<Variant> variants;
   for (const Algorithm& algorithm : Algorithms().entries()) {
+    if (LearnsGames(algorithm)) continue;
     Spaces spaces = Small();
     if (!Make({algorithm.name, "{}"}).ok()) spaces.action = Space::Box({-1}, {3});
     for (const char* settings : {"{}", R"({"n_step": 3})", R"({"lambda": 0.8})"}) {
@@ -151,13 +158,16 @@ INSTANTIATE_TEST_SUITE_P(, EveryChooser, ::testing::ValuesIn(Variants(Chooses)),
 INSTANTIATE_TEST_SUITE_P(, EveryLearner, ::testing::ValuesIn(Variants(Learns)), NameOf);
 INSTANTIATE_TEST_SUITE_P(, EveryTable, ::testing::ValuesIn(Variants(LearnsATable)), NameOf);
 
-TEST_P(EveryAlgorithm, HasTheCommonSettingsAndExplainsAllOfItsOwn) {
-  const auto settings = Must(Algorithms().Find(GetParam().algorithm))->defaults(Small());
-  EXPECT_OK(OverlayJson(R"({"discount": 0.9, "learning_rate": 0.1, "seed": 0})", *settings));
-  EXPECT_OK(Overlay(ToStruct(*settings), *settings));
-  EXPECT_FALSE(OverlayJson(R"({"discount": 1.5})", *settings).ok());
-  for (const v1::SettingInfo& setting : DescribeSettings(*settings)) {
-    EXPECT_NE(setting.description(), "") << setting.name();
+TEST(Algorithms, HaveTheCommonSettingsAndExplainAllOfTheirOwn) {
+  for (const Algorithm& algorithm : Algorithms().entries()) {
+    SCOPED_TRACE(algorithm.name);
+    const auto settings = algorithm.defaults(Small());
+    EXPECT_OK(OverlayJson(R"({"discount": 0.9, "learning_rate": 0.1, "seed": 0})", *settings));
+    EXPECT_OK(Overlay(ToStruct(*settings), *settings));
+    EXPECT_FALSE(OverlayJson(R"({"discount": 1.5})", *settings).ok());
+    for (const v1::SettingInfo& setting : DescribeSettings(*settings)) {
+      EXPECT_NE(setting.description(), "") << setting.name();
+    }
   }
 }
 

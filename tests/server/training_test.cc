@@ -18,6 +18,7 @@ using ::testing::HasSubstr;
 
 constexpr char kLake[] = R"({"id": "FrozenLake-v1"})";
 constexpr char kCartPole[] = R"({"id": "CartPole-v1"})";
+constexpr char kTicTacToe[] = R"({"id": "TicTacToe-v0"})";
 constexpr char kPendulum[] = R"({"id": "Pendulum-v1"})";
 
 class Training : public ServerTest {
@@ -44,7 +45,7 @@ class Training : public ServerTest {
     Batch observations(space, 16);
     for (int row = 0; row < 16; ++row) {
       const double number = space.kind() == Space::Kind::kBox ? 0.01 * row : row;
-      observations.Write(row, std::vector(space.size(), number));
+      observations.Write(row, std::vector(space.size(), std::min(number, space.high()[0])));
     }
     Estimates estimates = Must(agent.Values(observations));
     for (const auto* part : {&estimates.action_values, &estimates.state_values}) {
@@ -96,8 +97,9 @@ class EveryResume : public Training, public ::testing::WithParamInterface<std::s
 
 TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
   int accepted = 0;
-  for (const char* env : {kLake, kCartPole, kPendulum}) {
-    if (env == kPendulum && accepted > 0) break;  // It is for those that need real actions.
+  for (const char* env : {kLake, kCartPole, kPendulum, kTicTacToe}) {
+    // The last two are for those that need real actions, or a game.
+    if ((env == kPendulum || env == kTicTacToe) && accepted > 0) break;
     auto request = FromJson<v1::CreateAgentRequest>(
         absl::StrCat(R"({"settings": {"seed": 3}, "env":)", env, "}"));
     request.set_algorithm(GetParam());
@@ -116,7 +118,11 @@ TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
       Restart();
       Beliefs(broken);
     }
-    EXPECT_EQ(Train(broken, R"({"steps": 2499})").agent().transitions(), 5000);
+    const v1::Run rest = Train(broken, R"({"steps": 2499})");
+    EXPECT_EQ(rest.steps(), 2499);
+    // Games come in whole rounds.
+    EXPECT_EQ(rest.agent().transitions(),
+              env == kTicTacToe ? Must(Info(whole)).transitions() : 5000);
     EXPECT_EQ(Beliefs(broken), Beliefs(whole)) << env;
     EXPECT_NE(Beliefs(whole), untrained) << env;
     EXPECT_EQ(Must(Info(broken)).updates(), Must(Info(whole)).updates());
