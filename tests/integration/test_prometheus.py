@@ -55,7 +55,7 @@ def test_prometheus_follows_a_program_that_trains_on_its_own_simulator(server, c
 def test_promtool_finds_no_fault_with_any_algorithms_metrics(server, client):
     client.solve("FrozenLake-v1", name="solution")
     for name in {algorithm.name for algorithm in client.list_algorithms()} - {"solution"}:
-        env_id = "Pendulum-v1" if name == "sac" else "FrozenLake-v1"
+        env_id = {"sac": "Pendulum-v1", "alphazero": "TicTacToe-v0"}.get(name, "FrozenLake-v1")
         client.create_agent(name, name, env_id).train(2000, eval_episodes=1)
     with fails_with("NOT_FOUND"):
         client.agent("nobody")
