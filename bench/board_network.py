@@ -35,7 +35,6 @@ def compare(height: int, width: int, planes: int, blocks: int, channels: int, ro
 
 
 ROWS = [
-    compare(6, 7, 6, 4, 32, 16),
     compare(6, 7, 6, 4, 32, 128),
     compare(6, 7, 6, 6, 64, 128),
     compare(7, 7, 14, 4, 32, 128),

@@ -1,31 +1,32 @@
-"""The network of bench/board_network.cc in PyTorch, in the fastest of three modes.
+"""The network of bench/board_network.cc in PyTorch, channels last, in the faster of two modes.
 
 Arguments: HEIGHT WIDTH PLANES BLOCKS CHANNELS ROWS SECONDS
 """
 
+import ctypes
 import json
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
-class Block(nn.Module):
+
+class Block(nn.Module):  # type: ignore[misc]
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first = nn.Conv2d(channels, channels, 3, padding=1)
         self.second = nn.Conv2d(channels, channels, 3, padding=1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        result: Tensor = self.second(self.first(maps).relu_()).add_(maps).relu_()
-        return result
+        return self.second(self.first(maps).relu_()).add_(maps).relu_()
 
 
-class Network(nn.Module):
+class Network(nn.Module):  # type: ignore[misc]
     def __init__(self, cells: int, planes: int, blocks: int, channels: int) -> None:
         super().__init__()
         stem = nn.Conv2d(planes, channels, 3, padding=1)
@@ -43,8 +44,7 @@ class Network(nn.Module):
 
 
 def median_seconds(model: Callable[[Tensor], object], planes: Tensor, seconds: float) -> float:
-    for _ in range(2):  # TorchScript optimises during its first calls.
-        model(planes)
+    model(planes)  # It compiles at the first call.
     times: list[float] = []
     while sum(times) < seconds or len(times) < 3:
         start = time.perf_counter()
@@ -56,26 +56,19 @@ def median_seconds(model: Callable[[Tensor], object], planes: Tensor, seconds: f
 def main() -> None:
     height, width, planes, blocks, channels, rows = map(int, sys.argv[1:7])
     torch.set_num_threads(1)
-    torch.set_grad_enabled(False)
-    network: Any = Network(height * width, planes + 1, blocks, channels).eval()
+    # By default glibc gives each freed map back to the system, and must then fault it in again.
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
+    network = Network(height * width, planes + 1, blocks, channels).eval()
     network.to(memory_format=torch.channels_last)
     inputs = torch.rand(rows, height, width, planes + 1).round().permute(0, 3, 1, 2)
-    jit: Any = torch.jit
-
-    def fused() -> Any:
-        jit.enable_onednn_fusion(True)
-        return jit.freeze(jit.trace(network, inputs, check_trace=False))
-
-    modes: dict[str, Callable[[], Any]] = {
-        "channels_last": lambda: network,
-        "optimize_for_inference": lambda: jit.optimize_for_inference(jit.script(network)),
-        "oneDNN fusion": fused,
+    modes = {
+        "eager": network,
+        "compiled and frozen": torch.compile(network, options={"freezing": True}),
     }
-    times = {}
-    for mode, make in modes.items():
-        model = make()
-        with torch.inference_mode():
-            times[mode] = median_seconds(model, inputs, float(sys.argv[7]) / len(modes))
+    with torch.inference_mode():
+        seconds = float(sys.argv[7]) / len(modes)
+        times = {mode: median_seconds(model, inputs, seconds) for mode, model in modes.items()}
     best = min(times, key=times.__getitem__)
     print(json.dumps({"row_us": 1e6 * times[best] / rows, "mode": best, "seconds": times}))
 
