@@ -176,6 +176,17 @@ def test_convolutions(create, observations):
     assert np.ptp(values, axis=0).max() > 100 * TOLERANCE * np.abs(values).max()
 
 
+@pytest.mark.parametrize(
+    ("game", "options"), [("ConnectFour-v0", {}), ("Go-v0", {"size": 5})], ids=["columns", "cells"]
+)
+def test_a_network_that_has_learned_by_self_play(create, game, options):
+    settings = {"blocks": 2, "channels": 16, "simulations": 4, "games_per_round": 8}
+    agent = create("alphazero", game, env_options=options, publish_interval=1, **settings)
+    agent.train(600, eval_episodes=1)
+    assert agent.info().updates > 10
+    assert_matches(Model(agent))
+
+
 def test_a_network_needs_no_doubles_even_for_a_small_spread_around_a_large_mean(create):
     model = taught(create("dqn", Box(1e6, 1e6 + 1, (3,)), ARMS))
     assert_matches(model)
