@@ -8,7 +8,7 @@
 
 namespace rlserve {
 
-// Rounding errors double with each further output, and are about 5e-6 of a result at the most.
+// Rounding errors double with each further output, which is what limits a tile.
 inline constexpr int kMinTile = 3;
 inline constexpr int kMaxTile = 7;
 
