@@ -91,8 +91,8 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   std::vector<std::string> names;
-  for (const auto make :
-       {MakeEnvService, MakeAgentService, MakeTrainingService, MakePlanningService}) {
+  for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService,
+                          MakePlanningService, MakeSelfPlayService}) {
     names.push_back(services.emplace_back(make(host))->name());
   }
   services.push_back(MakeHealthService(std::move(names)));

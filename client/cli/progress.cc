@@ -49,6 +49,14 @@ std::vector<std::string> Figures(const v1::Run& run) {
   if (run.has_validation_return()) figures.push_back("best " + Short(run.validation_return()));
   if (run.state() == v1::RUN_STATE_TRAINING && run.seconds() > 0 && share > 0) {
     figures.push_back(Elapsed(std::ceil(run.seconds() * (1 - share) / share), 0) + " left");
+    const Measures& statistics = run.agent().statistics();
+    if (const auto workers = statistics.find("workers");
+        workers != statistics.end() && workers->second > 0) {
+      figures.push_back(Counted(static_cast<int64_t>(workers->second), "worker"));
+    }
+    if (const auto pace = statistics.find("games_per_second"); pace != statistics.end()) {
+      figures.push_back(Short(pace->second) + " games/s");
+    }
     figures.push_back(Short(run.steps() / run.seconds()) + " steps/s");
   }
   return figures;

@@ -56,6 +56,12 @@ RLSERVE_RPC(TrainingService, GetHistory, kServerStream);
 
 RLSERVE_RPC(PlanningService, Solve, kChunked);
 
+RLSERVE_RPC(SelfPlayService, GetWork, kServerStream);
+RLSERVE_RPC(SelfPlayService, SubmitGames, kUnary);
+RLSERVE_RPC(SelfPlayService, UploadGames, kUnary);
+RLSERVE_RPC(SelfPlayService, Search, kUnary);
+RLSERVE_RPC(SelfPlayService, GetRatings, kUnary);
+
 #undef RLSERVE_RPC
 
 }  // namespace rlserve

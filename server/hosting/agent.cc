@@ -115,6 +115,7 @@ void Agent::Publish() {
   policy_version_ = state_->inbox.policy_version();
   transitions_ = state_->inbox.transitions();
   episodes_ = state_->inbox.episodes();
+  if (games() != nullptr) traffic_.CountGames(episodes_, Clock::now());
   if (Clock::now() - summarized_ > kSummaryLife) Summarize();
 }
 
@@ -135,6 +136,12 @@ v1::AgentInfo Agent::Summarize() {
   if (const std::optional<double> mean = inbox.episode_return()) info.set_episode_return(*mean);
   for (const auto& [key, value] : report.statistics) (*info.mutable_statistics())[key] = value;
   for (const auto& [key, value] : inbox.measurements()) (*info.mutable_statistics())[key] = value;
+  if (games() != nullptr) {
+    Measurements arrivals;
+    state_->ledger.Report(arrivals);
+    traffic_.Report(Clock::now(), arrivals);
+    info.mutable_statistics()->insert(arrivals.begin(), arrivals.end());
+  }
   info.set_logged_transitions(state_->logged.rows());
   info.set_logged_steps(inbox.logged_steps());
   if (state_->selection.best) info.set_best_return(state_->selection.best_return);

@@ -12,7 +12,9 @@
 #include "rlserve/v1/agent.pb.h"
 #include "server/hosting/blueprint.h"
 #include "server/hosting/decision_table.h"
+#include "server/hosting/game_intake.h"
 #include "server/hosting/game_ledger.h"
+#include "server/hosting/game_traffic.h"
 #include "server/hosting/inbox.h"
 #include "server/hosting/logged_data.h"
 #include "server/hosting/rollout.h"
@@ -109,6 +111,8 @@ class Agent {
   void Act(const Query& query, Decisions& decisions);
   Estimates Estimate(const Query& query) const;
   DecisionTable& decisions() { return decisions_; }
+  SubmissionQueue& submissions() { return submissions_; }
+  GameTraffic& traffic() { return traffic_; }
   int64_t policy_version() const { return policy_version_; }
   // A copy, that no longer changes, of the policy that answers such calls now.
   std::shared_ptr<Policy> Freeze(bool greedy);
@@ -163,6 +167,9 @@ class Agent {
   const std::unique_ptr<AgentState> state_;
   std::atomic<bool> unsaved_ = false;
   Clock::time_point summarized_;
+
+  SubmissionQueue submissions_;
+  GameTraffic traffic_{state_->inbox.episodes(), Clock::now()};
 
   mutable absl::Mutex published_mutex_;
   // These two are written under both locks, so either suffices to read them.

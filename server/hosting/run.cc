@@ -99,6 +99,11 @@ bool Run::Wait(absl::Duration timeout) const {
   return mutex_.AwaitWithTimeout(absl::Condition(&over), timeout);
 }
 
+bool Run::training() const {
+  const absl::MutexLock lock(&mutex_);
+  return status_.state() == v1::RUN_STATE_TRAINING;
+}
+
 v1::Run Run::Status() const {
   absl::ReleasableMutexLock lock(&mutex_);
   v1::Run status = status_;

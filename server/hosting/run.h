@@ -39,6 +39,8 @@ class Run {
   // Returns whether it is over, which means that the agent has been saved.
   bool Wait(absl::Duration timeout) const;
   v1::Run Status() const;
+  // Whether it still wants experience.
+  bool training() const;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -48,6 +48,10 @@ absl::Status Writers::Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<boo
   return absl::OkStatus();
 }
 
+void Writers::Acknowledge(const std::string& writer, uint64_t sequence, Inbox& inbox) {
+  if (sequence != 0) Find(writer, inbox).sequence = sequence;
+}
+
 absl::Status Writers::DeliverSlice(Transitions& slice, std::span<const int64_t> lanes,
                                    Writer& writer, Inbox& inbox) {
   // Cutting an episode loses no transition, so the stalest lanes make room instead of a refusal.

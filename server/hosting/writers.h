@@ -35,6 +35,8 @@ class Writers {
   // Between slices of a long upload it asks `abandon`; if that says yes it returns UNAVAILABLE, and
   // a retry goes on from where it was.
   absl::Status Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<bool()> abandon);
+  // Notes that a request that brought no transitions has been delivered.
+  void Acknowledge(const std::string& writer, uint64_t sequence, Inbox& inbox);
 
   // Frees the lanes of those that have gone silent, and says if there were any.
   bool Expire(Inbox& inbox);

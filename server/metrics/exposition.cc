@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 namespace rlserve {
 namespace {
@@ -67,6 +68,19 @@ void AddMethod(const std::string& method, const MethodCounters& counters, Famili
   }
 }
 
+void AddStatistic(const std::string& name, double value, const Labels& labels, Families& families) {
+  if (absl::string_view reason = name; absl::ConsumePrefix(&reason, "refused_games_")) {
+    families.Count("agent_refused_games", "Workers' games that were refused.",
+                   {labels[0], {"reason", std::string(reason)}}, value);
+  } else if (name == "worker_games") {
+    families.Count("agent_worker_games", "Workers' games that were stored.", labels, value);
+  } else {
+    families.Gauge("agent_" + name,
+                   "The agent's latest " + absl::StrReplaceAll(name, {{"_", " "}}) + ".", labels,
+                   value);
+  }
+}
+
 void AddAgent(const v1::AgentInfo& agent, Families& families) {
   const Labels labels = {{"agent", agent.name()}};
   families.Gauge("agent_info", "Always 1: it names an agent's algorithm and environment.",
@@ -83,11 +97,7 @@ void AddAgent(const v1::AgentInfo& agent, Families& families) {
     families.Gauge("agent_episode_return", "The mean return of the last 100 training episodes.",
                    labels, agent.episode_return());
   }
-  for (const auto& [name, value] : agent.statistics()) {
-    families.Gauge("agent_" + name,
-                   "The agent's latest " + absl::StrReplaceAll(name, {{"_", " "}}) + ".", labels,
-                   value);
-  }
+  for (const auto& [name, value] : agent.statistics()) AddStatistic(name, value, labels, families);
 }
 
 }  // namespace

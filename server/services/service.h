@@ -33,6 +33,7 @@ std::unique_ptr<Service> MakeEnvService(Host& host);
 std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);
 std::unique_ptr<Service> MakePlanningService(Host& host);
+std::unique_ptr<Service> MakeSelfPlayService(Host& host);
 // Reports on the services with these names.
 std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names);
 

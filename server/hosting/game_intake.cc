@@ -1,0 +1,74 @@
+#include "server/hosting/game_intake.h"
+
+#include "agents/search/game_learner.h"
+#include "core/status.h"
+#include "server/hosting/agent.h"
+#include "server/hosting/guard.h"
+
+namespace rlserve {
+
+absl::Status StoreSubmission(Submission& submission, AgentState& state) {
+  const auto store = [&](int index) {
+    return state.inbox.AcceptGame(std::move(submission.games[index]));
+  };
+  ASSIGN_OR_RETURN(submission.repeats, state.ledger.Enter(submission.worker, submission.first_game,
+                                                          submission.fates, store));
+  return absl::OkStatus();
+}
+
+absl::Status StoreUpload(GameUpload upload, AgentState& state) {
+  if (state.writers.IsRepeat(upload.writer, upload.sequence)) return absl::OkStatus();
+  RETURN_IF_ERROR(state.inbox.failure());
+  for (GameRecord& game : upload.games) RETURN_IF_ERROR(state.inbox.AcceptGame(std::move(game)));
+  state.writers.Acknowledge(upload.writer, upload.sequence, state.inbox);
+  return absl::OkStatus();
+}
+
+absl::Status CatchUp(Agent& agent, absl::FunctionRef<bool()> enough) {
+  while (!enough()) {
+    const Agent::Turn state = agent.Lock();
+    if (!agent.games()->update_due()) break;
+    RETURN_IF_ERROR(state->inbox.Practise());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SubmissionQueue::Store(Submission& submission, Agent& agent) {
+  Caller caller{submission};
+  std::unique_lock lock(mutex_);
+  if (line_.size() == kMaxWaiting) {
+    return TooLarge("the agent has ", kMaxWaiting, " calls with games waiting; try again later");
+  }
+  line_.push_back(&caller);
+  caller.wake.wait(lock, [&] { return caller.served || line_.front() == &caller; });
+  if (caller.served) return caller.outcome;
+
+  lock.unlock();
+  const size_t served = TakeTurn(agent);
+  lock.lock();
+  for (size_t i = 0; i < served; ++i) {
+    line_.front()->served = true;
+    line_.front()->wake.notify_one();
+    line_.pop_front();
+  }
+  if (!line_.empty()) line_.front()->wake.notify_one();
+  return caller.outcome;
+}
+
+size_t SubmissionQueue::TakeTurn(Agent& agent) {
+  const auto at = [this](size_t place) {
+    const std::lock_guard lock(mutex_);
+    return place < line_.size() ? line_[place] : nullptr;
+  };
+  const Agent::Turn state = agent.Lock();
+  size_t served = 0;
+  for (size_t games = 0; games < kGamesPerTurn; ++served) {
+    Caller* const caller = at(served);
+    if (caller == nullptr) break;
+    caller->outcome = GuardMemory([&] { return StoreSubmission(caller->submission, *state); });
+    games += caller->submission.games.size();
+  }
+  return served;
+}
+
+}  // namespace rlserve

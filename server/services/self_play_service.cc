@@ -1,0 +1,99 @@
+#include "agents/search/game_learner.h"
+#include "core/suggest.h"
+#include "rlserve/v1/self_play_service.grpc.pb.h"
+#include "server/hosting/host.h"
+#include "server/services/game_calls.h"
+#include "server/services/rpc.h"
+#include "server/services/search_call.h"
+#include "server/services/service.h"
+
+namespace rlserve {
+namespace {
+
+using grpc::ServerContext;
+
+class SelfPlayService final : public Service, public v1::SelfPlayService::Service {
+ public:
+  explicit SelfPlayService(Host& host) : host_(host) {}
+
+  grpc::Service& grpc_service() override { return *this; }
+  const char* name() const override { return v1::SelfPlayService::service_full_name(); }
+  void Tidy() override { shelf_.Tidy(); }
+
+  grpc::Status GetWork(ServerContext*, const v1::GetWorkRequest* request,
+                       grpc::ServerWriter<v1::GetWorkResponse>* writer) override {
+    return AnswerStream(host_.counters, "SelfPlayService/GetWork", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
+      return AnswerGetWork(*agent, *request, !IsTraining(*agent), shelf_,
+                           [&](const auto& chunk) { return writer->Write(chunk); });
+    });
+  }
+
+  grpc::Status SubmitGames(ServerContext*, const v1::SubmitGamesRequest* request,
+                           v1::SubmitGamesResponse* response) override {
+    return Answer(host_.counters, "SelfPlayService/SubmitGames", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
+      response->set_paused(!IsTraining(*agent));
+      return AnswerSubmitGames(*agent, *request, *response);
+    });
+  }
+
+  grpc::Status UploadGames(ServerContext* context, const v1::UploadGamesRequest* request,
+                           v1::UploadGamesResponse* response) override {
+    return Answer(host_.counters, "SelfPlayService/UploadGames", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
+      // A run makes the updates itself, and its workers may keep some due for ever.
+      const auto enough = [&] { return context->IsCancelled() || IsTraining(*agent); };
+      return AnswerUploadGames(*agent, *request, enough, *response);
+    });
+  }
+
+  grpc::Status Search(ServerContext* context, const v1::SearchRequest* request,
+                      v1::SearchResponse* response) override {
+    return Answer(host_.counters, "SelfPlayService/Search", [&]() -> absl::Status {
+      std::shared_ptr<const Game> game;
+      Player player;
+      if (request->has_env()) {
+        ASSIGN_OR_RETURN(game, MakeGame(host_.envs, request->env()));
+        if (game == nullptr || !game->spec().board) {
+          return Invalid("env is not a board game, such as ConnectFour-v0");
+        }
+      } else if (request->has_agent()) {
+        ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
+        const GameLearner::Rules& rules = agent->games()->rules();
+        game = rules.game;
+        player.model = agent->games()->model();
+        player.search.exploration = rules.self_play.search.exploration;
+      } else {
+        return Invalid("a search needs either agent or env");
+      }
+      return searches_.Answer(
+          *game, std::move(player), *request, [&] { return context->IsCancelled(); }, *response);
+    });
+  }
+
+ private:
+  absl::StatusOr<std::shared_ptr<Agent>> FindPlayer(const std::string& name) {
+    ASSIGN_OR_RETURN(std::shared_ptr<Agent> agent, host_.agents.Find(name));
+    if (agent->games() != nullptr) return agent;
+    return NotNow("the agent ", Quote(name), " learns by ", agent->blueprint().algorithm->name,
+                  ", but this takes one that learns by self-play, such as alphazero");
+  }
+
+  bool IsTraining(const Agent& agent) const {
+    const absl::StatusOr<std::shared_ptr<Run>> run = host_.runs.Find(agent.name());
+    return run.ok() && (*run)->training();
+  }
+
+  Host& host_;
+  WeightsShelf shelf_;
+  Searches searches_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> MakeSelfPlayService(Host& host) {
+  return std::make_unique<SelfPlayService>(host);
+}
+
+}  // namespace rlserve
