@@ -1,6 +1,7 @@
 #include "agents/search/search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "agents/search/priors.h"
@@ -11,6 +12,9 @@ namespace {
 // AlphaZero's noise: its weight, and its concentration summed over the legal moves.
 constexpr float kNoiseWeight = 0.25F;
 constexpr double kNoiseConcentration = 10;
+// Gumbel's policy is the priors times a factor, so in self-play it would sharpen from version to
+// version until only one move was ever tried. Flattening the root's priors holds it back.
+constexpr float kRootTemperature = 1.4F;
 // Advance returns after so many simulations even if it needs nothing, so that it can be cancelled.
 constexpr int kSimulationsPerTurn = 256;
 
@@ -78,8 +82,14 @@ void Search::Open(Random& random) {
     for (const Node& move : moves) priors_.push_back(move.prior);
   }
   numbers_ = priors_;
-  if (options_.noise && !gumbel()) DrawDirichlet(kNoiseConcentration / count, random, numbers_);
-  for (int i = 0; i < count; ++i) moves[i].prior = MixNoise(priors_[i], numbers_[i], kNoiseWeight);
+  if (options_.noise && gumbel()) {
+    for (float& number : numbers_) number = std::log(number) / kRootTemperature;
+    Softmax(numbers_);
+  } else if (options_.noise) {
+    DrawDirichlet(kNoiseConcentration / count, random, numbers_);
+    for (int i = 0; i < count; ++i) numbers_[i] = MixNoise(priors_[i], numbers_[i], kNoiseWeight);
+  }
+  for (int i = 0; i < count; ++i) moves[i].prior = numbers_[i];
   const float sign = SignOf(root_->mover());
   if (gumbel()) halving_.Begin(count, sign, options_.simulations, options_.noise, random);
 
