@@ -48,6 +48,7 @@ add_subdirectory(envs)
 add_subdirectory(agents)
 add_subdirectory(server)
 add_subdirectory(client/cpp)
+add_subdirectory(client/worker)
 add_subdirectory(client/cli)
 
 enable_testing()

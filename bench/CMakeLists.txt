@@ -4,3 +4,7 @@ target_compile_options(stream_bench PRIVATE -O2)
 
 add_executable(board_network board_network.cc)
 target_link_libraries(board_network PRIVATE rlserve_agents)
+
+add_executable(workers_bench workers_bench.cc)
+target_link_libraries(workers_bench PRIVATE rlserve_worker)
+target_compile_options(workers_bench PRIVATE -O2)

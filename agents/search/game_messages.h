@@ -10,6 +10,9 @@
 
 namespace rlserve {
 
+// In one SubmitGames call.
+inline constexpr int kMaxSubmittedGames = 1024;
+
 v1::GameRecord RecordToProto(const GameRecord& record);
 // The result has passed CheckRecord, whose errors it gives.
 absl::StatusOr<GameRecord> RecordFromProto(const Game& game, const v1::GameRecord& message);

@@ -8,6 +8,7 @@ Commands BuiltinCommands() {
   RLSERVE_REGISTER(commands, AddTrain);
   RLSERVE_REGISTER(commands, AddSolve);
   RLSERVE_REGISTER(commands, AddServe);
+  RLSERVE_REGISTER(commands, AddWorker);
   RLSERVE_REGISTER(commands, AddList);
   RLSERVE_REGISTER(commands, AddAgentCommands);
   RLSERVE_REGISTER(commands, AddHistory);

@@ -13,8 +13,8 @@
 namespace rlserve::cli {
 
 inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
-  return [envs = std::move(envs), algorithms = std::move(algorithms)](
-             const EmbeddedServer::Options& asked) -> absl::StatusOr<EmbeddedServer> {
+  auto start = [envs, algorithms = std::move(algorithms)](
+                   const EmbeddedServer::Options& asked) -> absl::StatusOr<EmbeddedServer> {
     ServerOptions options{.insecure = asked.insecure,
                           .state_dir = asked.state_dir,
                           .threads = asked.threads,
@@ -28,6 +28,7 @@ inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
                           .http_address = server->http_address(),
                           .shut_down = [server] { return server->Shutdown(); }};
   };
+  return {std::move(start), std::move(envs)};
 }
 
 }  // namespace rlserve::cli

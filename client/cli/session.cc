@@ -56,6 +56,10 @@ absl::StatusOr<Client> Session::Connect() {
   return *client_;
 }
 
+absl::StatusOr<Client> Session::Dial(absl::Duration timeout) const {
+  return Client::Connect(server_address_, timeout);
+}
+
 void Session::Print(const Json& json, const std::string& text) const {
   std::cout << (json_ ? json.text() + "\n" : text) << std::flush;
 }
@@ -65,8 +69,8 @@ absl::StatusOr<EmbeddedServer> Session::Launch(EmbeddedServer::Options options) 
   if (state_dir_.empty()) {
     ASSIGN_OR_RETURN(options.state_dir, DefaultStateDir());
   }
-  options.threads = static_cast<int>(threads_.value_or(0));
-  ASSIGN_OR_RETURN(embedded_, launch_(options));
+  options.threads = threads();
+  ASSIGN_OR_RETURN(embedded_, launch_.start(options));
   return *embedded_;
 }
 

@@ -11,6 +11,7 @@
 #include "client/cli/command.h"
 #include "client/cli/json.h"
 #include "client/cpp/client.h"
+#include "envs/registry.h"
 
 namespace rlserve::cli {
 
@@ -33,7 +34,11 @@ struct EmbeddedServer {
   std::function<absl::Status()> shut_down;
 };
 
-using Launcher = std::function<absl::StatusOr<EmbeddedServer>(const EmbeddedServer::Options&)>;
+struct Launcher {
+  std::function<absl::StatusOr<EmbeddedServer>(const EmbeddedServer::Options&)> start;
+  // Those that such a server has.
+  EnvRegistry envs;
+};
 
 class Session {
  public:
@@ -43,11 +48,16 @@ class Session {
   std::vector<Parameter> Parameters();
   bool json() const { return json_; }
   bool remote() const { return !server_address_.empty(); }
+  // 0 stands for all cores.
+  int threads() const { return static_cast<int>(threads_.value_or(0)); }
+  const EnvRegistry& envs() const { return launch_.envs; }
   // The flags with which a later command finds the same agents.
   std::vector<std::string> LocationFlags() const;
 
   // A client of `--server`, or else of an embedded server, which the first call starts.
   absl::StatusOr<Client> Connect();
+  // A new connection to `--server`.
+  absl::StatusOr<Client> Dial(absl::Duration timeout) const;
   template <class Request>
   absl::StatusOr<ResponseTo<Request>> Call(const Request& request) {
     ASSIGN_OR_RETURN(const Client client, Connect());

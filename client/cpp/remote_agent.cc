@@ -54,6 +54,16 @@ std::string NewWriterId() {
   return id;
 }
 
+// For a request that counts once however often it arrives.
+template <class Request>
+absl::StatusOr<ResponseTo<Request>> CallWithRetries(const Client& client, const Request& request) {
+  for (absl::Duration pause = absl::Milliseconds(100);; pause *= 2) {
+    absl::StatusOr<ResponseTo<Request>> response = client.Call(request);
+    if (!absl::IsUnavailable(response.status()) || pause > absl::Seconds(4)) return response;
+    absl::SleepFor(pause);
+  }
+}
+
 }  // namespace
 
 absl::Status RemoteInteraction::Start(const Batch& observations, const Masks& masks) {
@@ -219,12 +229,29 @@ absl::StatusOr<v1::UpdateResponse> RemoteAgent::Update(const Experience& experie
   request.set_agent(name_);
   request.set_writer_id(writer_id_);
   request.set_sequence(++sequence_);
+  return CallWithRetries(client_, request);
+}
 
-  for (absl::Duration pause = absl::Milliseconds(100);; pause *= 2) {
-    absl::StatusOr<v1::UpdateResponse> response = client_.Call(request);
-    if (!absl::IsUnavailable(response.status()) || pause > absl::Seconds(4)) return response;
-    absl::SleepFor(pause);
-  }
+absl::StatusOr<v1::SearchResponse> RemoteAgent::Search(const std::vector<int>& moves,
+                                                       int simulations) const {
+  auto request = About<v1::SearchRequest>(name_);
+  request.mutable_moves()->Assign(moves.begin(), moves.end());
+  request.set_simulations(simulations);
+  return client_.Call(request);
+}
+
+absl::StatusOr<int64_t> RemoteAgent::UploadGames(std::span<const v1::GameRecord> games) {
+  auto request = About<v1::UploadGamesRequest>(name_);
+  request.mutable_games()->Assign(games.begin(), games.end());
+  request.set_writer(writer_id_);
+  request.set_sequence(++sequence_);
+  ASSIGN_OR_RETURN(const v1::UploadGamesResponse response,
+                   CallWithRetries(client_.WithTimeout(absl::InfiniteDuration()), request));
+  return response.games();
+}
+
+absl::StatusOr<v1::GetRatingsResponse> RemoteAgent::Ratings() const {
+  return client_.Call(About<v1::GetRatingsRequest>(name_));
 }
 
 absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool real_time,

@@ -12,6 +12,7 @@
 #include "core/batch.h"
 #include "core/policy.h"
 #include "rlserve/v1/agent_service.pb.h"
+#include "rlserve/v1/self_play_service.pb.h"
 
 namespace rlserve {
 
@@ -133,6 +134,15 @@ class RemoteAgent {
   absl::StatusOr<v1::UpdateResponse> Update(const Experience& experience);
   absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false,
                                              int reward_delay = 0) const;
+
+  // These three are for an agent that learns by self-play. `moves` are from the start of the game.
+  absl::StatusOr<v1::SearchResponse> Search(const std::vector<int>& moves,
+                                            int simulations = 800) const;
+  // Takes all or none, and retries like Update. It waits for as long as imitating them takes, and
+  // returns how many games the agent now has.
+  absl::StatusOr<int64_t> UploadGames(std::span<const v1::GameRecord> games);
+  absl::StatusOr<v1::GetRatingsResponse> Ratings() const;
+
   // The greedy policy, as the bytes of an ONNX file.
   absl::StatusOr<std::string> ExportOnnx() const;
   absl::Status Save() const;

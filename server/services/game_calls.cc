@@ -11,7 +11,6 @@ namespace {
 // Small enough for a slow link to carry one within a worker's patience.
 constexpr size_t kChunkBytes = 256 << 10;
 constexpr size_t kMaxIdBytes = 128;
-constexpr int kMaxSubmittedGames = 1024;
 constexpr int kMaxUploadedGames = 1 << 16;
 constexpr uint64_t kMaxGameNumber = INT64_MAX;
 

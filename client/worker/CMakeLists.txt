@@ -1,0 +1,3 @@
+rlserve_library(rlserve_worker)
+target_link_libraries(rlserve_worker PUBLIC rlserve_client rlserve_agents)
+target_compile_options(rlserve_worker PRIVATE -O2)

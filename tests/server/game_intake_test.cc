@@ -1,0 +1,107 @@
+// The parts of taking games that no client can time or fill.
+#include "server/hosting/game_intake.h"
+
+#include <filesystem>
+#include <future>
+
+#include "absl/cleanup/cleanup.h"
+#include "server/hosting/host.h"
+#include "tests/status_matchers.h"
+
+namespace rlserve {
+namespace {
+
+using std::chrono::seconds;
+using testing::ElementsAre;
+using testing::Pair;
+
+// Returns how many were repeats.
+int Enter(GameLedger& ledger, const std::string& worker, uint64_t first, std::vector<Fate> fates) {
+  return Must(ledger.Enter(worker, first, fates, [](int) { return absl::OkStatus(); }));
+}
+
+TEST(GameLedger, ForgetsOnlyTheWorkersThatHaveBeenSilentLongest) {
+  GameLedger ledger;
+  for (size_t worker = 0; worker < GameLedger::kMaxWorkers; ++worker) {
+    Enter(ledger, std::to_string(worker), 1, {Fate::kStored});
+  }
+  EXPECT_EQ(Enter(ledger, "0", 1, {Fate::kStored}), 1);
+  Enter(ledger, "one too many", 1, {Fate::kStored});
+  EXPECT_EQ(Enter(ledger, "0", 1, {Fate::kStored}), 1);
+  EXPECT_EQ(Enter(ledger, "20000", 1, {Fate::kStored}), 1);
+  EXPECT_EQ(Enter(ledger, "1", 1, {Fate::kStored}), 0);
+}
+
+TEST(GameLedger, GoesOnFromTheGameThatCouldNotBeStored) {
+  GameLedger ledger;
+  std::vector<Fate> fates(3, Fate::kStored);
+  const auto fails_at_one = [](int index) {
+    return index == 1 ? absl::InternalError("no room") : absl::OkStatus();
+  };
+  EXPECT_FALSE(ledger.Enter("a", 1, fates, fails_at_one).ok());
+  EXPECT_EQ(Enter(ledger, "a", 1, fates), 1);
+  Measurements counts;
+  ledger.Report(counts);
+  EXPECT_THAT(counts, ElementsAre(Pair("worker_games", 3)));
+}
+
+TEST(GameTraffic, ReportsTheLastHalfMinute) {
+  const GameTraffic::Clock::time_point start;
+  GameTraffic traffic(1000, start);
+  const auto report = [&](int second) {
+    Measurements statistics;
+    traffic.Report(start + seconds(second), statistics);
+    return statistics;
+  };
+  traffic.HearFrom("a", start + seconds(1));
+  traffic.HearFrom("b", start + seconds(1));
+  traffic.CountGames(1040, start + seconds(1));
+  traffic.CountLag(40, 100, start + seconds(1));
+  EXPECT_THAT(report(10), ElementsAre(Pair("games_per_second", 4), Pair("policy_lag", 2.5),
+                                      Pair("workers", 2)));
+  traffic.HearFrom("a", start + seconds(20));
+  traffic.CountGames(1100, start + seconds(20));
+  EXPECT_THAT(report(40), ElementsAre(Pair("games_per_second", 2), Pair("workers", 1)));
+  EXPECT_THAT(report(60), ElementsAre(Pair("games_per_second", 0), Pair("workers", 0)));
+}
+
+TEST(SubmissionQueue, RefusesAtOnceWhenItsLineIsFullAndServesAllWhoWaited) {
+  const auto state_dir =
+      std::filesystem::temp_directory_path() / absl::StrCat("rlserve-test-", Entropy());
+  const absl::Cleanup tidy = [&] { std::filesystem::remove_all(state_dir); };
+  Host host{.envs = BuiltinEnvs(),
+            .algorithms = BuiltinAlgorithms(),
+            .team = Team(1),
+            .store = Store(state_dir)};
+  v1::EnvConfig env;
+  env.set_id("TicTacToe-v0");
+  Blueprint blueprint = Must(Blueprint::New(*Must(host.algorithms.Find("alphazero")),
+                                            Must(MakeEnv(host.envs, env))->spec().spaces, {}));
+  blueprint.env = env;
+  ASSERT_OK(blueprint.FindGame(host.envs));
+  const std::shared_ptr<Agent> agent = Must(host.agents.Create("ttt", blueprint));
+
+  // Enough for the line to need several turns.
+  constexpr size_t kGames = 50;
+  std::optional<Agent::Turn> busy(agent->Lock());
+  std::promise<absl::Status> first_answer;
+  std::atomic<size_t> answers = 0;
+  std::vector<std::jthread> callers;
+  for (size_t worker = 0; worker <= SubmissionQueue::kMaxWaiting; ++worker) {
+    callers.emplace_back([&, worker] {
+      Submission submission{std::to_string(worker), 1, std::vector(kGames, Fate::kStored),
+                            std::vector(kGames, GameRecord{.moves = {0, 3, 1, 4, 2}, .result = 1})};
+      const absl::Status status = agent->submissions().Store(submission, *agent);
+      if (answers++ == 0) return first_answer.set_value(status);
+      EXPECT_OK(status);
+    });
+  }
+  EXPECT_THAT(first_answer.get_future().get(),
+              Fails(absl::StatusCode::kResourceExhausted, "try again"));
+  busy.reset();
+  callers.clear();
+  EXPECT_EQ(agent->Summary().episodes(), kGames * SubmissionQueue::kMaxWaiting);
+}
+
+}  // namespace
+}  // namespace rlserve
