@@ -68,9 +68,19 @@ def http_get(url):
 class Server:
     """`rlserve serve` on free loopback ports. Its log goes to the test's captured stderr."""
 
-    def __init__(self, binary, state_dir, *flags, listen="127.0.0.1:0", http="127.0.0.1:0"):
+    def __init__(
+        self, binary, state_dir, *flags, listen="127.0.0.1:0", http="127.0.0.1:0", prefix=()
+    ):
         self.state_dir = state_dir
-        command = [binary, "serve", "--json", "--exit-with-stdin", "--state-dir", state_dir]
+        command = [
+            *prefix,
+            binary,
+            "serve",
+            "--json",
+            "--exit-with-stdin",
+            "--state-dir",
+            state_dir,
+        ]
         command += ["--listen", listen, "--http", http, *map(str, flags)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         line = self.process.stdout.readline()

@@ -1,0 +1,51 @@
+"""A real `rlserve worker`, for the tests."""
+
+import json
+import signal
+import subprocess
+import threading
+
+from harness import eventually
+
+
+class Worker:
+    """Plays on one thread. `prefix` is a command to run it under. `lines` is its output."""
+
+    def __init__(self, binary, agent, address, prefix=()):
+        command = [
+            *prefix,
+            binary,
+            "worker",
+            agent,
+            "--server",
+            address,
+            "--threads",
+            "1",
+            "--json",
+        ]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        self.lines = []
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop(signal.SIGKILL)
+
+    def _read(self):
+        with self.process.stdout as output:
+            for line in output:
+                self.lines.append(json.loads(line))
+
+    def until(self, condition):
+        """Waits until its latest line meets the condition, and returns that line."""
+        return eventually(lambda: self.lines and condition(line := self.lines[-1]) and line)
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(signal_number)
+        status = self.process.wait(60)
+        self._reader.join()
+        return status
