@@ -85,11 +85,11 @@ def test_the_server_counts_what_the_workers_saw_acknowledged(binary, tmp_path):
         run = stack.enter_context(subprocess.Popen(command(*train), stdout=subprocess.DEVNULL))
         stack.callback(run.terminate)
         for worker in workers:
-            worker.until(lambda line: line["acknowledged"] > 0)
+            worker.until(lambda line: line["acknowledged"] >= 20)
 
         assert kill_between_deliveries(killed) == -signal.SIGKILL
 
-        # The replies are lost first, so that the cut catches a call that the server has served.
+        # The replies are lost first, so that the cut can catch a call that the server has served.
         ip(f"-n {hub} route add blackhole 10.0.1.2")
         cut.until(lambda line: line["unconfirmed"] or line["error"])
         time.sleep(1)
