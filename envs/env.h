@@ -30,6 +30,7 @@ struct EnvSpec {
   std::optional<double> pass_mark;
   std::vector<std::string> info_keys;
   uint32_t options_checksum = 0;  // Keeps a snapshot from an environment with other options.
+  bool slow = false;              // Any step or reset may take long.
   Allowance allowance = {};       // For its table, while it is being made.
 };
 

@@ -102,16 +102,22 @@ std::vector<v1::SettingInfo> DescribeOptions(const EnvType& type) {
 }
 
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
-                                                   const v1::EnvConfig& config, Allowance allowance,
-                                                   const Opponents* opponents) {
+                                                   const v1::EnvConfig& config,
+                                                   Allowance allowance) {
   if (config.has_mdp() != config.id().empty()) {
     return Invalid("an environment needs either an id or an mdp, and not both");
   }
   if (config.has_mdp()) return Admitted(MakeMdpEnv(config.mdp(), config.options()), allowance);
   ASSIGN_OR_RETURN(const EnvType* type, registry.Find(config.id()));
-  auto env = MakeRegisteredEnv(*type, config.options(), allowance, opponents);
+  auto env = MakeRegisteredEnv(*type, config.options(), allowance, registry.opponents);
   if (!env.ok()) return Annotate(env.status(), type->name);
   return Admitted(std::move(env), allowance);
+}
+
+std::string OpponentName(const v1::EnvConfig& config) {
+  const auto& fields = config.options().fields();
+  const auto found = fields.find("agent");
+  return found == fields.end() ? "" : found->second.string_value();
 }
 
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

@@ -43,7 +43,10 @@ struct EnvType {
       make_game;
 };
 
-using EnvRegistry = Registry<EnvType>;
+struct EnvRegistry : Registry<EnvType> {
+  // Without them, a game can be stepped only against the random player.
+  const Opponents* opponents = nullptr;
+};
 
 // Completes `type` and adds it. `make` takes `(const Options&, EnvSpec)`.
 template <class Options, class Make>
@@ -71,12 +74,14 @@ EnvRegistry BuiltinEnvs();
 std::vector<v1::SettingInfo> DescribeOptions(const EnvType& type);
 
 // The environment that a client asks for: a registered one, or an MDP of its own. A pass mark
-// belongs to the registered problem, so changing any option drops it. A game's batches get any
-// opponent but the random one from `opponents`, which must outlive the result.
+// belongs to the registered problem, so changing any option drops it. A game's opponent is fixed
+// here, which may wait for an agent, so hold no agent's lock.
 absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
                                                    const v1::EnvConfig& config,
-                                                   Allowance allowance = {},
-                                                   const Opponents* opponents = nullptr);
+                                                   Allowance allowance = {});
+
+// The agent that is to play against the caller in that environment, or nothing.
+std::string OpponentName(const v1::EnvConfig& config);
 
 // The game behind that environment, or null if it is not one. It seats no opponent.
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

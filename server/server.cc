@@ -129,6 +129,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
                  Team(options.threads == 0 ? AvailableCores() : options.threads),
                  Store(options.state_dir)}})));
   Parts& parts = *server->parts_;
+  parts.host.envs.opponents = &parts.host.opponents;
   RETURN_IF_ERROR(parts.StartGrpc(listen));
   ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, [&parts] { return parts.Metrics(); }));
   parts.http_address = parts.http->address().ToString();
@@ -154,6 +155,7 @@ absl::Status Server::Shutdown() {
   if (parts.grpc == nullptr) return absl::OkStatus();
   for (const std::unique_ptr<Service>& service : parts.services) service->BeginClosing();
   parts.host.agents.BeginClosing();
+  parts.host.opponents.BeginClosing();
   parts.host.runs.Close();
   parts.saver.reset();
   parts.tidier.reset();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "core/limits.h"
 #include "core/settings.h"
 #include "core/status.h"
 #include "envs/batched.h"
@@ -91,35 +92,19 @@ struct Match : Dynamics {
   std::shared_ptr<const Opponent> opponent;  // Null for the random player.
 };
 
-class GameEnv final : public Env {
+class Unseated final : public Env {
  public:
-  GameEnv(EnvSpec spec, Match match, std::optional<OpponentRequest> request,
-          const Opponents* opponents)
-      : spec_(std::move(spec)),
-        match_(std::move(match)),
-        request_(std::move(request)),
-        opponents_(opponents) {}
+  explicit Unseated(EnvSpec spec) : spec_(std::move(spec)) {}
 
   const EnvSpec& spec() const override { return spec_; }
   std::shared_ptr<const FiniteModel> model() const override { return nullptr; }
 
-  absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(
-      const VectorOptions& options) const override {
-    Match match = match_;
-    if (request_) {
-      if (opponents_ == nullptr) return NotNow(spec_.id, " has only a random opponent here");
-      auto opponent = opponents_->Find(*request_);
-      if (!opponent.ok()) return Annotate(opponent.status(), "the opponent in " + spec_.id);
-      match.opponent = *std::move(opponent);
-    }
-    return Batched(spec_, std::move(match))->MakeVector(options);
+  absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(const VectorOptions&) const override {
+    return NotNow(spec_.id, " has no opponent here but the random one");
   }
 
  private:
   const EnvSpec spec_;
-  const Match match_;
-  const std::optional<OpponentRequest> request_;
-  const Opponents* const opponents_;
 };
 
 // Nothing for the random player.
@@ -150,15 +135,24 @@ Seating DefaultSeating() { return Preset<Seating>(R"({"seat": "random"})"); }
 absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Game> game,
                                                        const Seating& seating,
                                                        const Opponents* opponents, EnvSpec spec) {
-  ASSIGN_OR_RETURN(std::optional<OpponentRequest> request, RequestFor(game, seating));
+  ASSIGN_OR_RETURN(const std::optional<OpponentRequest> request, RequestFor(game, seating));
   spec.spaces = game->spec().spaces;
   spec.masked = true;
   spec.info_keys = {"seat"};
   Match match = {.game = std::move(game)};
   if (seating.seat() == Seating::SEAT_FIRST) match.seat = 0;
   if (seating.seat() == Seating::SEAT_SECOND) match.seat = 1;
-  return std::make_shared<const GameEnv>(std::move(spec), std::move(match), std::move(request),
-                                         opponents);
+  if (request) {
+    RETURN_IF_ERROR(spec.allowance.limits().Check(&Limits::search_simulations, request->simulations,
+                                                  "simulations"));
+    if (opponents == nullptr) return std::make_shared<const Unseated>(std::move(spec));
+    auto opponent = opponents->Find(*request);
+    if (!opponent.ok()) return Annotate(opponent.status(), "cannot seat the opponent");
+    match.opponent = *std::move(opponent);
+    spec.options_checksum ^= match.opponent->checksum();
+    spec.slow = true;
+  }
+  return Batched(std::move(spec), std::move(match));
 }
 
 }  // namespace rlserve

@@ -13,9 +13,8 @@ namespace rlserve {
 
 v1::SeatingOptions DefaultSeating();
 
-// Every seat must get a turn in every game. `opponents` is asked anew for each batch and at no
-// other time, so an environment can be described while its opponent is missing. If it is null,
-// only batches against the random player can be made.
+// Every seat must get a turn in every game. If `opponents` is null and one is needed, the result
+// has its spec but makes no batch.
 absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Game> game,
                                                        const v1::SeatingOptions& seating,
                                                        const Opponents* opponents, EnvSpec spec);

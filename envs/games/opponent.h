@@ -2,6 +2,7 @@
 // so whoever hosts the environment supplies them.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,8 @@ class Opponent {
 
   // A legal move for the seat whose turn it is. All randomness comes from `random`.
   virtual Move Choose(const Position& position, Random& random) const = 0;
+  // Tells apart those that one request can bring: the versions of an agent.
+  virtual uint32_t checksum() const = 0;
 };
 
 struct OpponentRequest {
@@ -31,6 +34,7 @@ class Opponents {
  public:
   virtual ~Opponents() = default;
 
+  // It does not change, even if its agent goes on to learn or is deleted.
   virtual absl::StatusOr<std::shared_ptr<const Opponent>> Find(
       const OpponentRequest& request) const = 0;
 };

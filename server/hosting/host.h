@@ -5,6 +5,7 @@
 #include "core/team.h"
 #include "envs/registry.h"
 #include "server/hosting/agents.h"
+#include "server/hosting/opponents.h"
 #include "server/hosting/runs.h"
 #include "server/metrics/counters.h"
 #include "server/store/store.h"
@@ -15,12 +16,14 @@ namespace rlserve {
 struct Host {
   Workshop workshop() { return {envs, algorithms, team, counters, store}; }
 
-  const EnvRegistry envs;
+  // It gets `opponents` before the server starts, and then never changes.
+  EnvRegistry envs;
   const AlgorithmRegistry algorithms;
   Team team;
   Store store;
   Counters counters = {};
   Agents agents{workshop()};
+  HostedOpponents opponents{agents};
   Runs runs = {};
 };
 

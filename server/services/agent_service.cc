@@ -27,7 +27,10 @@ absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, c
     ASSIGN_OR_RETURN(spaces.action, SpaceFromProto(request.action_space(), "action_space"));
     return Blueprint::New(*algorithm, spaces, request.settings());
   }
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(host.envs, request.env()));
+  // An agent may be its own opponent, though it cannot be seated before it exists.
+  EnvRegistry envs = host.envs;
+  if (OpponentName(request.env()) == request.name()) envs.opponents = nullptr;
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(envs, request.env()));
   ASSIGN_OR_RETURN(const auto settings, SettingsFor(*env, request.settings()));
   ASSIGN_OR_RETURN(Blueprint blueprint, Blueprint::New(*algorithm, env->spec().spaces, settings));
   blueprint.env = request.env();

@@ -71,7 +71,7 @@ absl::Status EnvSession::Choose(const v1::StreamEnvRequest& request) {
 }
 
 bool EnvSession::Prepare(const v1::StreamEnvRequest& request) {
-  if (request.has_create() || !Choose(request).ok()) return false;
+  if (request.has_create() || !Choose(request).ok() || current_->spec().slow) return false;
   lock_ = std::unique_lock(current_->mutex(), std::try_to_lock);
   return lock_.owns_lock();
 }

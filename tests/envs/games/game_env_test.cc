@@ -1,0 +1,140 @@
+// A game as an environment. tests/envs/registry_test.cc checks what all environments share.
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/archive.h"
+#include "envs/games/opponent.h"
+#include "envs/snapshot.h"
+#include "tests/envs/games/games.h"
+
+namespace rlserve {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+
+struct LowestMove final : Opponent {
+  explicit LowestMove(uint32_t version) : version(version) {}
+
+  Move Choose(const Position& position, Random&) const override {
+    Move move = 0;
+    while (!position.Allows(move)) ++move;
+    return move;
+  }
+  uint32_t checksum() const override { return version; }
+
+  uint32_t version;
+};
+
+class GameEnv : public testing::Test, public Opponents {
+ protected:
+  GameEnv() { registry_.opponents = this; }
+
+  absl::StatusOr<std::shared_ptr<const Opponent>> Find(
+      const OpponentRequest& request) const override {
+    asked_ = request;
+    return std::make_shared<LowestMove>(version_);
+  }
+
+  absl::StatusOr<std::shared_ptr<const Env>> Make(const std::string& options) {
+    return MakeEnv(registry_, ConfigOf("TicTacToe-v0", options));
+  }
+
+  void Start(const std::string& options, int size = 1) {
+    env_ = Must(Make(options));
+    batch_ = Must(env_->MakeVector({.size = size}));
+    last_.emplace(env_->spec());
+    std::vector<std::optional<uint64_t>> seeds;
+    for (int i = 0; i < size; ++i) seeds.emplace_back(i);
+    ASSERT_OK(batch_->Reset({.seeds = seeds}, last_->observations));
+  }
+
+  absl::Status Step(int64_t action) {
+    Batch actions(env_->spec().spaces.action);
+    actions.Resize(1);
+    actions.leaf<int64_t>()[0] = action;
+    return batch_->Step(actions, *last_);
+  }
+
+  EnvRegistry registry_ = BuiltinEnvs();
+  mutable OpponentRequest asked_;
+  uint32_t version_ = 0;
+  std::shared_ptr<const Env> env_;
+  std::unique_ptr<VectorEnv> batch_;
+  std::optional<Timestep> last_;
+};
+
+TEST_F(GameEnv, PaysTheCallersPayoffAtTheEndAndRefusesTakenCells) {
+  Start(R"({"opponent": "search", "seat": "first"})");
+  ASSERT_OK(Step(6));
+  EXPECT_THAT(last_->observations.masks.legal, ElementsAre(0, 1, 1, 1, 1, 1, 0, 1, 1));
+  EXPECT_THAT(Step(0), Fails(kInvalid, "action mask"));
+  ASSERT_OK(Step(7));
+  EXPECT_EQ(last_->rewards[0], 0);
+  EXPECT_FALSE(last_->terminated[0]);
+  ASSERT_OK(Step(8));
+  EXPECT_EQ(last_->rewards[0], 1);
+  EXPECT_TRUE(last_->terminated[0]);
+
+  Start(R"({"opponent": "search", "seat": "second"})");
+  EXPECT_THAT(last_->observations.masks.legal, ElementsAre(0, 1, 1, 1, 1, 1, 1, 1, 1));
+  ASSERT_OK(Step(6));
+  ASSERT_OK(Step(7));
+  EXPECT_EQ(last_->rewards[0], -1);
+  EXPECT_TRUE(last_->terminated[0]);
+}
+
+TEST_F(GameEnv, DrawsTheSeatByDefault) {
+  Start("{}", 400);
+  EXPECT_NEAR(std::ranges::count(last_->observations.infos, 1), 200, 40);
+  EXPECT_FALSE(env_->spec().slow);
+}
+
+TEST_F(GameEnv, AsksForTheOpponentThatTheOptionsDescribe) {
+  EXPECT_TRUE(Must(Make(R"({"opponent": "search"})"))->spec().slow);
+  EXPECT_EQ(asked_.simulations, 100);
+  ASSERT_OK(Make(R"({"agent": "rival"})"));
+  EXPECT_EQ(asked_.agent, "rival");
+  EXPECT_EQ(asked_.simulations, 0);
+
+  EXPECT_THAT(Make(R"({"opponent": "agent"})"), Fails(kInvalid, "must give its name"));
+  EXPECT_THAT(Make(R"({"opponent": "search", "agent": "a"})"), Fails(kInvalid, "agent is given"));
+  EXPECT_THAT(Make(R"({"simulations": 5})"), Fails(kInvalid, "an opponent that searches"));
+  registry_.opponents = nullptr;
+  EXPECT_THAT(Must(Make(R"({"agent": "rival"})"))->MakeVector({}),
+              Fails(absl::StatusCode::kFailedPrecondition, "random"));
+}
+
+TEST_F(GameEnv, RefusesASnapshotFromAnotherVersionOfItsOpponent) {
+  Start(R"({"agent": "rival"})");
+  const std::string snapshot = batch_->Snapshot();
+  Start(R"({"agent": "rival"})");
+  EXPECT_OK(batch_->Restore(snapshot, last_->observations));
+  ++version_;
+  Start(R"({"agent": "rival"})");
+  EXPECT_THAT(batch_->Restore(snapshot, last_->observations), Fails(kInvalid, "options"));
+}
+
+TEST_F(GameEnv, ReplaysTheMovesOfASnapshot) {
+  Start(R"({"seat": "first"})");
+  const SnapshotHeader header = {"TicTacToe-v0", env_->spec().options_checksum, 0, 1};
+  // The contents end with the list of moves, which is empty so far.
+  std::vector<Move> none;
+  std::string before = Must(OpenSnapshot(header, batch_->Snapshot()));
+  before.resize(before.size() - SaveToBytes(none).size());
+  const auto restore = [&](std::vector<Move> moves) {
+    return batch_->Restore(SealSnapshot(header, before + SaveToBytes(moves)), last_->observations);
+  };
+  ASSERT_OK(restore({4, 0}));
+  EXPECT_THAT(last_->observations.masks.legal, ElementsAre(0, 1, 1, 1, 0, 1, 1, 1, 1));
+  for (const auto& moves : {std::vector<Move>{4, 4}, {4, 9}, {4}, {0, 3, 1, 4, 8, 5}}) {
+    EXPECT_THAT(restore(moves), Fails(kInvalid, "cannot be in"));
+  }
+}
+
+}  // namespace
+}  // namespace rlserve
