@@ -6,6 +6,12 @@
 #include "server/hosting/guard.h"
 
 namespace rlserve {
+namespace {
+
+// A turn ends after the call that passes this, so that no flood can keep a run from its agent.
+constexpr size_t kGamesPerTurn = 16384;
+
+}  // namespace
 
 absl::Status StoreSubmission(Submission& submission, AgentState& state) {
   const auto store = [&](int index) {

@@ -53,8 +53,6 @@ class SubmissionQueue {
  public:
   // Each holds a thread.
   static constexpr size_t kMaxWaiting = 256;
-  // A turn ends after the call that passes this, so that no flood can keep a run from the agent.
-  static constexpr size_t kGamesPerTurn = 4096;
 
   // StoreSubmission, in its turn. RESOURCE_EXHAUSTED at once if the line is full.
   absl::Status Store(Submission& submission, Agent& agent);

@@ -82,7 +82,7 @@ TEST(SubmissionQueue, RefusesAtOnceWhenItsLineIsFullAndServesAllWhoWaited) {
   const std::shared_ptr<Agent> agent = Must(host.agents.Create("ttt", blueprint));
 
   // Enough for the line to need several turns.
-  constexpr size_t kGames = 50;
+  constexpr size_t kGames = 150;
   std::optional<Agent::Turn> busy(agent->Lock());
   std::promise<absl::Status> first_answer;
   std::atomic<size_t> answers = 0;
