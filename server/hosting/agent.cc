@@ -211,6 +211,13 @@ absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
   return points;
 }
 
+absl::Status Agent::UseFolder(absl::FunctionRef<absl::Status(const std::filesystem::path&)> use) {
+  const absl::MutexLock folder_lock(&folder_mutex_);
+  if (!folder_)
+    return absl::NotFoundError(absl::StrCat("the agent ", Quote(name_), " was deleted"));
+  return use(folder_->path);
+}
+
 void Agent::ExpireLanes() {
   const std::unique_lock idle(state_mutex_, std::try_to_lock);
   if (!idle) return;

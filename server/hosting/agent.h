@@ -121,6 +121,8 @@ class Agent {
   // while it is learning, the statistics are a few milliseconds old.
   v1::AgentInfo Summary();
   absl::StatusOr<std::vector<HistoryPoint>> History();
+  // Lets `use` at the files in its folder, with no save or deletion meanwhile. Not while locked.
+  absl::Status UseFolder(absl::FunctionRef<absl::Status(const std::filesystem::path&)> use);
 
   // Frees the rows and lanes of writers that have gone silent, unless it is busy.
   void ExpireLanes();

@@ -7,6 +7,7 @@
 #include "agents/planning/grader.h"
 #include "core/wire.h"
 #include "server/hosting/guard.h"
+#include "server/hosting/rater.h"
 #include "server/hosting/self_play.h"
 #include "server/hosting/staged_log.h"
 #include "server/log.h"
@@ -135,6 +136,8 @@ void Run::Main() {
   outcome.Update(GuardMemory([&] {
     RETURN_IF_ERROR(ChoosePolicy());
     if (!stopped()) Grade();
+    if (rater_ && outcome.ok() && !stopped())
+      rater_->RateLast(Elapsed(), [&] { return stopped(); });
     return absl::OkStatus();
   }));
   const int64_t transitions = agent_->Lock()->inbox.transitions();
@@ -142,6 +145,7 @@ void Run::Main() {
   if (outcome.ok()) outcome = GuardMemory([&] { return Evaluate(transitions); });
   if (!saved.ok()) outcome = saved;
   grader_.reset();
+  rater_.reset();
   running.reset();
 
   const bool failed = !outcome.ok() && !absl::IsCancelled(outcome);
@@ -170,14 +174,16 @@ absl::Status Run::Train() {
 
 absl::Status Run::TrainOnGames() {
   SelfPlay self_play(*agent_, team_);
+  rater_ = std::make_unique<Rater>(*agent_);
+  const auto stop = [&] { return stopped() || out_of_time(); };
   while (steps_ < max_steps_ && !out_of_time()) {
     if (stopped()) return absl::CancelledError("it was stopped");
-    ASSIGN_OR_RETURN(const SelfPlay::Progress progress, self_play.Advance(max_steps_ - steps_, [&] {
-      return stopped() || out_of_time();
-    }));
+    ASSIGN_OR_RETURN(const SelfPlay::Progress progress,
+                     self_play.Advance(max_steps_ - steps_, stop));
     steps_ += progress.steps;
     env_counters_->steps += progress.moves;
     env_counters_->episodes += progress.games;
+    rater_->RateIfDue(Elapsed(), stop);
   }
   return absl::OkStatus();
 }

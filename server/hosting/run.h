@@ -15,6 +15,7 @@
 namespace rlserve {
 
 class Grader;
+class Rater;
 
 struct RunOptions {
   // With neither, it ends at the pass mark or at the learner's default budget.
@@ -81,6 +82,7 @@ class Run {
   // Only the run's thread uses these.
   std::unique_ptr<Grader> grader_;
   double next_grade_;
+  std::unique_ptr<Rater> rater_;
 
   mutable absl::Mutex mutex_;
   v1::Run status_ ABSL_GUARDED_BY(mutex_);

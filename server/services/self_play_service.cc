@@ -2,6 +2,7 @@
 #include "core/suggest.h"
 #include "rlserve/v1/self_play_service.grpc.pb.h"
 #include "server/hosting/host.h"
+#include "server/hosting/ratings.h"
 #include "server/services/game_calls.h"
 #include "server/services/rpc.h"
 #include "server/services/search_call.h"
@@ -69,6 +70,15 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
       }
       return searches_.Answer(
           *game, std::move(player), *request, [&] { return context->IsCancelled(); }, *response);
+    });
+  }
+
+  grpc::Status GetRatings(ServerContext*, const v1::GetRatingsRequest* request,
+                          v1::GetRatingsResponse* response) override {
+    return Answer(host_.counters, "SelfPlayService/GetRatings", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
+      ASSIGN_OR_RETURN(*response, ReadRatings(*agent));
+      return absl::OkStatus();
     });
   }
 

@@ -1,4 +1,6 @@
 // The commands that make one call about one agent.
+#include <cmath>
+#include <iostream>
 #include <map>
 
 #include "client/cli/command.h"
@@ -9,6 +11,7 @@
 #include "client/cli/session.h"
 #include "core/suggest.h"
 #include "rlserve/v1/agent_service.pb.h"
+#include "rlserve/v1/self_play_service.pb.h"
 
 namespace rlserve::cli {
 namespace {
@@ -23,6 +26,28 @@ std::string SettingsText(const char* heading, const Struct& settings) {
     table.Add({key, Json(value).text()});
   }
   return absl::StrCat(heading, ":\n", table.ToString());
+}
+
+// Empty for an agent that is not rated. The rest of an agent is worth showing without them.
+v1::GetRatingsResponse FetchRatings(Session& session, const std::string& name) {
+  const auto response = session.Call(About<v1::GetRatingsRequest>(name));
+  if (!response.ok() && !absl::IsFailedPrecondition(response.status())) {
+    std::cerr << "rlserve: cannot read the ratings: " << response.status().message() << "\n";
+  }
+  return response.value_or(v1::GetRatingsResponse());
+}
+
+std::string RatingsText(const v1::GetRatingsResponse& response) {
+  if (response.ratings().empty()) return "";
+  const auto whole = [](double elo) { return absl::StrCat(std::lround(elo)); };
+  Table table("  ");
+  table.Add({"player", "steps", "Elo", "95% interval", "games"});
+  for (const v1::Rating& rating : response.ratings()) {
+    table.Add({rating.player(), rating.has_version() ? Grouped(rating.transitions()) : "",
+               whole(rating.elo()), whole(rating.elo_low()) + " to " + whole(rating.elo_high()),
+               Grouped(rating.games())});
+  }
+  return "Ratings:\n" + table.ToString();
 }
 
 absl::Status ReadSpaces(const Struct& file, v1::CreateAgentRequest& request) {
@@ -101,7 +126,7 @@ class Show : public Command {
  public:
   Usage Describe() override {
     return {.name = "show",
-            .summary = "Describe an agent: its spaces, progress and settings",
+            .summary = "Describe an agent: its spaces, progress, ratings and settings",
             .parameters = {AgentName(name_)},
             .examples = {"show taxi", "show taxi --json"}};
   }
@@ -129,9 +154,12 @@ class Show : public Command {
       table.Add({"best policy", "from step " + Grouped(agent.best_policy_transitions())});
     }
     AddRows(agent.statistics(), table);
-    session.Print(agent, absl::StrCat(agent.name(), "\n", table.ToString(),
-                                      SettingsText("Settings", agent.settings()),
-                                      SettingsText("Environment options", agent.env_options())));
+    const v1::GetRatingsResponse ratings = FetchRatings(session, name_);
+    Json json = agent;
+    if (!ratings.ratings().empty()) json.Add("ratings", Json::Array(ratings.ratings()));
+    session.Print(json, absl::StrCat(agent.name(), "\n", table.ToString(), RatingsText(ratings),
+                                     SettingsText("Settings", agent.settings()),
+                                     SettingsText("Environment options", agent.env_options())));
     return absl::OkStatus();
   }
 

@@ -1,0 +1,20 @@
+// How strong a self-play agent's saved versions are.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "agents/search/league.h"
+#include "rlserve/v1/self_play_service.pb.h"
+
+namespace rlserve {
+
+class Agent;
+class Model;
+
+// The stored league of an agent that learns from games, whose latest model is `model`. It leaves
+// out any versions that the agent lost by going back to an older checkpoint.
+absl::StatusOr<League> LoadLeague(Agent& agent, const Model& model);
+
+// The entrants that have played, and random play if any has. The agent must learn from games.
+absl::StatusOr<v1::GetRatingsResponse> ReadRatings(Agent& agent);
+
+}  // namespace rlserve
