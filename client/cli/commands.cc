@@ -11,6 +11,7 @@ Commands BuiltinCommands() {
   RLSERVE_REGISTER(commands, AddWorker);
   RLSERVE_REGISTER(commands, AddList);
   RLSERVE_REGISTER(commands, AddAgentCommands);
+  RLSERVE_REGISTER(commands, AddPlay);
   RLSERVE_REGISTER(commands, AddHistory);
   RLSERVE_REGISTER(commands, AddUpload);
   RLSERVE_REGISTER(commands, AddExport);

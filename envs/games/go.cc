@@ -1,5 +1,7 @@
 // Go by Tromp and Taylor's rules (https://tromp.github.io/go.html), but without suicide, and with a
 // limit on the length of a game. Black is seat 0.
+#include "envs/games/go.h"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -309,8 +311,7 @@ class Go {
 
 std::shared_ptr<const Game> MakeGo(const v1::GoOptions& options, std::string id) {
   const int size = options.size();
-  // With perfect play, Black is thought to lead by 9 points on a board of 7 by 7.
-  const double komi = options.has_komi() ? options.komi() : size == 7 ? 9 : 7.5;
+  const double komi = Komi(options);
   if (Go<1>::Fits(size)) return GameWith(std::move(id), Go<1>(size, komi));
   if (Go<2>::Fits(size)) return GameWith(std::move(id), Go<2>(size, komi));
   return GameWith(std::move(id), Go<6>(size, komi));
@@ -318,8 +319,13 @@ std::shared_ptr<const Game> MakeGo(const v1::GoOptions& options, std::string id)
 
 }  // namespace
 
+double Komi(const v1::GoOptions& options) {
+  // With perfect play, Black is thought to lead by 9 points on a board of 7 by 7.
+  return options.has_komi() ? options.komi() : options.size() == 7 ? 9 : 7.5;
+}
+
 void RegisterGo(EnvRegistry& registry) {
-  AddGame(registry, {.name = "Go-v0", .summary = "Surround more of the board than the other side"},
+  AddGame(registry, {.name = kGoId, .summary = "Surround more of the board than the other side"},
           Preset<v1::GoOptions>(R"({"size": 9})"), MakeGo);
 }
 

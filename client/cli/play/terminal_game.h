@@ -1,0 +1,29 @@
+// A game between a person at a terminal and an agent.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <vector>
+
+#include "client/cli/play/remote_player.h"
+
+namespace rlserve::cli {
+
+struct Console {
+  std::istream& in;
+  std::ostream& out;
+  // Show what is read, as a terminal would have.
+  bool echo = false;
+};
+
+struct PlayedGame {
+  std::vector<Move> moves;
+  // The person's, unless they quit or the input ended first.
+  std::optional<double> payoff;
+};
+
+// The person has `seat`, and the agent any other. `random` is for the game's own chance.
+absl::StatusOr<PlayedGame> PlayInTerminal(RemotePlayer& agent, int seat, Random random,
+                                          const Console& console);
+
+}  // namespace rlserve::cli
