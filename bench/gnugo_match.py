@@ -105,6 +105,16 @@ def play(ours: Engine, gnugo: Engine, colour: str, opening: tuple[str, ...]) -> 
     return Outcome(colour, moves, result, gnugo_result, any(board.get(*p) == colour for p in dead))
 
 
+def show_progress(outcomes: list[Outcome]) -> None:
+    last = outcomes[-1]
+    print(
+        f"game {len(outcomes)}, as {common.colour_name(last.colour)}: {last.result} "
+        f"(GNU Go says {last.gnugo_result}) in {len(last.moves)} moves; "
+        f"points so far: {sum(game.points() for game in outcomes):g}",
+        file=sys.stderr,
+    )
+
+
 def report(outcomes: list[Outcome]) -> None:
     games = len(outcomes)
     print(f"points: {yardstick.share(sum(game.points() for game in outcomes), games)}")
@@ -152,17 +162,15 @@ def main() -> None:
                 return play(agent, gnugo, "bw"[number % 2], openings[number // 2 % len(openings)])
 
         outcomes: list[Outcome] = []
-        for outcome in pool.map(game, range(flags.games)):
-            outcomes.append(outcome)
-            print(
-                f"game {len(outcomes)}, as {common.colour_name(outcome.colour)}: {outcome.result} "
-                f"(GNU Go says {outcome.gnugo_result}) in {len(outcome.moves)} moves; "
-                f"points so far: {sum(each.points() for each in outcomes):g}",
-                file=sys.stderr,
-            )
-    if flags.sgf:
-        flags.sgf.write_bytes(b"".join(outcome.to_sgf() for outcome in outcomes))
-    report(outcomes)
+        try:
+            for outcome in pool.map(game, range(flags.games)):
+                outcomes.append(outcome)
+                show_progress(outcomes)
+        finally:  # A match that is cut short still shows the games that it had.
+            if flags.sgf:
+                flags.sgf.write_bytes(b"".join(outcome.to_sgf() for outcome in outcomes))
+            if outcomes:
+                report(outcomes)
 
 
 if __name__ == "__main__":
