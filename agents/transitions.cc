@@ -1,5 +1,7 @@
 #include "agents/transitions.h"
 
+#include <algorithm>
+
 #include "core/archive.h"
 
 namespace rlserve {
@@ -35,6 +37,26 @@ Transitions Transitions::Slice(int begin, int end) const {
 
 void Transitions::Clear() {
   ForEachColumn([&](auto column) { (this->*column).clear(); });
+}
+
+bool Transitions::IsWhole() const {
+  const size_t count = rewards.size();
+  const auto absent_or_whole = [&](size_t size) { return size == 0 || size == count; };
+  const auto whole = [&](const Masks& column, bool may_end) {
+    if (column.empty()) return true;
+    if (column.width != actions.space().mask_width() || column.legal.size() != count * column.width)
+      return false;
+    for (int row = 0; row < count; ++row) {
+      const bool stuck = std::ranges::count(column.row(row), 0) == column.width;
+      if (stuck && !(may_end && terminated[row])) return false;
+    }
+    return true;
+  };
+  return observations.rows() == count && actions.rows() == count &&
+         next_observations.rows() == count && terminated.size() == count &&
+         truncated.size() == count && whole(masks, false) && whole(next_masks, true) &&
+         absent_or_whole(next_actions.rows()) && absent_or_whole(behavior_probabilities.size()) &&
+         absent_or_whole(lanes.size());
 }
 
 void Transitions::Serialize(Archive& archive) {

@@ -24,6 +24,9 @@ struct Transitions {
   Transitions Slice(int begin, int end) const;
   // Removes every row, and keeps the memory.
   void Clear();
+  // Whether every column has a row for each reward, or may be absent and is. Serialize leaves that
+  // to be asked.
+  bool IsWhole() const;
   void Serialize(Archive& archive);
 
   Batch observations;

@@ -47,7 +47,7 @@ constexpr LimitInfo kLimits[] = {
     {"planner_outcomes", &Limits::planner_outcomes, 1 << 30, false,
      "Entries in the table of a problem to solve"},
     {"planner_seconds", &Limits::planner_seconds, kAnyCount, false, "The time for one solution"},
-    {"search_simulations", &Limits::search_simulations, 100'000'000, false,
+    {"search_simulations", &Limits::search_simulations, 10'000'000, false,
      "Simulations of one search"},
     {"evaluation_episodes", &Limits::evaluation_episodes, kAnyCount, false,
      "Episodes of one evaluation"},

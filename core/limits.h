@@ -44,7 +44,7 @@ struct Limits {
   int64_t space_numbers = 1 << 22;
   int64_t network_parameters = 1 << 24;
   int64_t planner_outcomes = 1 << 27;
-  int64_t planner_seconds = 3600;
+  int64_t planner_seconds = 600;
   int64_t search_simulations = 1'000'000;
   int64_t evaluation_episodes = 10'000'000;
 };

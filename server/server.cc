@@ -21,7 +21,6 @@ namespace rlserve {
 namespace {
 
 constexpr int kMaxThreads = 1024;
-constexpr int kMaxRequestBytes = 256 << 20;
 // A connection whose peer has vanished is closed, and what it held freed, within twice this time.
 constexpr int kKeepaliveMilliseconds = 30'000;
 // How long the calls under way at shutdown may take to finish before they are cancelled.
@@ -89,16 +88,17 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  builder.SetMaxReceiveMessageSize(static_cast<int>(host.quotas.limits.request_bytes));
   std::vector<std::string> names;
   for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService,
                           MakePlanningService, MakeSelfPlayService}) {
     names.push_back(services.emplace_back(make(host))->name());
   }
-  services.push_back(MakeHealthService(std::move(names)));
+  services.push_back(MakeHealthService(std::move(names), host.quotas.streams));
   for (const auto& service : services) builder.RegisterService(&service->grpc_service());
   // Queues hand events to each other through the kernel, so more pay only on a large machine.
-  driver = std::make_unique<StreamDriver>(builder, std::max(1, host.team.size() / 4));
+  driver = std::make_unique<StreamDriver>(builder, std::max(1, host.team.size() / 4),
+                                          host.quotas.streams);
   grpc = builder.BuildAndStart();
   if (grpc == nullptr) return NotNow("cannot listen on ", wanted, "; choose another with --listen");
   address = listen.ToString();
@@ -112,7 +112,7 @@ std::string Server::Parts::Metrics() const {
   std::vector<v1::AgentInfo> agents;
   for (const std::shared_ptr<Agent>& agent : host.agents.Loaded())
     agents.push_back(agent->Summary());
-  return RenderMetrics(host.counters, agents);
+  return RenderMetrics(host.counters, host.quotas, agents);
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, EnvRegistry envs,
@@ -125,9 +125,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   ConfigureLog(options.quiet);
 
   std::unique_ptr<Server> server(new Server(std::unique_ptr<Parts>(
-      new Parts{{std::move(envs), std::move(algorithms),
+      new Parts{{std::move(envs),
+                 std::move(algorithms),
                  Team(options.threads == 0 ? AvailableCores() : options.threads),
-                 Store(options.state_dir)}})));
+                 Store(options.state_dir),
+                 {options.limits}}})));
   Parts& parts = *server->parts_;
   parts.host.envs.opponents = &parts.host.opponents;
   RETURN_IF_ERROR(parts.StartGrpc(listen));

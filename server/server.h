@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "agents/registry.h"
+#include "core/limits.h"
 #include "envs/registry.h"
 
 namespace rlserve {
@@ -23,6 +24,7 @@ struct ServerOptions {
   int threads = 0;
   // How often the agents that have changed are saved.
   double save_seconds = 60;
+  Limits limits = {};
   // Logs only warnings and errors.
   bool quiet = false;
 };

@@ -18,7 +18,7 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.is_relative_to(ROOT / "tests/long"):
+        if item.path.is_relative_to(ROOT / "tests/long") and not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(3600))
 
 

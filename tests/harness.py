@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import signal
 import socket
@@ -100,6 +101,19 @@ class Server:
         wanted = {f'{key}="{value}"' for key, value in labels.items()}
         values = [float(value) for found, value in series if wanted <= set(found.split(","))]
         return sum(values) if values else None
+
+    def usage(self):
+        """What the process takes of the machine."""
+        process = Path(f"/proc/{self.process.pid}")
+        status = dict(re.findall(r"(\w+):\s+(\d+)", (process / "status").read_text()))
+        ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+        return {
+            "resident_bytes": int(status["VmRSS"]) * 1024,
+            "peak_bytes": int(status["VmHWM"]) * 1024,
+            "threads": int(status["Threads"]),
+            "descriptors": len(os.listdir(process / "fd")),
+            "processor_seconds": sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"),
+        }
 
     def stop(self, signal_number=signal.SIGTERM):
         """Returns the exit status."""

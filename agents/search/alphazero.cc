@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "agents/nn/network.h"
 #include "agents/registry.h"
 #include "agents/schedule.h"
 #include "agents/search/game_learner.h"
@@ -170,6 +171,24 @@ Settings Defaults(const Spaces& spaces) {
                 settings);
 }
 
+absl::Status Reserve(const Settings& settings, const GameSpec& game, int parameters,
+                     Allowance allowance) {
+  // The compiled forms of its weights are as large again as all the rest.
+  RETURN_IF_ERROR(AdmitNetwork(parameters, allowance));
+  RETURN_IF_ERROR(allowance.Reserve(kBytesPerParameter * parameters, "its compiled network"));
+  // A row keeps each layer's outputs, plain and transformed, and has a share of a shard's gradient.
+  const double layers = 2.0 * settings.blocks() + 2;
+  const double row =
+      sizeof(float) * (4 * layers * game.board->cells() * settings.channels() + parameters / 32.0);
+  RETURN_IF_ERROR(allowance.Reserve(row * settings.batch_size(),
+                                    absl::StrCat("a batch_size of ", settings.batch_size())));
+  // Its policy, its value and move, and its share of its game's record. A round waits outside it.
+  const double position = sizeof(uint16_t) * game.moves + 32.0;
+  const double round = 1.0 * settings.games_per_round() * game.board->cells();
+  return allowance.Reserve(position * (settings.max_window() + round),
+                           absl::StrCat("a max_window of ", settings.max_window()));
+}
+
 absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
                                               const LearnerContext& context) {
   if (context.game == nullptr) {
@@ -177,6 +196,8 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   }
   ASSIGN_OR_RETURN(ResidualNetwork network,
                    NetworkFor(context.game->spec(), settings.blocks(), settings.channels()));
+  RETURN_IF_ERROR(
+      Reserve(settings, context.game->spec(), network.parameter_count(), context.allowance));
   return std::make_unique<AlphaZero>(settings, context, std::move(network));
 }
 

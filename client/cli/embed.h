@@ -18,6 +18,7 @@ inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
     ServerOptions options{.insecure = asked.insecure,
                           .state_dir = asked.state_dir,
                           .threads = asked.threads,
+                          .limits = asked.limits,
                           .quiet = asked.quiet};
     if (!asked.listen.empty()) options.listen = asked.listen;
     if (!asked.http.empty()) options.http = asked.http;

@@ -23,6 +23,11 @@ absl::StatusOr<std::string> DefaultStateDir() {
 }  // namespace
 
 std::vector<Parameter> Session::Parameters() {
+  const auto read_limit = [this](const std::string& text) -> absl::Status {
+    limit_flags_.push_back(text);
+    ASSIGN_OR_RETURN(limits_, Limits::Parse(limit_flags_));
+    return absl::OkStatus();
+  };
   return {
       {"--server HOST:PORT", "Use this server instead of an embedded one", Text(server_address_)},
       {"--state-dir DIR",
@@ -30,6 +35,8 @@ std::vector<Parameter> Session::Parameters() {
        Text(state_dir_)},
       {"--threads N", "The threads for numeric work (default: one for each core)",
        Whole(threads_, 0, kMaxThreads)},
+      {"--limit NAME=VALUE", "Change a limit, as in memory=8GiB; `rlserve list limits` shows them",
+       read_limit, Parameter::kRepeated},
       {"--json", "Print the result as JSON", Switch(json_)},
   };
 }
@@ -47,8 +54,9 @@ absl::StatusOr<Client> Session::Connect() {
     ASSIGN_OR_RETURN(const EmbeddedServer server,
                      Launch({.listen = "127.0.0.1:0", .http = "127.0.0.1:0", .quiet = true}));
     address = server.address;
-  } else if (!state_dir_.empty() || threads_) {
-    std::cerr << "rlserve: with --server, the server's own --state-dir and --threads apply\n";
+  } else if (!state_dir_.empty() || threads_ || !limit_flags_.empty()) {
+    std::cerr
+        << "rlserve: with --server, the server's own --state-dir, --threads and --limit apply\n";
   }
   ASSIGN_OR_RETURN(client_, Client::Connect(address));
   // An embedded server cannot go away, however long it takes to load or save an agent.
@@ -70,6 +78,7 @@ absl::StatusOr<EmbeddedServer> Session::Launch(EmbeddedServer::Options options) 
     ASSIGN_OR_RETURN(options.state_dir, DefaultStateDir());
   }
   options.threads = threads();
+  options.limits = limits_;
   ASSIGN_OR_RETURN(embedded_, launch_.start(options));
   return *embedded_;
 }

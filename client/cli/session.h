@@ -11,6 +11,7 @@
 #include "client/cli/command.h"
 #include "client/cli/json.h"
 #include "client/cpp/client.h"
+#include "core/limits.h"
 #include "envs/registry.h"
 
 namespace rlserve::cli {
@@ -26,6 +27,7 @@ struct EmbeddedServer {
     bool quiet = false;
     std::string state_dir;
     int threads = 0;
+    Limits limits = {};
   };
 
   std::string address;
@@ -51,6 +53,8 @@ class Session {
   // 0 stands for all cores.
   int threads() const { return static_cast<int>(threads_.value_or(0)); }
   const EnvRegistry& envs() const { return launch_.envs; }
+  // Those of an embedded server.
+  const Limits& limits() const { return limits_; }
   // The flags with which a later command finds the same agents.
   std::vector<std::string> LocationFlags() const;
 
@@ -67,7 +71,7 @@ class Session {
   // Prints whichever form of the result was asked for. `text` ends with a newline.
   void Print(const Json& json, const std::string& text) const;
 
-  // Starts the embedded server, with the session's state directory and threads.
+  // Starts the embedded server, with the session's state directory, threads and limits.
   absl::StatusOr<EmbeddedServer> Launch(EmbeddedServer::Options options);
   // Shuts down the embedded server, if there is one.
   absl::Status Close();
@@ -82,6 +86,8 @@ class Session {
   std::string server_address_;
   std::string state_dir_;
   std::optional<int64_t> threads_;
+  std::vector<std::string> limit_flags_;
+  Limits limits_;
   std::optional<EmbeddedServer> embedded_;
   std::optional<Client> client_;
   int exit_status_ = 0;

@@ -42,6 +42,10 @@ absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
     return absl::UnimplementedError(absl::StrCat(
         "the server at ", address, " does not know this call; is it an rlserve of this version?"));
   }
+  if (absl::StrContains(result.message(), "Received message larger than max")) {
+    return TooLarge(result.message(),
+                    "; send less at a time, or raise the server's --limit request_bytes=VALUE");
+  }
   if (absl::IsInternal(result) && result.message().empty()) {
     return absl::InternalError("the server could not parse the request; all text must be UTF-8");
   }

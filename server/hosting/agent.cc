@@ -22,6 +22,9 @@ void AgentState::Serialize(Archive& archive) {
   archive(inbox, writers, waiting, logged, rollout);
   selection.Serialize(archive, inbox.learner());
   if (inbox.learner().games() != nullptr) archive(ledger, uncounted_steps);
+  archive.Require(
+      !archive.reading() || (writers.Fits(inbox) && logged.Fits(inbox) && rollout.Fits(inbox)),
+      "the state of a lane");
 }
 
 Agent::Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,
@@ -39,6 +42,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agent::Create(const std::string& name, Bl
                                                      const Blueprint::Lender& lender,
                                                      const Primer& prime,
                                                      const Workshop& workshop) {
+  blueprint.memory = std::make_shared<Claim>(workshop.quotas.memory);
   absl::StatusOr<std::unique_ptr<Learner>> made =
       blueprint.MakeLearner(workshop.algorithms, &workshop.team, lender);
   if (!made.ok()) {
@@ -71,6 +75,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agent::Load(const std::string& name,
     ASSIGN_OR_RETURN(const auto frames, ReadFrames(folder.path / kBlueprintFile, 1));
     ASSIGN_OR_RETURN(blueprint, Blueprint::Parse(frames[0], workshop.algorithms));
     RETURN_IF_ERROR(blueprint.FindGame(workshop.envs));
+    blueprint.memory = std::make_shared<Claim>(workshop.quotas.memory);
     return checkpoints.Load(folder.path, begin,
                             [&](absl::string_view bytes) { return LoadFromBytes(bytes, *state); });
   };
@@ -122,6 +127,7 @@ void Agent::Publish() {
 v1::AgentInfo Agent::Summarize() {
   const Inbox& inbox = state_->inbox;
   const LearnerReport report = inbox.learner().Report();
+  blueprint_.memory->Follow(GrownBytes(report, state_->inbox.learner().log()));
   v1::AgentInfo info;
   info.set_name(name_);
   info.set_algorithm(blueprint_.algorithm->name);

@@ -17,6 +17,7 @@
 #include "server/hosting/game_traffic.h"
 #include "server/hosting/inbox.h"
 #include "server/hosting/logged_data.h"
+#include "server/hosting/quotas.h"
 #include "server/hosting/rollout.h"
 #include "server/hosting/selection.h"
 #include "server/hosting/waiting_rows.h"
@@ -62,6 +63,7 @@ struct Workshop {
   Team& team;
   Counters& counters;
   const Store& store;
+  Quotas& quotas;
 };
 
 // Thread-safe. Whatever learns or saves takes turns through Lock; Act, Estimate and Summary never
@@ -101,6 +103,8 @@ class Agent {
   LearnerTraits traits() const { return state_->inbox.learner().traits(); }
   // Null unless it learns from games. Without the lock, only its const methods that allow it.
   const GameLearner* games() const { return state_->inbox.learner().games(); }
+  // RESOURCE_EXHAUSTED while it has outgrown the memory budget. Whatever brings experience asks.
+  absl::Status CheckRoom() const { return blueprint_.memory->CheckGrowth("the agent"); }
   // Learner::Check.
   absl::Status Check(const Transitions& rows) const { return state_->inbox.learner().Check(rows); }
 

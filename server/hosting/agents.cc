@@ -76,6 +76,11 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& na
     return BorrowedPolicy{lender, agent->blueprint().ToBytes(), SaveToBytes(*agent->Freeze(true))};
   };
   RETURN_IF_ERROR(workshop_.store.CheckFree(name));
+  const Contribution creation(creations_);
+  const auto under_way = static_cast<double>(creations_);
+  RETURN_IF_ERROR(workshop_.quotas.limits.Check(
+      &Limits::agents, under_way + static_cast<double>(workshop_.store.Names().size()),
+      "with this one, the number of agents"));
   std::shared_ptr<Agent> created;
   RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
     ASSIGN_OR_RETURN(entry = created,

@@ -48,6 +48,7 @@ class Agents {
   std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
 
   const Workshop workshop_;
+  Counter creations_ = 0;
   mutable absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<Agent>> loaded_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "core/archive.h"
+#include "core/quota.h"
 #include "core/settings.h"
 #include "core/wire.h"
 #include "google/protobuf/util/json_util.h"
@@ -52,6 +53,7 @@ absl::StatusOr<std::shared_ptr<const Policy>> Thaw(const BorrowedPolicy& borrowe
                    " has other spaces, so its policy cannot be used");
   }
   lender.game = borrower.game;
+  if (borrower.memory) lender.memory = std::make_shared<Claim>(borrower.memory->quota());
   ASSIGN_OR_RETURN(const std::unique_ptr<Learner> learner, lender.MakeLearner(algorithms, team));
   const std::shared_ptr<Policy> policy = learner->Freeze();
   RETURN_IF_ERROR(LoadFromBytes(borrowed.policy, *policy));
@@ -101,6 +103,10 @@ absl::StatusOr<Blueprint> Blueprint::Parse(absl::string_view bytes,
   ASSIGN_OR_RETURN(blueprint.spaces.action, ParseSpace(stored.action_space));
   std::unique_ptr<Message> settings = blueprint.algorithm->defaults(blueprint.spaces);
   RETURN_IF_ERROR(ParseMessage(stored.settings, *settings));
+  // Learners rely on the ranges of their settings.
+  const absl::Status ranges =
+      Overlay(ToStruct(*settings), *std::unique_ptr<Message>(settings->New()));
+  if (!ranges.ok()) return absl::DataLossError(ranges.message());
   blueprint.settings = std::move(settings);
   if (stored.env) RETURN_IF_ERROR(ParseMessage(*stored.env, blueprint.env.emplace()));
   return blueprint;
@@ -134,8 +140,9 @@ absl::StatusOr<std::unique_ptr<Learner>> Blueprint::MakeLearner(const AlgorithmR
     ASSIGN_OR_RETURN(BorrowedPolicy policy, lender(agent));
     return Thaw(borrowed.emplace_back(std::move(policy)), *this, algorithms, team);
   };
-  absl::StatusOr<std::unique_ptr<Learner>> learner =
-      algorithm->make(*settings, {spaces, team, borrow, game});
+  if (memory) memory->Release();
+  absl::StatusOr<std::unique_ptr<Learner>> learner = algorithm->make(
+      *settings, {spaces, team, borrow, game, memory ? Allowance(*memory) : Allowance()});
   if (!learner.ok()) return Annotate(learner.status(), algorithm->name);
   return learner;
 }

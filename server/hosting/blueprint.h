@@ -70,6 +70,8 @@ struct Blueprint {
   // The game behind `env`, if it is one. It is not stored: call FindGame after New or Parse.
   std::shared_ptr<const Game> game;
   std::vector<BorrowedPolicy> borrowed;
+  // If set, it holds what the last learner that was made from this has reserved. It is not stored.
+  std::shared_ptr<Claim> memory;
 };
 
 // The names of the algorithms that take these spaces with their default settings, and are `wanted`.

@@ -38,8 +38,6 @@ struct Trial {
   bool greedy = true;
 };
 
-inline constexpr int kMaxEpisodes = 10'000'000;
-
 // Adds the trial's episodes to `returns`, or is CANCELLED once `cancelled` says so.
 absl::Status Play(const Policy& policy, const Env& env, const Trial& trial,
                   absl::FunctionRef<bool()> cancelled, Returns& returns);

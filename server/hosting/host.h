@@ -14,17 +14,18 @@ namespace rlserve {
 
 // Each member is thread-safe, and may use those before it.
 struct Host {
-  Workshop workshop() { return {envs, algorithms, team, counters, store}; }
+  Workshop workshop() { return {envs, algorithms, team, counters, store, quotas}; }
 
   // It gets `opponents` before the server starts, and then never changes.
   EnvRegistry envs;
   const AlgorithmRegistry algorithms;
   Team team;
   Store store;
+  Quotas quotas;
   Counters counters = {};
   Agents agents{workshop()};
   HostedOpponents opponents{agents};
-  Runs runs = {};
+  Runs runs{quotas.limits};
 };
 
 }  // namespace rlserve

@@ -171,12 +171,28 @@ std::optional<double> Inbox::episode_return() const {
          static_cast<double>(std::min<int64_t>(return_count_, returns_.size()));
 }
 
+bool Inbox::IsSound() const {
+  const auto is_count = [](int64_t number) { return number >= 0 && number < int64_t{1} << 60; };
+  const auto is_counted = [&](Holder holder) {
+    return std::ranges::count(holders_, holder) == lanes_held_by(holder);
+  };
+  return lane_returns_.size() == holders_.size() &&
+         std::ranges::all_of(free_lanes_,
+                             [&](int32_t lane) { return Holds(Holder::kNobody, lane); }) &&
+         std::ranges::all_of(std::array{Holder::kStream, Holder::kRun, Holder::kWriter},
+                             is_counted) &&
+         std::ranges::all_of(
+             std::array{transitions_, logged_steps_, episodes_, policy_version_, return_count_},
+             is_count);
+}
+
 void Inbox::Serialize(Archive& archive) {
   std::string failure(failure_.message());
   archive(*learner_, exploration_, failure, holders_, lane_returns_, free_lanes_, held_,
           transitions_, episodes_, policy_version_, returns_, return_count_, measurements_,
           next_record_, logged_steps_);
   watchdog_.Serialize(archive, *learner_);
+  archive.Require(!archive.reading() || IsSound(), "a count or a lane");
   if (!archive.reading() || !archive.ok()) return;
   if (!failure.empty()) failure_ = NotNow(failure);
   for (int32_t lane = 0; lane < holders_.size(); ++lane) {

@@ -64,6 +64,9 @@ class Inbox {
   // The lane's episode, if one is under way, counts as truncated.
   void CutLane(int32_t lane);
   void CloseLane(int32_t lane);
+  bool Holds(Holder holder, int32_t lane) const {
+    return lane >= 0 && lane < holders_.size() && holders_[lane] == holder;
+  }
   int lanes_held_by(Holder holder) const { return held_[static_cast<int>(holder)]; }
 
   // Notes a change to the policy other than by learning.
@@ -93,6 +96,8 @@ class Inbox {
  private:
   // Has the learner do `work`, for `steps` steps, on `rows` if there are any.
   void Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work);
+  // Whether what was read hangs together.
+  bool IsSound() const;
   // Returns the failure, if there is one.
   absl::Status RecordIfDue();
 

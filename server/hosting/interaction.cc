@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "core/status.h"
 #include "core/wire.h"
 
 namespace rlserve {
 namespace {
-
-constexpr int64_t kMaxLaneBytes = int64_t{1} << 30;
 
 absl::Status NoEpisode(absl::string_view what, size_t index, int32_t lane) {
   return NotNow(what, index, " continues lane ", lane,
@@ -16,6 +15,19 @@ absl::Status NoEpisode(absl::string_view what, size_t index, int32_t lane) {
 
 }  // namespace
 
+double Interaction::Bytes(const Spaces& spaces, const Options& options) {
+  // The request, its events, the last decision, the transition's two ends and the next query.
+  constexpr double kCopies = 6;
+  constexpr double kBytesAroundRow = 128;
+  const auto row = static_cast<double>(WireBytesPerRow(spaces.observation, v1::TENSOR_FORM_DATA) +
+                                       WireBytesPerRow(spaces.action, v1::TENSOR_FORM_DATA) +
+                                       spaces.action.mask_width());
+  const double waiting = std::min<double>(1.0 * options.lane_count * options.reward_delay,
+                                          static_cast<double>(MaxQueuedRows(spaces)));
+  return options.lane_count * (kCopies * row + kBytesAroundRow) +
+         waiting * (2 * row + sizeof(Delivery));
+}
+
 absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<Agent> agent,
                                                                const Options& options) {
   const int lane_count = options.lane_count;
@@ -23,13 +35,6 @@ absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<A
       options.reward_delay > most) {
     return TooLarge("reward_delay is ", options.reward_delay, ", but with ", lane_count,
                     " lanes of these spaces it may be at most ", most);
-  }
-  const int64_t lane_bytes = WireBytesPerRow(agent->spaces().observation, v1::TENSOR_FORM_DATA) +
-                             WireBytesPerRow(agent->spaces().action, v1::TENSOR_FORM_DATA) +
-                             agent->spaces().action.mask_width();
-  if (lane_count > kMaxLaneBytes / lane_bytes) {
-    return TooLarge("lane_count is ", lane_count, ", but at most ", kMaxLaneBytes / lane_bytes,
-                    " lanes of these spaces fit in the 1 GiB that a stream may hold");
   }
   ASSIGN_OR_RETURN(std::vector<int32_t> lanes,
                    agent->Lock()->inbox.OpenLanes(lane_count, Inbox::Holder::kStream));
@@ -69,6 +74,7 @@ bool Interaction::Prepare() {
 }
 
 absl::Status Interaction::Apply(const Events& events) {
+  RETURN_IF_ERROR(agent_->CheckRoom());
   RETURN_IF_ERROR(SortRewards(events));
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);

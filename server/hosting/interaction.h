@@ -46,6 +46,8 @@ class Interaction {
     int reward_delay = 0;
   };
 
+  // About what one with these options holds, a real-time stream's backlog aside.
+  static double Bytes(const Spaces& spaces, const Options& options);
   static absl::StatusOr<std::unique_ptr<Interaction>> Open(std::shared_ptr<Agent> agent,
                                                            const Options& options);
   // The steps that are waiting are learned from, and the episodes under way count as truncated.

@@ -71,7 +71,8 @@ absl::StatusOr<Transitions> LoggedData::Read(Cursor& cursor, int64_t limit, cons
   if (path != cursor.loaded_path) {
     cursor.loaded_path.clear();
     ASSIGN_OR_RETURN(const std::vector<std::string> frames, ReadFrames(path, 1));
-    if (!LoadFromBytes(frames[0], cursor.loaded).ok() || cursor.row >= cursor.loaded.rows()) {
+    if (!LoadFromBytes(frames[0], cursor.loaded).ok() || !cursor.loaded.IsWhole() ||
+        cursor.row >= cursor.loaded.rows()) {
       return absl::DataLossError(path.string() + " belongs to another agent");
     }
     cursor.loaded_path = path;
@@ -94,5 +95,13 @@ void LoggedData::Upload::Serialize(Archive& archive) { archive(id, chunks); }
 void LoggedData::Cursor::Serialize(Archive& archive) { archive(upload, chunk, row, lane); }
 
 void LoggedData::Serialize(Archive& archive) { archive(uploads_, rows_, fresh_, pass_); }
+
+bool LoggedData::Fits(const Inbox& inbox) const {
+  const auto fits = [&](const Cursor& cursor) {
+    return cursor.upload >= 0 && cursor.upload <= uploads_.size() && cursor.row >= 0 &&
+           (cursor.lane < 0 || inbox.Holds(Inbox::Holder::kRun, cursor.lane));
+  };
+  return (uploads_.empty() ? rows_ == 0 : rows_ > 0) && fits(fresh_) && fits(pass_);
+}
 
 }  // namespace rlserve

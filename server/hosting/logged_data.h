@@ -48,6 +48,8 @@ class LoggedData {
   absl::Status Advance(int64_t limit, const std::filesystem::path& home, Inbox& inbox);
 
   void Serialize(Archive& archive);
+  // Whether what was read agrees with the inbox.
+  bool Fits(const Inbox& inbox) const;
 
  private:
   struct Upload {

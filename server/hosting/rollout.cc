@@ -10,7 +10,7 @@
 namespace rlserve {
 
 absl::StatusOr<bool> Rollout::Attach(const Env& env, VectorOptions options, uint64_t seed,
-                                     Inbox& inbox) {
+                                     Quota& memory, Inbox& inbox) {
   const LearnerTraits traits = inbox.learner().traits();
   const EnvSpec& spec = env.spec();
   const std::string fingerprint =
@@ -22,6 +22,8 @@ absl::StatusOr<bool> Rollout::Attach(const Env& env, VectorOptions options, uint
 
   options.autoreset = Autoreset::kSameStep;
   options.exploring_starts = traits.exploring_starts;
+  auto claim = std::make_unique<Claim>(memory);
+  options.allowance = Allowance(*claim);
   ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env.MakeVector(options));
   Timestep timestep(spec);
   if (resumes) {
@@ -39,6 +41,7 @@ absl::StatusOr<bool> Rollout::Attach(const Env& env, VectorOptions options, uint
   }
   fingerprint_ = fingerprint;
   envs_ = std::move(envs);
+  memory_ = std::move(claim);
   snapshot_.clear();
   timestep_ = std::move(timestep);
   return !resumes;
@@ -85,6 +88,14 @@ absl::Status Rollout::Step(Inbox& inbox) {
 void Rollout::Serialize(Archive& archive) {
   if (envs_ != nullptr) snapshot_ = envs_->Snapshot();
   archive(fingerprint_, snapshot_, starts_, pending_, fed_);
+}
+
+bool Rollout::Fits(const Inbox& inbox) const {
+  const auto is_held = [&](int32_t lane) { return inbox.Holds(Inbox::Holder::kRun, lane); };
+  if (!std::ranges::all_of(pending_.lanes, is_held)) return false;
+  if (fingerprint_.empty()) return true;
+  return starts_.size() == size() && fed_ >= 0 && fed_ <= pending_.rows() &&
+         (pending_.rows() == 0 || (pending_.rows() == size() && pending_.IsWhole()));
 }
 
 }  // namespace rlserve

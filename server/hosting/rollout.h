@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/quota.h"
 #include "envs/env.h"
 #include "server/hosting/inbox.h"
 
@@ -21,7 +22,8 @@ class Rollout {
 
   // Goes on with the episodes under way, if they are of the same environment and size. Otherwise
   // it cuts them, starts others and returns true. A size of 0 leaves the choice to the learner.
-  absl::StatusOr<bool> Attach(const Env& env, VectorOptions options, uint64_t seed, Inbox& inbox);
+  absl::StatusOr<bool> Attach(const Env& env, VectorOptions options, uint64_t seed, Quota& memory,
+                              Inbox& inbox);
 
   // Feeds the inbox at most `limit` transitions, from at most one step of the environments.
   absl::Status Advance(int64_t limit, Inbox& inbox);
@@ -31,12 +33,15 @@ class Rollout {
   int size() const { return static_cast<int>(pending_.lanes.size()); }
 
   void Serialize(Archive& archive);
+  // Whether what was read agrees with the inbox.
+  bool Fits(const Inbox& inbox) const;
 
  private:
   absl::Status Step(Inbox& inbox);
 
   // Tells environments and their options apart; empty if there are no episodes to go on with.
   std::string fingerprint_;
+  std::unique_ptr<Claim> memory_;
   std::unique_ptr<VectorEnv> envs_;
   // The environments of a loaded agent, until a run attaches.
   std::string snapshot_;

@@ -61,9 +61,10 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
     // Beating the environment's opponent is no reason to stop.
     if (!options.steps && !options.seconds) options.steps = agent->traits().default_steps;
   } else {
-    ASSIGN_OR_RETURN(const bool is_new,
-                     state->rollout.Attach(*env, {.size = options.num_envs, .team = &workshop.team},
-                                           agent->blueprint().seed(), state->inbox));
+    ASSIGN_OR_RETURN(
+        const bool is_new,
+        state->rollout.Attach(*env, {.size = options.num_envs, .team = &workshop.team},
+                              agent->blueprint().seed(), workshop.quotas.memory, state->inbox));
     if (is_new) {
       state->selection = {};
       state->selection.ScheduleAfter(state->inbox.transitions());
@@ -162,6 +163,7 @@ void Run::Main() {
 absl::Status Run::Train() {
   while (steps_ < max_steps_ && !out_of_time()) {
     if (stopped()) return absl::CancelledError("it was stopped");
+    RETURN_IF_ERROR(agent_->CheckRoom());
     ASSIGN_OR_RETURN(const bool due, TakeTurn());
     if (due) {
       ASSIGN_OR_RETURN(const bool passes, ValidateLatest());

@@ -2,27 +2,39 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "server/log.h"
 
 namespace rlserve {
 namespace {
 
-constexpr int kMaxRuns = 256;
-
 bool IsUnderWay(const std::shared_ptr<Run>& run) { return !run->Wait(absl::ZeroDuration()); }
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Run>> Runs::Add(
-    const std::string& agent, absl::FunctionRef<absl::StatusOr<std::shared_ptr<Run>>()> start) {
-  const absl::MutexLock start_lock(&start_mutex_);
+absl::Status Runs::Admit(const std::string& agent) {
+  const absl::MutexLock lock(&mutex_);
   if (closed_) return absl::UnavailableError("the server is shutting down");
-  if (const auto earlier = Find(agent); earlier.ok() && IsUnderWay(*earlier)) {
+  const auto earlier = runs_.find(agent);
+  if (starting_.contains(agent) || (earlier != runs_.end() && IsUnderWay(earlier->second))) {
     return NotNow("the agent ", Quote(agent), " is already training; stop that run first");
   }
-  if (std::ranges::count_if(All(), IsUnderWay) >= kMaxRuns) {
-    return TooLarge("a server has at most ", kMaxRuns, " runs under way");
-  }
+  const size_t others = starting_.size() + std::ranges::count_if(runs_, [](const auto& entry) {
+                          return IsUnderWay(entry.second);
+                        });
+  RETURN_IF_ERROR(limits_.Check(&Limits::runs, static_cast<double>(others + 1),
+                                "with this one, the number of runs"));
+  starting_.insert(agent);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<Run>> Runs::Add(
+    const std::string& agent, absl::FunctionRef<absl::StatusOr<std::shared_ptr<Run>>()> start) {
+  RETURN_IF_ERROR(Admit(agent));
+  const absl::Cleanup settle = [&] {
+    const absl::MutexLock lock(&mutex_);
+    starting_.erase(agent);
+  };
   ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, start());
   LogInfo(absl::StrCat("started a run of ", agent));
   const absl::MutexLock lock(&mutex_);
@@ -44,7 +56,8 @@ std::vector<std::shared_ptr<Run>> Runs::All() const {
 }
 
 void Runs::Remove(const std::string& agent) {
-  absl::ReleasableMutexLock lock(&mutex_);
+  const auto settled = [&] { return !starting_.contains(agent); };
+  absl::ReleasableMutexLock lock(&mutex_, absl::Condition(&settled));
   const auto entry = runs_.extract(agent);
   lock.Release();
   if (entry.empty()) return;
@@ -53,8 +66,12 @@ void Runs::Remove(const std::string& agent) {
 }
 
 void Runs::Close() {
-  const absl::MutexLock start_lock(&start_mutex_);
-  closed_ = true;
+  {
+    const auto settled = [this] { return starting_.empty(); };
+    const absl::MutexLock lock(&mutex_);
+    closed_ = true;
+    mutex_.Await(absl::Condition(&settled));
+  }
   for (const std::shared_ptr<Run>& run : All()) run->RequestStop();
   for (const std::shared_ptr<Run>& run : All()) run->Wait(absl::InfiniteDuration());
 }

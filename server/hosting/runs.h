@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace rlserve {
 // The latest run of each agent. Thread-safe.
 class Runs {
  public:
+  explicit Runs(const Limits& limits) : limits_(limits) {}
+
   // Calls `start` unless the agent has a run under way, or the server too many.
   absl::StatusOr<std::shared_ptr<Run>> Add(
       const std::string& agent, absl::FunctionRef<absl::StatusOr<std::shared_ptr<Run>>()> start);
@@ -28,11 +31,15 @@ class Runs {
   void Close();
 
  private:
-  // Starting a run may wait for its agent, so it has a lock apart from that of the lookups.
-  absl::Mutex start_mutex_;
-  bool closed_ ABSL_GUARDED_BY(start_mutex_) = false;
+  // Counts the agent among those that are starting, if it may.
+  absl::Status Admit(const std::string& agent);
+
+  const Limits& limits_;
   mutable absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<Run>> runs_ ABSL_GUARDED_BY(mutex_);
+  // Starting may wait for a busy agent, so it is done without the lock.
+  std::set<std::string> starting_ ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rlserve

@@ -77,13 +77,16 @@ absl::StatusOr<std::unique_ptr<StagedLog>> StagedLog::Begin(std::shared_ptr<Agen
                   absl::StrJoin(able, ", "));
   }
   RETURN_IF_ERROR(agent->Lock()->inbox.failure());
+  RETURN_IF_ERROR(agent->CheckRoom());
   ASSIGN_OR_RETURN(std::filesystem::path path, workshop.store.Stage());
   if (mkdir(path.c_str(), 0700) != 0) return FileError("create", path);
-  return std::unique_ptr<StagedLog>(new StagedLog(std::move(agent), std::move(path)));
+  return std::unique_ptr<StagedLog>(
+      new StagedLog(std::move(agent), std::move(path), workshop.quotas.limits));
 }
 
-StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path)
+StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path, const Limits& limits)
     : agent_(std::move(agent)),
+      limits_(limits),
       chunk_rows_(ChunkRows(agent_->spaces())),
       folder_{std::move(path)},
       buffer_(agent_->spaces()) {}
@@ -128,9 +131,8 @@ absl::Status StagedLog::WriteChunk(bool is_last) {
   chunk.lanes.clear();
   const std::string bytes = SaveToBytes(chunk);
   bytes_ += std::ssize(bytes);
-  if (bytes_ > kMaxBytes) {
-    return TooLarge("the rows of an upload may take at most ", kMaxBytes >> 30, " GiB; split it");
-  }
+  RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(bytes_),
+                                "the size of the rows so far"));
   return WriteFrames(LogFolder::ChunkPath(folder_.path, folder_.chunks++), {bytes});
 }
 

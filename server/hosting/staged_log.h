@@ -15,9 +15,6 @@ namespace rlserve {
 // committed, it leaves nothing behind. Not thread-safe.
 class StagedLog {
  public:
-  // The most that an upload may take on disk, as it arrives and as it is kept.
-  static constexpr int64_t kMaxBytes = int64_t{16} << 30;
-
   // Refuses an agent that cannot learn from logged data, and names the algorithms that can.
   static absl::StatusOr<std::unique_ptr<StagedLog>> Begin(std::shared_ptr<Agent> agent,
                                                           const Workshop& workshop);
@@ -39,12 +36,13 @@ class StagedLog {
   absl::StatusOr<bool> Commit(const std::string& upload_id);
 
  private:
-  StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path);
+  StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path, const Limits& limits);
 
   // Writes out the buffer; unless it is the last, all but one row, whose successor is not known.
   absl::Status WriteChunk(bool is_last);
 
   const std::shared_ptr<Agent> agent_;
+  const Limits& limits_;
   const int chunk_rows_;
   LogFolder folder_;
   int64_t bytes_ = 0;

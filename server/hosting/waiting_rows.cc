@@ -90,10 +90,14 @@ void WaitingRows::Serialize(Archive& archive) {
   for (const auto& [writer, rows] : counts) {
     Queue& queue = queues_[writer];
     archive(queue.delay);
+    archive.Require(queue.delay >= 0, "a reward delay");
     for (int index = 0; index < rows && archive.ok(); ++index) {
       Row read{Transitions(spaces_)};
       Row& row = archive.reading() ? read : queue.rows[index];
       archive(row.transition, row.lane, row.decision);
+      archive.Require(row.transition.rows() == 1 && row.transition.IsWhole() &&
+                          row.transition.lanes.size() == row.lane.has_value(),
+                      "a waiting row");
       if (archive.reading()) Push(std::move(read), queue);
     }
   }

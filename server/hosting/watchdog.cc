@@ -74,6 +74,10 @@ void Watchdog::Serialize(Archive& archive, const Learner& learner) {
   bool has_copy = copy_ != nullptr;
   archive(possible_value_, steps_, checks_, next_check_, probes_, has_copy, copy_steps_,
           copy_limit_, engaged_);
+  archive.Require(steps_ >= 0 && steps_ < int64_t{1} << 60 && copy_steps_ >= 0 &&
+                      copy_steps_ <= steps_ && checks_ >= 0 &&
+                      (!has_copy || probes_.rows() == kProbes),
+                  "the watch for divergence");
   if (!has_copy) return;
   if (archive.reading()) copy_ = learner.Freeze();
   archive(*copy_);

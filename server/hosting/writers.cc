@@ -1,6 +1,7 @@
 #include "server/hosting/writers.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/archive.h"
 #include "core/status.h"
@@ -109,5 +110,16 @@ void Writers::Writer::Serialize(Archive& archive) {
 }
 
 void Writers::Serialize(Archive& archive) { archive(writers_, turn_); }
+
+bool Writers::Fits(const Inbox& inbox) const {
+  std::set<int32_t> seen;
+  for (const auto& [id, writer] : writers_) {
+    if (writer.partial_rows.value_or(0) < 0) return false;
+    for (const auto& [own_number, lane] : writer.lanes) {
+      if (!inbox.Holds(Inbox::Holder::kWriter, lane) || !seen.insert(lane).second) return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace rlserve

@@ -42,6 +42,8 @@ class Writers {
   bool Expire(Inbox& inbox);
 
   void Serialize(Archive& archive);
+  // Whether what was read agrees with the inbox.
+  bool Fits(const Inbox& inbox) const;
 
  private:
   struct Writer {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "server/hosting/quotas.h"
 
 namespace rlserve {
 namespace {
@@ -100,9 +101,23 @@ void AddAgent(const v1::AgentInfo& agent, Families& families) {
   for (const auto& [name, value] : agent.statistics()) AddStatistic(name, value, labels, families);
 }
 
+void AddQuotas(const Quotas& quotas, Families& families) {
+  for (const LimitInfo& info : AllLimits()) {
+    families.Gauge("limit", "The value of a limit.", {{"name", info.name}},
+                   quotas.limits.*info.limit);
+  }
+  families.Gauge("memory_budget_bytes", "What may be reserved.", {}, quotas.limits.memory);
+  families.Gauge("memory_reserved_bytes", "What agents, environments and calls have reserved.", {},
+                 quotas.memory.used());
+  families.Gauge("calls", "Calls under way, other than streams and Act.", {}, quotas.calls.used());
+  families.Gauge("computations", "Solves, evaluations, searches and exports that have their turn.",
+                 {}, quotas.computations.used());
+}
+
 }  // namespace
 
-std::string RenderMetrics(const Counters& counters, std::span<const v1::AgentInfo> agents) {
+std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
+                          std::span<const v1::AgentInfo> agents) {
   Families families;
   counters.methods.ForEach([&](const std::string& method, const MethodCounters& calls) {
     AddMethod(method, calls, families);
@@ -117,6 +132,7 @@ std::string RenderMetrics(const Counters& counters, std::span<const v1::AgentInf
   families.Gauge("runs", "Training runs under way.", {}, counters.runs);
   families.Count("saves", "Agents saved.", {}, counters.saves);
   families.Count("save_failures", "Saves that failed.", {}, counters.failed_saves);
+  AddQuotas(quotas, families);
   for (const v1::AgentInfo& agent : agents) AddAgent(agent, families);
   return std::move(families).Render();
 }

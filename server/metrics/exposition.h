@@ -9,7 +9,10 @@
 
 namespace rlserve {
 
+struct Quotas;
+
 // Prometheus's text format. An agent has series only while it is among `agents`.
-std::string RenderMetrics(const Counters& counters, std::span<const v1::AgentInfo> agents);
+std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
+                          std::span<const v1::AgentInfo> agents);
 
 }  // namespace rlserve

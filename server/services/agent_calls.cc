@@ -15,6 +15,8 @@ namespace rlserve {
 namespace {
 
 constexpr size_t kMaxWriterBytes = 128;
+// Such an update is taken even when the memory budget is spent. The limit on calls bounds them.
+constexpr size_t kSmallRequestBytes = 64 << 10;
 // The most numbers that one call may ask for.
 constexpr double kMaxAnswerNumbers = 1 << 26;
 
@@ -93,7 +95,7 @@ absl::Status CreditLateRewards(const v1::UpdateRequest& request, const WaitingRo
 
 // Everything that can refuse the request comes before the first change.
 absl::Status TakeUpdate(Agent& agent, AgentState& state, const v1::UpdateRequest& request,
-                        Transitions rows) {
+                        Transitions rows, absl::FunctionRef<bool()> cancelled) {
   const std::span<const int64_t> lanes(request.lanes().data(), request.lanes_size());
   const std::span<const uint64_t> ids(request.decision_ids().data(), request.decision_ids_size());
   rows.lanes.resize(lanes.size());
@@ -109,7 +111,9 @@ absl::Status TakeUpdate(Agent& agent, AgentState& state, const v1::UpdateRequest
   const auto closing = [&] { return agent.closing(); };
   if (!waits) {
     // The retry of an abandoned request would bring its late rewards again.
-    const auto abandon = [&] { return closing() && request.late_rewards().empty(); };
+    const auto abandon = [&] {
+      return request.late_rewards().empty() && (closing() || cancelled());
+    };
     return state.writers.Deliver(std::move(upload), state.inbox, abandon);
   }
   state.waiting.Hold(upload, ids, delay);
@@ -133,9 +137,13 @@ absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActRespo
   return absl::OkStatus();
 }
 
-absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
-                          v1::UpdateResponse& response) {
+absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request, Allowance allowance,
+                          absl::FunctionRef<bool()> cancelled, v1::UpdateResponse& response) {
   RETURN_IF_ERROR(CheckWriter(request));
+  // While it waits its turn, it is held as bytes, as a message and as rows.
+  if (const size_t bytes = request.ByteSizeLong(); bytes > kSmallRequestBytes) {
+    RETURN_IF_ERROR(allowance.Reserve(3 * static_cast<double>(bytes), "this update"));
+  }
   const bool lacks_rows = request.observations().empty() && IsAbsent(request.rewards()) &&
                           request.lanes().empty() && request.decision_ids().empty() &&
                           (request.has_reward_delay() || !request.late_rewards().empty());
@@ -151,7 +159,9 @@ absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
   response.set_repeated(state->writers.IsRepeat(request.writer_id(), request.sequence()));
   if (!response.repeated()) {
     RETURN_IF_ERROR(recalled);
-    RETURN_IF_ERROR(TakeUpdate(agent, *state, request, std::move(rows)));
+    RETURN_IF_ERROR(agent.CheckRoom());
+    if (cancelled()) return absl::CancelledError();
+    RETURN_IF_ERROR(TakeUpdate(agent, *state, request, std::move(rows), cancelled));
   }
   response.set_waiting(state->waiting.count(request.writer_id()));
   response.set_transitions(state->inbox.transitions());
@@ -231,9 +241,12 @@ absl::Status InteractSession::Handle(const v1::InteractRequest& request,
                               : Exchange(request, response);
   }
   if (!request.has_open()) return Invalid("the first request must have open");
-  RETURN_IF_ERROR(Open(request.open()));
-  absl::Status status = Exchange(request, response);
-  if (!status.ok()) interaction_.reset();
+  absl::Status status = Open(request.open());
+  if (status.ok()) status = Exchange(request, response);
+  if (status.ok()) return status;
+  interaction_.reset();
+  events_.reset();
+  memory_.Release();
   return status;
 }
 
@@ -251,8 +264,10 @@ absl::Status InteractSession::Open(const v1::InteractRequest::Open& open) {
                                  std::ssize(actions.leaves()) + 1, open.max_reply_bytes()));
   events_.emplace(agent->spaces().observation);
   form_ = open.form();
-  ASSIGN_OR_RETURN(interaction_,
-                   Interaction::Open(agent, {lanes, open.real_time(), open.reward_delay()}));
+  const Interaction::Options options = {lanes, open.real_time(), open.reward_delay()};
+  RETURN_IF_ERROR(memory_.Add(Interaction::Bytes(agent->spaces(), options),
+                              absl::StrCat("a lane_count of ", lanes)));
+  ASSIGN_OR_RETURN(interaction_, Interaction::Open(agent, options));
   return absl::OkStatus();
 }
 

@@ -10,8 +10,9 @@
 namespace rlserve {
 
 absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActResponse& response);
-absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request,
-                          v1::UpdateResponse& response);
+// Once `cancelled` says so, it leaves the rest of its rows to a retry.
+absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request, Allowance allowance,
+                          absl::FunctionRef<bool()> cancelled, v1::UpdateResponse& response);
 absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
                              v1::GetValuesResponse& response);
 absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
@@ -20,7 +21,8 @@ absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
 // The session of one Interact call.
 class InteractSession {
  public:
-  explicit InteractSession(Agents& agents) : agents_(agents) {}
+  InteractSession(Agents& agents, Quota& memory, const std::string& client)
+      : agents_(agents), memory_(memory, client) {}
 
   bool Prepare(const v1::InteractRequest&) {
     return interaction_ != nullptr && interaction_->Prepare();
@@ -33,6 +35,7 @@ class InteractSession {
   absl::Status ReadEvents(const v1::InteractRequest& request);
 
   Agents& agents_;
+  Claim memory_;
   std::unique_ptr<Interaction> interaction_;
   std::optional<Events> events_;
   v1::TensorForm form_ = {};

@@ -3,6 +3,7 @@
 #include "rlserve/v1/agent_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/agent_calls.h"
+#include "server/services/computation.h"
 #include "server/services/env_settings.h"
 #include "server/services/export.h"
 #include "server/services/rpc.h"
@@ -15,22 +16,24 @@ namespace {
 
 using grpc::ServerContext;
 
-absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, const Host& host) {
+absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, Host& host) {
   ASSIGN_OR_RETURN(const Algorithm* algorithm, host.algorithms.Find(request.algorithm()));
   if (request.has_env() == (request.has_observation_space() || request.has_action_space())) {
     return Invalid("an agent needs either env, or observation_space and action_space");
   }
   if (!request.has_env()) {
     Spaces spaces;
-    ASSIGN_OR_RETURN(spaces.observation,
-                     SpaceFromProto(request.observation_space(), "observation_space"));
-    ASSIGN_OR_RETURN(spaces.action, SpaceFromProto(request.action_space(), "action_space"));
+    ASSIGN_OR_RETURN(spaces.observation, SpaceFromProto(request.observation_space(),
+                                                        "observation_space", &host.quotas.limits));
+    ASSIGN_OR_RETURN(spaces.action,
+                     SpaceFromProto(request.action_space(), "action_space", &host.quotas.limits));
     return Blueprint::New(*algorithm, spaces, request.settings());
   }
   // An agent may be its own opponent, though it cannot be seated before it exists.
   EnvRegistry envs = host.envs;
   if (OpponentName(request.env()) == request.name()) envs.opponents = nullptr;
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(envs, request.env()));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env,
+                   MakeCountedEnv(envs, request.env(), host.quotas.memory));
   ASSIGN_OR_RETURN(const auto settings, SettingsFor(*env, request.settings()));
   ASSIGN_OR_RETURN(Blueprint blueprint, Blueprint::New(*algorithm, env->spec().spaces, settings));
   blueprint.env = request.env();
@@ -76,14 +79,16 @@ class AgentService final
   const char* name() const override { return v1::AgentService::service_full_name(); }
 
   void Start(StreamDriver& driver) override {
-    driver.Serve(*this, &AgentService::RequestInteract,
-                 host_.counters.methods["AgentService/Interact"],
-                 [this] { return std::make_unique<InteractSession>(host_.agents); });
+    driver.Serve(
+        *this, &AgentService::RequestInteract, host_.counters.methods["AgentService/Interact"],
+        [this](const std::string& client) {
+          return std::make_unique<InteractSession>(host_.agents, host_.quotas.memory, client);
+        });
   }
 
-  grpc::Status ListAlgorithms(ServerContext*, const v1::ListAlgorithmsRequest*,
+  grpc::Status ListAlgorithms(ServerContext* context, const v1::ListAlgorithmsRequest*,
                               v1::ListAlgorithmsResponse* response) override {
-    return Answer(host_.counters, "AgentService/ListAlgorithms", [&] {
+    return Answer(host_, *context, "AgentService/ListAlgorithms", [&] {
       const Spaces example{Space::Discrete(16), Space::Discrete(4)};
       for (const Algorithm& algorithm : host_.algorithms.entries()) {
         v1::ListAlgorithmsResponse::Entry& entry = *response->add_algorithms();
@@ -97,18 +102,18 @@ class AgentService final
     });
   }
 
-  grpc::Status ListAgents(ServerContext*, const v1::ListAgentsRequest*,
+  grpc::Status ListAgents(ServerContext* context, const v1::ListAgentsRequest*,
                           v1::ListAgentsResponse* response) override {
-    return Answer(host_.counters, "AgentService/ListAgents", [&] {
+    return Answer(host_, *context, "AgentService/ListAgents", [&] {
       for (v1::AgentInfo& info : host_.agents.Summaries())
         *response->add_agents() = std::move(info);
       return absl::OkStatus();
     });
   }
 
-  grpc::Status CreateAgent(ServerContext*, const v1::CreateAgentRequest* request,
+  grpc::Status CreateAgent(ServerContext* context, const v1::CreateAgentRequest* request,
                            v1::CreateAgentResponse* response) override {
-    return Answer(host_.counters, "AgentService/CreateAgent", [&]() -> absl::Status {
+    return Answer(host_, *context, "AgentService/CreateAgent", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const Blueprint blueprint, ReadBlueprint(*request, host_));
       auto agent = host_.agents.Create(request->name(), blueprint);
       response->set_existed(request->exist_ok() && absl::IsAlreadyExists(agent.status()));
@@ -119,9 +124,9 @@ class AgentService final
     });
   }
 
-  grpc::Status GetAgent(ServerContext*, const v1::GetAgentRequest* request,
+  grpc::Status GetAgent(ServerContext* context, const v1::GetAgentRequest* request,
                         v1::GetAgentResponse* response) override {
-    return Forward("AgentService/GetAgent", *request, *response,
+    return Forward(context, "AgentService/GetAgent", *request, *response,
                    [](Agent& agent, auto&, auto& reply) {
                      v1::AgentInfo& info = *reply.mutable_agent() = Describe(agent);
                      if (const std::optional<v1::EnvConfig>& env = agent.blueprint().env) {
@@ -132,34 +137,43 @@ class AgentService final
                    });
   }
 
-  grpc::Status DeleteAgent(ServerContext*, const v1::DeleteAgentRequest* request,
+  grpc::Status DeleteAgent(ServerContext* context, const v1::DeleteAgentRequest* request,
                            v1::DeleteAgentResponse*) override {
-    return Answer(host_.counters, "AgentService/DeleteAgent", [&] {
+    return Answer(host_, *context, "AgentService/DeleteAgent", [&] {
       RETURN_IF_ERROR(host_.agents.Delete(request->agent()));
       host_.runs.Remove(request->agent());
       return absl::OkStatus();
     });
   }
 
-  grpc::Status SaveAgent(ServerContext*, const v1::SaveAgentRequest* request,
+  grpc::Status SaveAgent(ServerContext* context, const v1::SaveAgentRequest* request,
                          v1::SaveAgentResponse* response) override {
-    return Forward("AgentService/SaveAgent", *request, *response,
+    return Forward(context, "AgentService/SaveAgent", *request, *response,
                    [](Agent& agent, auto&, auto&) { return agent.Save(); });
   }
 
-  grpc::Status Act(ServerContext*, const v1::ActRequest* request,
+  grpc::Status Act(ServerContext* context, const v1::ActRequest* request,
                    v1::ActResponse* response) override {
-    return Forward("AgentService/Act", *request, *response, AnswerAct);
+    return AnswerPromptly(host_, *context, "AgentService/Act", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      return AnswerAct(*agent, *request, *response);
+    });
   }
 
-  grpc::Status Update(ServerContext*, const v1::UpdateRequest* request,
+  grpc::Status Update(ServerContext* context, const v1::UpdateRequest* request,
                       v1::UpdateResponse* response) override {
-    return Forward("AgentService/Update", *request, *response, AnswerUpdate);
+    return Forward(context, "AgentService/Update", *request, *response,
+                   [&](Agent& agent, auto& rows, auto& reply) {
+                     Claim memory(host_.quotas.memory, context->peer());
+                     return AnswerUpdate(
+                         agent, rows, Allowance(memory), [&] { return context->IsCancelled(); },
+                         reply);
+                   });
   }
 
   grpc::Status Upload(ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
                       v1::UploadResponse* response) override {
-    return AnswerStream(host_.counters, "AgentService/Upload", [&] {
+    return AnswerStream(host_, *context, "AgentService/Upload", [&] {
       return AnswerUpload(
           host_.agents, host_.workshop(),
           [&](v1::UploadRequest& request) { return reader->Read(&request); },
@@ -167,30 +181,32 @@ class AgentService final
     });
   }
 
-  grpc::Status GetValues(ServerContext*, const v1::GetValuesRequest* request,
+  grpc::Status GetValues(ServerContext* context, const v1::GetValuesRequest* request,
                          v1::GetValuesResponse* response) override {
-    return Forward("AgentService/GetValues", *request, *response, AnswerGetValues);
+    return Forward(context, "AgentService/GetValues", *request, *response, AnswerGetValues);
   }
 
-  grpc::Status SetValues(ServerContext*, const v1::SetValuesRequest* request,
+  grpc::Status SetValues(ServerContext* context, const v1::SetValuesRequest* request,
                          v1::SetValuesResponse* response) override {
-    return Forward("AgentService/SetValues", *request, *response, AnswerSetValues);
+    return Forward(context, "AgentService/SetValues", *request, *response, AnswerSetValues);
   }
 
-  grpc::Status Export(ServerContext*, const v1::ExportRequest* request,
+  grpc::Status Export(ServerContext* context, const v1::ExportRequest* request,
                       grpc::ServerWriter<v1::ExportResponse>* writer) override {
-    return AnswerStream(host_.counters, "AgentService/Export", [&]() -> absl::Status {
+    return AnswerStream(host_, *context, "AgentService/Export", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
-      return AnswerExport(*agent, [&](const auto& chunk) { return writer->Write(chunk); });
+      Computation computation(host_.quotas, *context);
+      return AnswerExport(*agent, computation,
+                          [&](const auto& chunk) { return writer->Write(chunk); });
     });
   }
 
  private:
   // Passes a request to the agent that it names.
   template <class Request, class Response, class Call>
-  grpc::Status Forward(const std::string& method, const Request& request, Response& response,
-                       Call call) {
-    return Answer(host_.counters, method, [&]() -> absl::Status {
+  grpc::Status Forward(ServerContext* context, const std::string& method, const Request& request,
+                       Response& response, Call call) {
+    return Answer(host_, *context, method, [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request.agent()));
       return call(*agent, request, response);
     });

@@ -6,10 +6,6 @@
 namespace rlserve {
 namespace {
 
-constexpr int kMaxEnvsPerHandle = 1 << 20;
-constexpr int64_t kMaxEnvs = 1 << 23;
-constexpr int64_t kMaxHandles = 1 << 14;
-
 absl::StatusOr<Autoreset> ReadAutoreset(v1::AutoresetMode mode) {
   switch (mode) {
     case v1::AUTORESET_MODE_UNSPECIFIED:
@@ -44,34 +40,34 @@ v1::EnvSpec ToProto(const EnvSpec& spec) {
 }
 
 absl::StatusOr<std::shared_ptr<EnvHandle>> EnvHandle::Create(const v1::CreateEnvRequest& request,
-                                                             const EnvRegistry& registry,
-                                                             Team& team, Counters& counters) {
-  VectorOptions options{.size = std::max(request.num_envs(), 1), .team = &team};
+                                                             const std::string& client,
+                                                             const Workshop& workshop) {
   if (request.num_envs() < 0)
     return Invalid("num_envs is ", request.num_envs(), ", but must be positive");
-  if (options.size > kMaxEnvsPerHandle) {
-    return TooLarge("num_envs is ", options.size, ", but a handle holds at most ",
-                    kMaxEnvsPerHandle);
-  }
-  if (counters.env_handles >= kMaxHandles || counters.live_envs + options.size > kMaxEnvs) {
-    return TooLarge("the server holds at most ", kMaxHandles, " handles and ", kMaxEnvs,
-                    " environments; close some");
-  }
+  RETURN_IF_ERROR(
+      workshop.quotas.limits.Check(&Limits::envs_per_handle, request.num_envs(), "num_envs"));
+  auto claims = std::make_unique<Claims>(workshop.quotas, client);
+  RETURN_IF_ERROR(claims->handle.Add(1, "a new handle"));
+  VectorOptions options{.size = std::max(request.num_envs(), 1),
+                        .team = &workshop.team,
+                        .allowance = Allowance(claims->memory)};
   ASSIGN_OR_RETURN(options.autoreset, ReadAutoreset(request.autoreset()));
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(registry, request.env()));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env,
+                   MakeEnv(workshop.envs, request.env(), options.allowance));
   const EnvSpec& spec = env->spec();
   RETURN_IF_ERROR(CheckReplyFits(
       "num_envs", options.size, ReplyBytesPerEnv(spec, options.autoreset, request.form()),
       2 * std::ssize(spec.spaces.observation.leaves()) + 7, request.max_reply_bytes()));
   ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env->MakeVector(options));
   return std::shared_ptr<EnvHandle>(
-      new EnvHandle(request, spec, options, std::move(envs), counters));
+      new EnvHandle(request, spec, options, std::move(envs), std::move(claims), workshop.counters));
 }
 
 EnvHandle::EnvHandle(const v1::CreateEnvRequest& request, EnvSpec spec,
                      const VectorOptions& options, std::unique_ptr<VectorEnv> envs,
-                     Counters& counters)
-    : spec_(std::move(spec)),
+                     std::unique_ptr<Claims> claims, Counters& counters)
+    : claims_(std::move(claims)),
+      spec_(std::move(spec)),
       options_(options),
       form_(request.form()),
       envs_(std::move(envs)),

@@ -5,9 +5,11 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "envs/registry.h"
 #include "rlserve/v1/env_service.pb.h"
+#include "server/hosting/agent.h"
 #include "server/metrics/counters.h"
 
 namespace rlserve {
@@ -18,9 +20,10 @@ v1::EnvSpec ToProto(const EnvSpec& spec);
 // every call but those that are const.
 class EnvHandle {
  public:
+  // It counts against the quotas of `client`.
   static absl::StatusOr<std::shared_ptr<EnvHandle>> Create(const v1::CreateEnvRequest& request,
-                                                           const EnvRegistry& registry, Team& team,
-                                                           Counters& counters);
+                                                           const std::string& client,
+                                                           const Workshop& workshop);
 
   std::mutex& mutex() { return mutex_; }
   const EnvSpec& spec() const { return spec_; }
@@ -35,11 +38,20 @@ class EnvHandle {
  private:
   using Clock = std::chrono::steady_clock;
 
+  struct Claims {
+    Claims(Quotas& quotas, const std::string& client)
+        : handle(quotas.handles, client), memory(quotas.memory, client) {}
+
+    Claim handle;
+    Claim memory;
+  };
+
   EnvHandle(const v1::CreateEnvRequest& request, EnvSpec spec, const VectorOptions& options,
-            std::unique_ptr<VectorEnv> envs, Counters& counters);
+            std::unique_ptr<VectorEnv> envs, std::unique_ptr<Claims> claims, Counters& counters);
 
   void Send(Observations& observations, v1::Observations& message);
 
+  const std::unique_ptr<Claims> claims_;
   const EnvSpec spec_;
   const VectorOptions options_;
   const v1::TensorForm form_;

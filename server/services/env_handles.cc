@@ -18,15 +18,15 @@ absl::Status NoHandle(const std::string& name) {
 
 }  // namespace
 
-absl::Status EnvHandles::Create(const v1::CreateEnvRequest& request, bool expires,
-                                v1::CreateEnvResponse& response) {
+absl::Status EnvHandles::Create(const v1::CreateEnvRequest& request, const std::string& client,
+                                bool expires, v1::CreateEnvResponse& response) {
   double idle_seconds = request.idle_seconds() == 0 ? kHour : request.idle_seconds();
   if (!(idle_seconds > 0 && idle_seconds <= kWeek)) {
     return Invalid("idle_seconds is ", idle_seconds, ", but must be from 0 to ", kWeek);
   }
   if (!expires) idle_seconds = std::numeric_limits<double>::infinity();
   ASSIGN_OR_RETURN(std::shared_ptr<EnvHandle> handle,
-                   EnvHandle::Create(request, registry_, team_, counters_));
+                   EnvHandle::Create(request, client, workshop_));
   response.set_handle(absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16)));
   *response.mutable_spec() = ToProto(handle->spec());
   response.set_num_envs(handle->size());
@@ -79,7 +79,7 @@ bool EnvSession::Prepare(const v1::StreamEnvRequest& request) {
 absl::Status EnvSession::Handle(const v1::StreamEnvRequest& request,
                                 v1::StreamEnvResponse& response) {
   if (request.has_create()) {
-    RETURN_IF_ERROR(handles_.Create(request.create(), false, *response.mutable_create()));
+    RETURN_IF_ERROR(handles_.Create(request.create(), client_, false, *response.mutable_create()));
     // Forgetting closed handles at each doubling keeps the list in proportion to the open ones.
     if (std::has_single_bit(owned_.size())) {
       std::erase_if(owned_, [&](const std::string& name) { return !handles_.Find(name).ok(); });

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "server/services/env_handle.h"
@@ -13,11 +14,10 @@ namespace rlserve {
 // Thread-safe.
 class EnvHandles {
  public:
-  EnvHandles(const EnvRegistry& registry, Team& team, Counters& counters)
-      : registry_(registry), team_(team), counters_(counters) {}
+  explicit EnvHandles(const Workshop& workshop) : workshop_(workshop) {}
 
   // A handle that `expires` goes when it has been idle; any other waits to be closed.
-  absl::Status Create(const v1::CreateEnvRequest& request, bool expires,
+  absl::Status Create(const v1::CreateEnvRequest& request, const std::string& client, bool expires,
                       v1::CreateEnvResponse& response);
   absl::StatusOr<std::shared_ptr<EnvHandle>> Find(const std::string& name) const;
   absl::Status Close(const std::string& name);
@@ -29,9 +29,7 @@ class EnvHandles {
     double idle_seconds;
   };
 
-  const EnvRegistry& registry_;
-  Team& team_;
-  Counters& counters_;
+  const Workshop workshop_;
   mutable absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
@@ -39,7 +37,8 @@ class EnvHandles {
 // The session of one StreamEnv call, which owns the handles created on it.
 class EnvSession {
  public:
-  explicit EnvSession(EnvHandles& handles) : handles_(handles) {}
+  EnvSession(EnvHandles& handles, std::string client)
+      : handles_(handles), client_(std::move(client)) {}
   ~EnvSession();
 
   bool Prepare(const v1::StreamEnvRequest& request);
@@ -50,6 +49,7 @@ class EnvSession {
   absl::Status Choose(const v1::StreamEnvRequest& request);
 
   EnvHandles& handles_;
+  const std::string client_;
   std::vector<std::string> owned_;
   std::string current_name_;
   // Held only while a request is being answered.

@@ -13,22 +13,23 @@ using grpc::ServerContext;
 class EnvService final : public Service,
                          public v1::EnvService::WithAsyncMethod_StreamEnv<v1::EnvService::Service> {
  public:
-  explicit EnvService(Host& host) : host_(host), handles_(host.envs, host.team, host.counters) {}
+  explicit EnvService(Host& host) : host_(host), handles_(host.workshop()) {}
 
   grpc::Service& grpc_service() override { return *this; }
   const char* name() const override { return v1::EnvService::service_full_name(); }
 
   void Start(StreamDriver& driver) override {
     driver.Serve(*this, &EnvService::RequestStreamEnv,
-                 host_.counters.methods["EnvService/StreamEnv"],
-                 [this] { return std::make_unique<EnvSession>(handles_); });
+                 host_.counters.methods["EnvService/StreamEnv"], [this](const std::string& client) {
+                   return std::make_unique<EnvSession>(handles_, client);
+                 });
   }
 
   void Tidy() override { handles_.CloseIdle(); }
 
-  grpc::Status ListEnvs(ServerContext*, const v1::ListEnvsRequest*,
+  grpc::Status ListEnvs(ServerContext* context, const v1::ListEnvsRequest*,
                         v1::ListEnvsResponse* response) override {
-    return Answer(host_.counters, "EnvService/ListEnvs", [&]() -> absl::Status {
+    return Answer(host_, *context, "EnvService/ListEnvs", [&]() -> absl::Status {
       for (const EnvType& type : host_.envs.entries()) {
         v1::EnvConfig config;
         config.set_id(type.name);
@@ -43,44 +44,44 @@ class EnvService final : public Service,
     });
   }
 
-  grpc::Status CreateEnv(ServerContext*, const v1::CreateEnvRequest* request,
+  grpc::Status CreateEnv(ServerContext* context, const v1::CreateEnvRequest* request,
                          v1::CreateEnvResponse* response) override {
-    return Answer(host_.counters, "EnvService/CreateEnv",
-                  [&] { return handles_.Create(*request, true, *response); });
+    return Answer(host_, *context, "EnvService/CreateEnv",
+                  [&] { return handles_.Create(*request, context->peer(), true, *response); });
   }
 
-  grpc::Status Reset(ServerContext*, const v1::ResetRequest* request,
+  grpc::Status Reset(ServerContext* context, const v1::ResetRequest* request,
                      v1::ResetResponse* response) override {
-    return Forward("EnvService/Reset", &EnvHandle::Reset, *request, *response);
+    return Forward(context, "EnvService/Reset", &EnvHandle::Reset, *request, *response);
   }
 
-  grpc::Status Step(ServerContext*, const v1::StepRequest* request,
+  grpc::Status Step(ServerContext* context, const v1::StepRequest* request,
                     v1::StepResponse* response) override {
-    return Forward("EnvService/Step", &EnvHandle::Step, *request, *response);
+    return Forward(context, "EnvService/Step", &EnvHandle::Step, *request, *response);
   }
 
-  grpc::Status Snapshot(ServerContext*, const v1::SnapshotRequest* request,
+  grpc::Status Snapshot(ServerContext* context, const v1::SnapshotRequest* request,
                         v1::SnapshotResponse* response) override {
-    return Forward("EnvService/Snapshot", &EnvHandle::Snapshot, *request, *response);
+    return Forward(context, "EnvService/Snapshot", &EnvHandle::Snapshot, *request, *response);
   }
 
-  grpc::Status Restore(ServerContext*, const v1::RestoreRequest* request,
+  grpc::Status Restore(ServerContext* context, const v1::RestoreRequest* request,
                        v1::RestoreResponse* response) override {
-    return Forward("EnvService/Restore", &EnvHandle::Restore, *request, *response);
+    return Forward(context, "EnvService/Restore", &EnvHandle::Restore, *request, *response);
   }
 
-  grpc::Status CloseEnv(ServerContext*, const v1::CloseEnvRequest* request,
+  grpc::Status CloseEnv(ServerContext* context, const v1::CloseEnvRequest* request,
                         v1::CloseEnvResponse*) override {
-    return Answer(host_.counters, "EnvService/CloseEnv",
+    return Answer(host_, *context, "EnvService/CloseEnv",
                   [&] { return handles_.Close(request->handle()); });
   }
 
  private:
   // Passes a request to the handle that it names.
   template <class Call, class Request, class Response>
-  grpc::Status Forward(const std::string& method, Call call, const Request& request,
-                       Response& response) {
-    return Answer(host_.counters, method, [&]() -> absl::Status {
+  grpc::Status Forward(ServerContext* context, const std::string& method, Call call,
+                       const Request& request, Response& response) {
+    return Answer(host_, *context, method, [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<EnvHandle> handle, handles_.Find(request.handle()));
       const std::lock_guard lock(handle->mutex());
       return (*handle.*call)(request, response);

@@ -4,15 +4,22 @@
 #include "core/status.h"
 #include "core/suggest.h"
 #include "server/hosting/agent.h"
+#include "server/services/computation.h"
 
 namespace rlserve {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 20;
 
-absl::StatusOr<std::string> GreedyModel(Agent& agent) {
+absl::StatusOr<std::string> GreedyModel(Agent& agent, Computation& computation) {
+  // A double in the frozen policy, in the graph and in the file.
+  constexpr double kBytesPerWeight = 3 * sizeof(double);
+  RETURN_IF_ERROR(computation.AwaitTurn());
+  RETURN_IF_ERROR(computation.allowance().Reserve(
+      kBytesPerWeight * static_cast<double>(agent.Summary().parameters()), "its model"));
   PolicyGraph graph(agent.spaces());
   const std::shared_ptr<const Policy> policy = agent.Freeze(/*greedy=*/true);
+  if (computation.Cancelled()) return absl::CancelledError();
   RETURN_IF_ERROR(policy->Export(graph));
   return graph.Serialize({{"agent", agent.name()},
                           {"algorithm", agent.blueprint().algorithm->name},
@@ -22,8 +29,9 @@ absl::StatusOr<std::string> GreedyModel(Agent& agent) {
 
 }  // namespace
 
-absl::Status AnswerExport(Agent& agent, absl::FunctionRef<bool(const v1::ExportResponse&)> send) {
-  const absl::StatusOr<std::string> model = GreedyModel(agent);
+absl::Status AnswerExport(Agent& agent, Computation& computation,
+                          absl::FunctionRef<bool(const v1::ExportResponse&)> send) {
+  const absl::StatusOr<std::string> model = GreedyModel(agent, computation);
   if (!model.ok()) {
     return Annotate(model.status(), absl::StrCat("cannot export the agent ", Quote(agent.name())));
   }

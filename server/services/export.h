@@ -8,8 +8,10 @@
 namespace rlserve {
 
 class Agent;
+class Computation;
 
 // Learning waits only while the policy is copied. `send` returns false once the client has gone.
-absl::Status AnswerExport(Agent& agent, absl::FunctionRef<bool(const v1::ExportResponse&)> send);
+absl::Status AnswerExport(Agent& agent, Computation& computation,
+                          absl::FunctionRef<bool(const v1::ExportResponse&)> send);
 
 }  // namespace rlserve

@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "absl/synchronization/notification.h"
+#include "core/quota.h"
 #include "grpc/health/v1/health.grpc.pb.h"
+#include "server/services/rpc.h"
 #include "server/services/service.h"
 
 namespace rlserve {
@@ -16,7 +18,8 @@ using grpc::health::v1::HealthCheckResponse;
 
 class HealthService final : public Service, public Health::Service {
  public:
-  explicit HealthService(std::vector<std::string> names) : names_(std::move(names)) {
+  HealthService(std::vector<std::string> names, Quota& streams)
+      : names_(std::move(names)), streams_(streams) {
     names_.insert(names_.end(), {"", name()});
   }
 
@@ -33,6 +36,10 @@ class HealthService final : public Service, public Health::Service {
 
   grpc::Status Watch(grpc::ServerContext* context, const HealthCheckRequest* request,
                      grpc::ServerWriter<HealthCheckResponse>* writer) override {
+    Claim stream(streams_, context->peer());
+    if (const absl::Status room = stream.Add(1, "a new stream"); !room.ok()) {
+      return ToGrpc(room);
+    }
     writer->Write(Report(*request));
     while (!closing_.WaitForNotificationWithTimeout(absl::Seconds(1))) {
       if (context->IsCancelled()) return grpc::Status::CANCELLED;
@@ -54,13 +61,14 @@ class HealthService final : public Service, public Health::Service {
   }
 
   std::vector<std::string> names_;
+  Quota& streams_;
   absl::Notification closing_;
 };
 
 }  // namespace
 
-std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names) {
-  return std::make_unique<HealthService>(std::move(names));
+std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names, Quota& streams) {
+  return std::make_unique<HealthService>(std::move(names), streams);
 }
 
 }  // namespace rlserve

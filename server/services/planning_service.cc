@@ -1,3 +1,5 @@
+#include <chrono>
+
 #include "absl/time/clock.h"
 #include "agents/planning/solution_agent.h"
 #include "envs/control/control_message.h"
@@ -5,6 +7,7 @@
 #include "envs/finite/table.h"
 #include "rlserve/v1/planning_service.grpc.pb.h"
 #include "server/hosting/host.h"
+#include "server/services/computation.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 #include "server/services/solve_messages.h"
@@ -26,8 +29,9 @@ Subject Numbered(Mdp mdp) {
   return {std::make_shared<const FiniteModel>(std::move(mdp), states), {.spaces = spaces}};
 }
 
-absl::StatusOr<Mdp> ReadMatrices(const v1::Matrices& first, SolveStream& stream) {
-  MatricesReader reader;
+absl::StatusOr<Mdp> ReadMatrices(const v1::Matrices& first, SolveStream& stream,
+                                 Allowance allowance) {
+  MatricesReader reader(allowance);
   RETURN_IF_ERROR(reader.Add(first));
   for (v1::SolveRequest later; stream.Read(&later);) {
     RETURN_IF_ERROR(reader.Add(later.matrices()));
@@ -39,21 +43,21 @@ absl::StatusOr<Mdp> ReadMatrices(const v1::Matrices& first, SolveStream& stream)
 }
 
 absl::StatusOr<Subject> ReadSubject(const v1::SolveRequest& request, SolveStream& stream,
-                                    const EnvRegistry& envs) {
+                                    const EnvRegistry& envs, Allowance allowance) {
   if (request.has_matrices()) {
-    ASSIGN_OR_RETURN(Mdp mdp, ReadMatrices(request.matrices(), stream));
+    ASSIGN_OR_RETURN(Mdp mdp, ReadMatrices(request.matrices(), stream, allowance));
     return Numbered(std::move(mdp));
   }
   if (v1::SolveRequest later; stream.Read(&later)) {
     return Invalid("only matrices may take more than one request");
   }
   if (request.has_control()) {
-    ASSIGN_OR_RETURN(Mdp mdp, ControlFromProto(request.control()));
+    ASSIGN_OR_RETURN(Mdp mdp, ControlFromProto(request.control(), allowance));
     return Numbered(std::move(mdp));
   }
   if (!request.has_env())
     return Invalid("there is nothing to solve: give env, matrices or control");
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(envs, request.env()));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(envs, request.env(), allowance));
   if (env->model() == nullptr) {
     return Invalid(env->spec().id, " has no finite table, so it can be trained on but not solved");
   }
@@ -88,11 +92,37 @@ absl::Status CreateAgent(const v1::SolveRequest& request, const Subject& subject
   return host.agents.Create(request.agent(), std::move(blueprint), load).status();
 }
 
+// Besides the table: its transpose and a policy's rows, a few vectors, and the answer.
+double WorkingBytes(const Mdp& mdp, const PlanOptions& options) {
+  const double states = mdp.state_count();
+  const double step_policies =
+      std::min<double>(states * options.horizon, PlanOptions::kMaxStepPolicy);
+  return 16 * static_cast<double>(mdp.next_states.size()) + 24.0 * mdp.choice_count() +
+         160 * states + sizeof(int32_t) * step_policies;
+}
+
+absl::StatusOr<Plan> SolveWithinLimits(const Mdp& mdp, PlanOptions options,
+                                       Computation& computation) {
+  RETURN_IF_ERROR(computation.allowance().Reserve(WorkingBytes(mdp, options), "solving it"));
+  const Limits& limits = computation.allowance().limits();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(limits.planner_seconds);
+  const auto late = [end] { return std::chrono::steady_clock::now() > end; };
+  options.max_work = INT64_MAX;
+  options.cancelled = [&] { return late() || computation.Cancelled(); };
+  absl::StatusOr<Plan> plan = Solve(mdp, options);
+  if (!absl::IsCancelled(plan.status()) || !late()) return plan;
+  return limits.Passed(&Limits::planner_seconds,
+                       "with this method, discount and tolerance, solving takes more seconds");
+}
+
 absl::Status AnswerSolve(const grpc::ServerContext& context, SolveStream& stream, Host& host) {
   v1::SolveRequest request;
   stream.Read(&request);
   if (!request.agent().empty()) RETURN_IF_ERROR(host.store.CheckFree(request.agent()));
-  ASSIGN_OR_RETURN(const Subject subject, ReadSubject(request, stream, host.envs));
+  Computation computation(host.quotas, context);
+  RETURN_IF_ERROR(computation.AwaitTurn());
+  ASSIGN_OR_RETURN(const Subject subject,
+                   ReadSubject(request, stream, host.envs, computation.allowance()));
   const Mdp& mdp = subject.model->mdp;
   ASSIGN_OR_RETURN(PlanOptions options, ReadPlanOptions(request, mdp));
   v1::SolveSummary summary = Summarize(request, subject.spec.spaces, options);
@@ -102,10 +132,9 @@ absl::Status AnswerSolve(const grpc::ServerContext& context, SolveStream& stream
   }
   options.policy = policy;
   options.team = &host.team;
-  options.cancelled = [&context] { return context.IsCancelled(); };
 
   const absl::Time start = absl::Now();
-  ASSIGN_OR_RETURN(Plan plan, Solve(mdp, options));
+  ASSIGN_OR_RETURN(Plan plan, SolveWithinLimits(mdp, options, computation));
   summary.set_seconds(absl::ToDoubleSeconds(absl::Now() - start));
   if (!request.agent().empty()) RETURN_IF_ERROR(CreateAgent(request, subject, options, plan, host));
   const auto send = [&stream](const v1::SolveResponse& piece) { return stream.Write(piece); };
@@ -122,7 +151,7 @@ class PlanningService final : public Service, public v1::PlanningService::Servic
   const char* name() const override { return v1::PlanningService::service_full_name(); }
 
   grpc::Status Solve(grpc::ServerContext* context, SolveStream* stream) override {
-    return AnswerStream(host_.counters, "PlanningService/Solve",
+    return AnswerStream(host_, *context, "PlanningService/Solve",
                         [&] { return AnswerSolve(*context, *stream, host_); });
   }
 

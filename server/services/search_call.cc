@@ -4,7 +4,8 @@
 
 #include "agents/search/game_messages.h"
 #include "agents/search/model.h"
-#include "server/metrics/counters.h"
+#include "agents/search/tree.h"
+#include "core/status.h"
 
 namespace rlserve {
 namespace {
@@ -13,18 +14,13 @@ namespace {
 // So they are kept to a small share of the search.
 int PendingLeaves(int simulations) { return std::clamp(simulations / 100, 1, 16); }
 
-absl::Status ReadSearchOptions(const v1::SearchRequest& request, const GameSpec& game,
+absl::Status ReadSearchOptions(const v1::SearchRequest& request, const Limits& limits,
                                SearchOptions& options) {
   if (request.has_simulations()) options.simulations = request.simulations();
   if (options.simulations < 0) {
     return Invalid("simulations is ", options.simulations, ", but must not be negative");
   }
-  const int64_t most =
-      std::min<int64_t>(Searches::kMaxSimulations, Searches::kMaxEdges / game.moves);
-  if (options.simulations > most) {
-    return TooLarge("simulations is ", options.simulations, ", but a search of this ", game.id,
-                    " takes at most ", most);
-  }
+  RETURN_IF_ERROR(limits.Check(&Limits::search_simulations, options.simulations, "simulations"));
   options.rollout_weight = request.rollout_weight();
   if (!(options.rollout_weight >= 0 && options.rollout_weight <= 1)) {
     return Invalid("rollout_weight is ", options.rollout_weight, ", but takes 0 to 1");
@@ -35,19 +31,23 @@ absl::Status ReadSearchOptions(const v1::SearchRequest& request, const GameSpec&
 
 }  // namespace
 
-absl::Status Searches::Answer(const Game& game, Player player, const v1::SearchRequest& request,
-                              absl::FunctionRef<bool()> cancelled, v1::SearchResponse& response) {
-  RETURN_IF_ERROR(ReadSearchOptions(request, game.spec(), player.search));
+absl::Status AnswerSearch(const Game& game, Player player, const v1::SearchRequest& request,
+                          Computation& computation, v1::SearchResponse& response) {
+  const Allowance allowance = computation.allowance();
+  RETURN_IF_ERROR(ReadSearchOptions(request, allowance.limits(), player.search));
   if (player.model) player.search.pending_leaves = PendingLeaves(player.search.simulations);
   ASSIGN_OR_RETURN(const std::unique_ptr<Position> position, PositionAfter(game, request.moves()));
   if (position->mover() == kGameOver)
     return Invalid("moves end the game, so there is no move to find");
 
-  const Contribution search(searches_);
-  const Contribution tree(edges_, int64_t{player.search.simulations} * game.spec().moves);
-  if (searches_ > kMaxSearches || edges_ > kMaxTotalEdges) {
-    return TooLarge("the server has no room for another search of this size; try again later");
-  }
+  RETURN_IF_ERROR(computation.AwaitTurn());
+  // A simulation adds at most a node for each move, and a growing tree is copied. The network's
+  // cache keeps two answers for each.
+  const double bytes_each = (2.0 * sizeof(Node) + 2 * sizeof(float)) * game.spec().moves;
+  RETURN_IF_ERROR(
+      allowance.Reserve(bytes_each * player.search.simulations,
+                        absl::StrCat("a search of ", player.search.simulations, " simulations")));
+  const auto cancelled = [&] { return computation.Cancelled(); };
   Random random(request.seed());
   ASSIGN_OR_RETURN(const SearchResult result, Think(game, *position, player, random, cancelled));
   response.set_action(result.move);

@@ -21,18 +21,18 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
   const char* name() const override { return v1::SelfPlayService::service_full_name(); }
   void Tidy() override { shelf_.Tidy(); }
 
-  grpc::Status GetWork(ServerContext*, const v1::GetWorkRequest* request,
+  grpc::Status GetWork(ServerContext* context, const v1::GetWorkRequest* request,
                        grpc::ServerWriter<v1::GetWorkResponse>* writer) override {
-    return AnswerStream(host_.counters, "SelfPlayService/GetWork", [&]() -> absl::Status {
+    return AnswerStream(host_, *context, "SelfPlayService/GetWork", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
       return AnswerGetWork(*agent, *request, !IsTraining(*agent), shelf_,
                            [&](const auto& chunk) { return writer->Write(chunk); });
     });
   }
 
-  grpc::Status SubmitGames(ServerContext*, const v1::SubmitGamesRequest* request,
+  grpc::Status SubmitGames(ServerContext* context, const v1::SubmitGamesRequest* request,
                            v1::SubmitGamesResponse* response) override {
-    return Answer(host_.counters, "SelfPlayService/SubmitGames", [&]() -> absl::Status {
+    return Answer(host_, *context, "SelfPlayService/SubmitGames", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
       response->set_paused(!IsTraining(*agent));
       return AnswerSubmitGames(*agent, *request, *response);
@@ -41,7 +41,7 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
 
   grpc::Status UploadGames(ServerContext* context, const v1::UploadGamesRequest* request,
                            v1::UploadGamesResponse* response) override {
-    return Answer(host_.counters, "SelfPlayService/UploadGames", [&]() -> absl::Status {
+    return Answer(host_, *context, "SelfPlayService/UploadGames", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
       // A run makes the updates itself, and its workers may keep some due for ever.
       const auto enough = [&] { return context->IsCancelled() || IsTraining(*agent); };
@@ -51,7 +51,7 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
 
   grpc::Status Search(ServerContext* context, const v1::SearchRequest* request,
                       v1::SearchResponse* response) override {
-    return Answer(host_.counters, "SelfPlayService/Search", [&]() -> absl::Status {
+    return Answer(host_, *context, "SelfPlayService/Search", [&]() -> absl::Status {
       std::shared_ptr<const Game> game;
       Player player;
       if (request->has_env()) {
@@ -68,8 +68,8 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
       } else {
         return Invalid("a search needs either agent or env");
       }
-      return searches_.Answer(
-          *game, std::move(player), *request, [&] { return context->IsCancelled(); }, *response);
+      Computation computation(host_.quotas, *context);
+      return AnswerSearch(*game, std::move(player), *request, computation, *response);
     });
   }
 
@@ -97,7 +97,6 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
 
   Host& host_;
   WeightsShelf shelf_;
-  Searches searches_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ class Service;
 namespace rlserve {
 
 struct Host;
+class Quota;
 class StreamDriver;
 
 class Service {
@@ -34,7 +35,7 @@ std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);
 std::unique_ptr<Service> MakePlanningService(Host& host);
 std::unique_ptr<Service> MakeSelfPlayService(Host& host);
-// Reports on the services with these names.
-std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names);
+// Reports on the services with these names. No limit refuses a check, but a watch is a stream.
+std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names, Quota& streams);
 
 }  // namespace rlserve

@@ -16,8 +16,10 @@ constexpr double kMemory = 0.99;
 // within `kStayAwake`, a poller waits that long for the next without sleeping.
 constexpr int kBriskRequests = 8;
 constexpr auto kStayAwake = std::chrono::microseconds(100);
+// A poller that has been on one request for this long is relieved.
+constexpr auto kStuck = std::chrono::milliseconds(10);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
-constexpr size_t kMostWorkers = 256;
+constexpr int kWorkersPerClient = 64;
 
 // Unlike the wall clock, it does not blame a request for the time that its thread was preempted.
 double ThreadSeconds() {
@@ -28,15 +30,19 @@ double ThreadSeconds() {
 
 }  // namespace
 
-StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads) {
-  for (int i = 0; i < threads; ++i) queues_.push_back(builder.AddCompletionQueue());
+StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams)
+    : quota_(streams), queues_(threads), pool_(kWorkersPerClient) {
+  for (Queue& queue : queues_) queue.events = builder.AddCompletionQueue();
 }
 
 void StreamDriver::Start() {
-  for (const auto& queue : queues_) pollers_.emplace_back([&queue] { Poll(*queue); });
+  for (Queue& queue : queues_) {
+    pollers_.emplace_back([&queue] { Poll(queue); });
+    reliefs_.emplace_back([this, &queue] { Relieve(queue); });
+  }
 }
 
-void StreamDriver::Poll(grpc::CompletionQueue& queue) {
+void StreamDriver::Poll(Queue& queue) {
   using Clock = std::chrono::steady_clock;
   const bool has_spare_core = AvailableCores() > 1;
   for (int brisk = 0;;) {
@@ -45,13 +51,33 @@ void StreamDriver::Poll(grpc::CompletionQueue& queue) {
     bool arrived = false;
     const Clock::time_point bedtime = Clock::now() + kStayAwake;
     while (has_spare_core && brisk == kBriskRequests && !arrived && Clock::now() < bedtime) {
-      arrived = queue.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
+      arrived = queue.events->AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
                 grpc::CompletionQueue::GOT_EVENT;
     }
-    if (!arrived && !queue.Next(&tag, &ok)) return;
+    if (!arrived && !queue.events->Next(&tag, &ok)) return;
     Stream& stream = *static_cast<Stream*>(tag);
     if (stream.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
-    stream.Proceed(ok);
+    ++queue.turn;
+    stream.Proceed(ok, /*may_answer_in_place=*/true);
+    ++queue.turn;
+  }
+}
+
+void StreamDriver::Relieve(Queue& queue) {
+  const auto needed = [this] { return stopping_ || streams_ > listeners_; };
+  for (uint64_t seen = 0;; seen = queue.turn) {
+    {
+      const absl::MutexLock lock(&mutex_, absl::Condition(&needed));
+      if (mutex_.AwaitWithTimeout(absl::Condition(&stopping_), absl::FromChrono(kStuck))) return;
+    }
+    while (seen % 2 == 1 && queue.turn == seen) {
+      void* tag = nullptr;
+      bool ok = false;
+      if (queue.events->AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kStuck) ==
+          grpc::CompletionQueue::GOT_EVENT) {
+        static_cast<Stream*>(tag)->Proceed(ok, /*may_answer_in_place=*/false);
+      }
+    }
   }
 }
 
@@ -62,32 +88,10 @@ void StreamDriver::Stop() {
     const absl::MutexLock lock(&mutex_, absl::Condition(&drained));
     stopping_ = true;
   }
-  workers_.clear();
-  for (const auto& queue : queues_) queue->Shutdown();
+  reliefs_.clear();
+  pool_.reset();
+  for (const Queue& queue : queues_) queue.events->Shutdown();
   pollers_.clear();
-}
-
-void StreamDriver::HandOff(std::function<void()> task) {
-  const absl::MutexLock lock(&mutex_);
-  tasks_.push_back(std::move(task));
-  if (tasks_.size() > idle_workers_ && workers_.size() < kMostWorkers) {
-    ++idle_workers_;
-    workers_.emplace_back([this] { Work(); });
-  }
-}
-
-void StreamDriver::Work() {
-  const auto wanted = [this] { return stopping_ || !tasks_.empty(); };
-  const absl::MutexLock lock(&mutex_);
-  for (mutex_.Await(absl::Condition(&wanted)); !stopping_; mutex_.Await(absl::Condition(&wanted))) {
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    --idle_workers_;
-    mutex_.Unlock();
-    task();
-    mutex_.Lock();
-    ++idle_workers_;
-  }
 }
 
 StreamDriver::Stream::Stream(StreamDriver& driver) : driver_(driver) {
@@ -100,20 +104,23 @@ StreamDriver::Stream::~Stream() {
   --driver_.streams_;
 }
 
-void StreamDriver::Stream::Proceed(bool ok) {
+void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
+  const absl::Status admitted = state_ == State::kAccepting && ok ? Begin() : absl::OkStatus();
   if (state_ == State::kEnding || (state_ == State::kAccepting && !ok)) {
     delete this;
+  } else if (!admitted.ok()) {
+    state_ = State::kEnding;
+    End(admitted);
   } else if (!ok) {
     state_ = State::kEnding;
-    driver_.HandOff([this] { End(); });
+    driver_.pool_->Run(client_, [this] { End(absl::OkStatus()); });
   } else if (state_ != State::kReading) {
-    if (state_ == State::kAccepting) Begin();
     state_ = State::kReading;
     Read();
-  } else if (slowest_.value_or(kQuick) < kQuick && Prepare()) {
+  } else if (may_answer_in_place && slowest_.value_or(kQuick) < kQuick && Prepare()) {
     Respond();
   } else {
-    driver_.HandOff([this] { Respond(); });
+    driver_.pool_->Run(client_, [this] { Respond(); });
   }
 }
 

@@ -6,38 +6,42 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/async_stream.h>
 
-#include <deque>
-#include <functional>
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "core/quota.h"
+#include "core/status.h"
 #include "core/wire.h"
 #include "server/metrics/counters.h"
+#include "server/services/fair_pool.h"
 #include "server/services/rpc.h"
 
 namespace rlserve {
 
 // Runs streams on completion queues. A request that is likely to be quick is answered on the thread
 // that read it, which saves two thread switches; any other goes to a pool, so that it cannot hold
-// up the remaining streams.
+// up the remaining streams. If one proves slow after all, a second thread reads meanwhile.
 class StreamDriver {
  public:
   // Adds its queues to a server that is not yet built.
-  StreamDriver(grpc::ServerBuilder& builder, int threads);
+  StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams);
 
   // Starts its threads, once the server is built.
   void Start();
   // Call it after the server's Shutdown, which ends every stream.
   void Stop();
 
-  // Serves one method of a running server. `request` is the generated RequestMETHOD, and `open()`
-  // makes the Session of a new stream. A Session has
-  // `absl::Status Handle(const Request&, Response&)`, and `bool Prepare(const Request&)`, which
-  // tries to take what Handle would wait for; if it succeeds, Handle follows at once on the same
-  // thread. The response is reused between requests, and its `error` field carries a failure.
+  // Serves one method of a running server. `request` is the generated RequestMETHOD, and
+  // `open(client)` makes the Session of a new stream. A Session has `absl::Status Handle(const
+  // Request&, Response&)`, and `bool Prepare(const Request&)`, which tries to take what Handle
+  // would wait for; if it succeeds, Handle follows at once on the same thread. The response is
+  // reused between requests, and its `error` field carries a failure.
   template <class Service, class Base, class Request, class Response, class Open>
   void Serve(Service& service,
              void (Base::*request)(grpc::ServerContext*,
@@ -50,18 +54,26 @@ class StreamDriver {
   template <class Request, class Response, class Accept, class Open>
   class TypedStream;
 
-  static void Poll(grpc::CompletionQueue& queue);
-  void HandOff(std::function<void()> task);
-  void Work();
+  struct Queue {
+    std::unique_ptr<grpc::ServerCompletionQueue> events;
+    // Odd while its poller is busy with an event.
+    std::atomic<uint64_t> turn = 0;
+  };
 
-  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  static void Poll(Queue& queue);
+  // Reads the queue whenever its poller is stuck.
+  void Relieve(Queue& queue);
+
+  Quota& quota_;
+  std::vector<Queue> queues_;
   absl::Mutex mutex_;
+  // Those that await a client are always as many, and are counted in both.
   int streams_ ABSL_GUARDED_BY(mutex_) = 0;
+  int listeners_ = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
-  size_t idle_workers_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::jthread> workers_;
+  std::optional<FairPool> pool_;
   std::vector<std::jthread> pollers_;
+  std::vector<std::jthread> reliefs_;
 };
 
 // The life of a stream, which has one operation in flight at a time and deletes itself at the end.
@@ -72,19 +84,20 @@ class StreamDriver::Stream {
 
   bool reading() const { return state_ == State::kReading; }
   // The operation in flight is over.
-  void Proceed(bool ok);
+  void Proceed(bool ok, bool may_answer_in_place);
 
  protected:
-  // Makes the session, and a new stream to await the next client.
-  virtual void Begin() = 0;
+  // Makes the session, and a new stream to await the next client. The limit may refuse it.
+  virtual absl::Status Begin() = 0;
   virtual void Read() = 0;
   virtual bool Prepare() = 0;
   virtual void Handle() = 0;
   virtual void Write() = 0;
   // Destroys the session, which may wait, and then finishes the call.
-  virtual void End() = 0;
+  virtual void End(const absl::Status& status) = 0;
 
   StreamDriver& driver_;
+  std::string client_;
 
  private:
   enum class State { kAccepting, kReading, kWriting, kEnding };
@@ -107,10 +120,15 @@ class StreamDriver::TypedStream final : public Stream {
  private:
   void* tag() { return static_cast<Stream*>(this); }
 
-  void Begin() override {
+  absl::Status Begin() override {
     (new TypedStream(driver_, counters_, accept_, open_))->Await();
+    client_ = context_.peer();
+    const absl::Status room = claim_.emplace(driver_.quota_, client_).Add(1, "a new stream");
+    if (!room.ok()) counters_.Count(room.code(), {});
+    RETURN_IF_ERROR(room);
     open_stream_.emplace(counters_.open_streams);
-    session_ = open_();
+    session_ = open_(client_);
+    return absl::OkStatus();
   }
   void Read() override { stream_.Read(&request_, tag()); }
   bool Prepare() override { return session_->Prepare(request_); }
@@ -119,14 +137,17 @@ class StreamDriver::TypedStream final : public Stream {
     const absl::Status status =
         Counted(counters_, [&] { return session_->Handle(request_, response_); });
     if (status.ok()) return;
+    // No quota counts the memory of a request that was refused.
+    Request().Swap(&request_);
     response_.Clear();
     *response_.mutable_error() = StatusToProto(status);
   }
   void Write() override { stream_.Write(response_, tag()); }
-  void End() override {
+  void End(const absl::Status& status) override {
     session_.reset();
     open_stream_.reset();
-    stream_.Finish(grpc::Status::OK, tag());
+    claim_.reset();
+    stream_.Finish(ToGrpc(status), tag());
   }
 
   MethodCounters& counters_;
@@ -136,8 +157,9 @@ class StreamDriver::TypedStream final : public Stream {
   grpc::ServerAsyncReaderWriter<Response, Request> stream_{&context_};
   Request request_;
   Response response_;
+  std::optional<Claim> claim_;
   std::optional<Contribution> open_stream_;
-  std::invoke_result_t<Open> session_;
+  std::invoke_result_t<Open, std::string> session_;
 };
 
 template <class Service, class Base, class Request, class Response, class Open>
@@ -148,9 +170,10 @@ void StreamDriver::Serve(Service& service,
                                                void*),
                          MethodCounters& counters, Open open) {
   counters.streams = true;
-  for (const auto& queue : queues_) {
-    const auto accept = [&service, request, queue = queue.get()](auto* context, auto* stream,
-                                                                 void* tag) {
+  for (const Queue& queue : queues_) {
+    ++listeners_;
+    const auto accept = [&service, request, queue = queue.events.get()](auto* context, auto* stream,
+                                                                        void* tag) {
       (service.*request)(context, stream, queue, queue, tag);
     };
     (new TypedStream<Request, Response, decltype(accept), Open>(*this, counters, accept, open))

@@ -3,6 +3,7 @@
 #include "agents/planning/grader.h"
 #include "rlserve/v1/training_service.grpc.pb.h"
 #include "server/hosting/host.h"
+#include "server/services/computation.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 
@@ -31,7 +32,8 @@ absl::StatusOr<Pairing> Pair(const Request& request, Host& host) {
                    " was made from spaces, so name an environment");
   }
   ASSIGN_OR_RETURN(pairing.env,
-                   MakeEnv(host.envs, request.has_env() ? request.env() : *blueprint.env));
+                   MakeCountedEnv(host.envs, request.has_env() ? request.env() : *blueprint.env,
+                                  host.quotas.memory));
   const EnvSpec& spec = pairing.env->spec();
   if (spec.spaces == blueprint.spaces) return pairing;
   const bool sees_alike = spec.spaces.observation == blueprint.spaces.observation;
@@ -82,18 +84,20 @@ absl::Status TakeValidation(const v1::ReportValidationRequest& request, Agent& a
   return absl::OkStatus();
 }
 
-absl::Status CheckCount(int count, absl::string_view field, int most) {
+absl::Status CheckCount(int count, absl::string_view field, int64_t Limits::* limit,
+                        const Limits& limits) {
   if (count < 0) return Invalid(field, " is ", count, ", but must not be negative");
-  return count > most ? TooLarge(field, " is ", count, ", but may be at most ", most)
-                      : absl::OkStatus();
+  return limits.Check(limit, count, field);
 }
 
-absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request) {
+absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request,
+                                          const Limits& limits) {
   RunOptions options{
       .eval_episodes = request.has_eval_episodes() ? request.eval_episodes() : kDefaultEpisodes,
       .num_envs = request.num_envs()};
-  RETURN_IF_ERROR(CheckCount(options.eval_episodes, "eval_episodes", kMaxEpisodes));
-  RETURN_IF_ERROR(CheckCount(options.num_envs, "num_envs", Inbox::kMaxLanes));
+  RETURN_IF_ERROR(
+      CheckCount(options.eval_episodes, "eval_episodes", &Limits::evaluation_episodes, limits));
+  RETURN_IF_ERROR(CheckCount(options.num_envs, "num_envs", &Limits::envs_per_handle, limits));
   if (request.has_steps()) options.steps = request.steps();
   if (request.has_seconds()) options.seconds = request.seconds();
   if (request.steps() < 0)
@@ -111,10 +115,10 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
   grpc::Service& grpc_service() override { return *this; }
   const char* name() const override { return v1::TrainingService::service_full_name(); }
 
-  grpc::Status StartRun(ServerContext*, const v1::StartRunRequest* request,
+  grpc::Status StartRun(ServerContext* context, const v1::StartRunRequest* request,
                         v1::StartRunResponse* response) override {
-    return Answer(host_.counters, "TrainingService/StartRun", [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request));
+    return Answer(host_, *context, "TrainingService/StartRun", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request, host_.quotas.limits));
       ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(*request, host_));
       const auto start = [&] {
         return Run::Start(pairing.agent, pairing.env, options, host_.workshop());
@@ -125,9 +129,9 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     });
   }
 
-  grpc::Status WatchRun(ServerContext*, const v1::WatchRunRequest* request,
+  grpc::Status WatchRun(ServerContext* context, const v1::WatchRunRequest* request,
                         grpc::ServerWriter<v1::WatchRunResponse>* writer) override {
-    return AnswerStream(host_.counters, "TrainingService/WatchRun", [&]() -> absl::Status {
+    return AnswerStream(host_, *context, "TrainingService/WatchRun", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
       for (v1::WatchRunResponse response;; run->Wait(kWatchInterval)) {
         *response.mutable_run() = run->Status();
@@ -137,9 +141,9 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     });
   }
 
-  grpc::Status StopRun(ServerContext*, const v1::StopRunRequest* request,
+  grpc::Status StopRun(ServerContext* context, const v1::StopRunRequest* request,
                        v1::StopRunResponse* response) override {
-    return Answer(host_.counters, "TrainingService/StopRun", [&]() -> absl::Status {
+    return Answer(host_, *context, "TrainingService/StopRun", [&]() -> absl::Status {
       // If another server holds the agent, this says which.
       RETURN_IF_ERROR(host_.agents.Find(request->agent()).status());
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
@@ -150,9 +154,9 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     });
   }
 
-  grpc::Status ListRuns(ServerContext*, const v1::ListRunsRequest*,
+  grpc::Status ListRuns(ServerContext* context, const v1::ListRunsRequest*,
                         v1::ListRunsResponse* response) override {
-    return Answer(host_.counters, "TrainingService/ListRuns", [&] {
+    return Answer(host_, *context, "TrainingService/ListRuns", [&] {
       for (const std::shared_ptr<Run>& run : host_.runs.All())
         *response->add_runs() = run->Status();
       return absl::OkStatus();
@@ -161,20 +165,21 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
 
   grpc::Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
                         v1::EvaluateResponse* response) override {
-    return Answer(host_.counters, "TrainingService/Evaluate", [&]() -> absl::Status {
-      RETURN_IF_ERROR(CheckCount(request->episodes(), "episodes", kMaxEpisodes));
+    return Answer(host_, *context, "TrainingService/Evaluate", [&]() -> absl::Status {
+      const int episodes = request->episodes() == 0 ? kDefaultEpisodes : request->episodes();
+      RETURN_IF_ERROR(
+          CheckCount(episodes, "episodes", &Limits::evaluation_episodes, host_.quotas.limits));
+      Computation computation(host_.quotas, *context);
+      RETURN_IF_ERROR(computation.AwaitTurn());
       ASSIGN_OR_RETURN(const Pairing pairing, Pair(*request, host_));
       const auto& [agent, env] = pairing;
-      const Trial trial{
-          .episodes = request->episodes() == 0 ? kDefaultEpisodes : request->episodes(),
-          .seed = request->has_seed() ? request->seed() : Entropy(),
-          .stream = kEvaluationStream,
-          .greedy = !request->explore()};
+      const Trial trial{.episodes = episodes,
+                        .seed = request->has_seed() ? request->seed() : Entropy(),
+                        .stream = kEvaluationStream,
+                        .greedy = !request->explore()};
       const std::shared_ptr<const Policy> policy = agent->Freeze(trial.greedy);
       Returns returns;
-      // Asking gRPC costs more than a step does.
-      int asked = 0;
-      const auto cancelled = [&] { return ++asked % 64 == 0 && context->IsCancelled(); };
+      const auto cancelled = [&] { return computation.Cancelled(); };
       RETURN_IF_ERROR(Play(*policy, *env, trial, cancelled, returns));
       *response->mutable_evaluation() = ToProto(returns);
       if (env->model() != nullptr) {
@@ -187,9 +192,9 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     });
   }
 
-  grpc::Status ReportValidation(ServerContext*, const v1::ReportValidationRequest* request,
+  grpc::Status ReportValidation(ServerContext* context, const v1::ReportValidationRequest* request,
                                 v1::ReportValidationResponse* response) override {
-    return Answer(host_.counters, "TrainingService/ReportValidation", [&]() -> absl::Status {
+    return Answer(host_, *context, "TrainingService/ReportValidation", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
       RETURN_IF_ERROR(TakeValidation(*request, *agent));
       *response->mutable_agent() = agent->Summary();
@@ -197,9 +202,9 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
     });
   }
 
-  grpc::Status GetHistory(ServerContext*, const v1::GetHistoryRequest* request,
+  grpc::Status GetHistory(ServerContext* context, const v1::GetHistoryRequest* request,
                           grpc::ServerWriter<v1::GetHistoryResponse>* writer) override {
-    return AnswerStream(host_.counters, "TrainingService/GetHistory", [&]() -> absl::Status {
+    return AnswerStream(host_, *context, "TrainingService/GetHistory", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
       ASSIGN_OR_RETURN(const std::vector<HistoryPoint> points, agent->History());
       v1::GetHistoryResponse chunk;

@@ -50,19 +50,22 @@ absl::Status StageRows(const Agent& agent, const v1::UpdateRequest& request, Sta
 // A file's bytes as they arrive. The reader needs to see more than one request of them at a time.
 class Spool {
  public:
-  explicit Spool(std::filesystem::path path) : path_(std::move(path)) {}
+  Spool(std::filesystem::path path, const Limits& limits)
+      : path_(std::move(path)), limits_(limits) {}
 
   bool empty() const { return size_ == 0; }
 
   absl::Status Append(const std::string& bytes) {
     if (empty()) {
       file_.open(path_, std::ios::binary);
-      if (bytes[0] == '\xff' || bytes[0] == '\xfe') limit_ = kMaxUtf16Bytes;
+      is_utf16_ = bytes[0] == '\xff' || bytes[0] == '\xfe';
     }
     size_ += std::ssize(bytes);
-    if (size_ > limit_) {
-      return TooLarge("a file may have at most ", StagedLog::kMaxBytes >> 30, " GiB, or ",
-                      kMaxUtf16Bytes >> 20, " MiB in UTF-16; split it");
+    RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(size_),
+                                  "the size of the file so far"));
+    if (is_utf16_ && size_ > kMaxUtf16Bytes) {
+      return TooLarge("a file in UTF-16 may have at most ", kMaxUtf16Bytes >> 20,
+                      " MiB; save it in UTF-8");
     }
     file_.write(bytes.data(), std::ssize(bytes)).flush();
     return file_ ? absl::OkStatus() : FileError("write", path_);
@@ -70,9 +73,10 @@ class Spool {
 
  private:
   const std::filesystem::path path_;
+  const Limits& limits_;
   std::ofstream file_;
   int64_t size_ = 0;
-  int64_t limit_ = StagedLog::kMaxBytes;
+  bool is_utf16_ = false;
 };
 
 LogSchema SchemaOf(const Blueprint& blueprint) {
@@ -96,7 +100,7 @@ absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents.Find(request.agent()));
   ASSIGN_OR_RETURN(const std::unique_ptr<StagedLog> log, StagedLog::Begin(agent, workshop));
 
-  Spool spool(log->scratch_path());
+  Spool spool(log->scratch_path(), workshop.quotas.limits);
   for (;;) {
     if (!request.csv().empty()) RETURN_IF_ERROR(spool.Append(request.csv()));
     if (request.has_rows()) RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));

@@ -80,9 +80,12 @@ std::unique_ptr<Server> ServerTest::StartServer() {
       "spy", "", [](const Spaces&) { return v1::TdSettings(); },
       [log = spy_](const v1::TdSettings&, const LearnerContext&)
           -> absl::StatusOr<std::unique_ptr<Learner>> { return std::make_unique<Spy>(log); }));
-  return Must(Server::Start(
-      {.listen = "127.0.0.1:0", .http = "127.0.0.1:0", .state_dir = state_dir_, .quiet = true},
-      BuiltinEnvs(), std::move(algorithms)));
+  return Must(Server::Start({.listen = "127.0.0.1:0",
+                             .http = "127.0.0.1:0",
+                             .state_dir = state_dir_,
+                             .limits = limits_,
+                             .quiet = true},
+                            BuiltinEnvs(), std::move(algorithms)));
 }
 
 void ServerTest::Stop() {

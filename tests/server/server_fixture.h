@@ -61,6 +61,8 @@ class ServerTest : public ::testing::Test {
 
   const std::shared_ptr<SpyLog> spy_ = std::make_shared<SpyLog>();
   const std::filesystem::path state_dir_;
+  // For the servers that are started from now on.
+  Limits limits_;
   std::unique_ptr<Server> server_;
   std::optional<Client> client_;
 };

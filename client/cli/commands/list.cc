@@ -114,21 +114,35 @@ absl::Status ListRuns(Session& session) {
   return absl::OkStatus();
 }
 
+absl::Status ListLimits(const Session& session) {
+  if (session.remote()) return Invalid("a running server shows its limits on its /metrics page");
+  Json limits = Json::Array();
+  Table table;
+  table.Add({"NAME", "VALUE", "MEANING"});
+  for (const LimitInfo& info : AllLimits()) {
+    const int64_t value = session.limits().*info.limit;
+    limits.Append(Json::Object({{"name", info.name}, {"value", value}, {"meaning", info.meaning}}));
+    table.Add({info.name, info.Format(static_cast<double>(value)), info.meaning});
+  }
+  session.Print(limits, table.ToString());
+  return absl::OkStatus();
+}
+
 class List : public Command {
  public:
   Usage Describe() override {
     const auto read_kind = [this](const std::string& text) {
-      const std::vector<std::string> kinds = {"envs", "algorithms", "agents", "runs"};
+      const std::vector<std::string> kinds = {"envs", "algorithms", "agents", "runs", "limits"};
       kind_ = text;
       if (std::ranges::count(kinds, text) > 0) return absl::OkStatus();
       return Invalid("cannot be ", Quote(text), Suggest(text, kinds));
     };
     return {
         .name = "list",
-        .summary = "List the environments, algorithms, agents or runs",
+        .summary = "List the environments, algorithms, agents, runs or limits",
         .parameters =
             {
-                {"KIND", "One of envs, algorithms, agents and runs", read_kind,
+                {"KIND", "One of envs, algorithms, agents, runs and limits", read_kind,
                  Parameter::kRequired},
                 {"NAME", "An environment or algorithm, to explain its options or settings",
                  Text(name_)},
@@ -141,6 +155,9 @@ class List : public Command {
   absl::Status Run(Session& session) override {
     if (kind_ == "envs") return ListEnvs(session, name_);
     if (kind_ == "algorithms") return ListAlgorithms(session, name_);
+    if (kind_ == "limits") {
+      return name_.empty() ? ListLimits(session) : Invalid("`list limits` takes no name");
+    }
     if (!name_.empty()) {
       return Invalid("`list ", kind_, "` takes no name; try `",
                      ShellLine({"rlserve", "show", name_}), "`");

@@ -44,14 +44,19 @@ def connect(
 
 
 def local(
-    state_dir: str | os.PathLike[str] | None = None, *, threads: int | None = None
+    state_dir: str | os.PathLike[str] | None = None,
+    *,
+    threads: int | None = None,
+    limits: Mapping[str, int | str] | None = None,
 ) -> "Client":
     """Starts a private server, which ends with the client or with this process.
 
     The program is the one named by RLSERVE_BINARY, or else `rlserve` on PATH. Its agents are kept
-    only if it is given a `state_dir`.
+    only if it is given a `state_dir`. `limits` are those of `--limit`, as in {"memory": "8GiB"}.
     """
-    server = LocalServer(state_dir, arguments.optional_integer(threads, "threads", low=1))
+    server = LocalServer(
+        state_dir, arguments.optional_integer(threads, "threads", low=1), limits or {}
+    )
     return Client(Connection(server.address, on_close=server.close), server.http_address)
 
 

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from rlserve.errors import Error, failed_precondition
 
-MAX_REQUEST_BYTES = 256 << 20
+MAX_REQUEST_BYTES = 2**31 - 1  # Protobuf's. A server has a limit of its own.
 MAX_REPLY_BYTES = 1 << 30
 
 Response = TypeVar("Response", bound=Message)
@@ -121,6 +121,9 @@ class Connection:
         if call.code() in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
             message = f"lost the server at {self.address} ({call.details() or 'it hung up'})"
             return Error(grpc.StatusCode.UNAVAILABLE, message)
+        if "Received message larger than max" in (call.details() or ""):  # In gRPC's words.
+            advice = "send less at a time, or raise the server's --limit request_bytes=VALUE"
+            return Error(call.code(), f"{call.details()}; {advice}")
         return Error(call.code(), call.details() or "")
 
     @contextlib.contextmanager
@@ -237,7 +240,7 @@ def _serialize(request: Message) -> bytes:
     if len(data) > MAX_REQUEST_BYTES:
         raise Error(
             grpc.StatusCode.RESOURCE_EXHAUSTED,
-            f"the request takes {len(data)} bytes, but the server accepts {MAX_REQUEST_BYTES}: "
+            f"the request takes {len(data)} bytes, but one holds {MAX_REQUEST_BYTES}: "
             "send fewer rows at a time",
         )
     return data

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import weakref
+from collections.abc import Mapping
 
 import grpc
 
@@ -19,12 +20,19 @@ _START_SECONDS = 60
 class LocalServer:
     """Runs until `close`, or until it is collected or this process ends, however that happens."""
 
-    def __init__(self, state_dir: str | os.PathLike[str] | None, threads: int | None) -> None:
+    def __init__(
+        self,
+        state_dir: str | os.PathLike[str] | None,
+        threads: int | None,
+        limits: Mapping[str, int | str],
+    ) -> None:
         refuse_fork()
         command = [_find_binary(), "serve", "--json", "--exit-with-stdin"]
         command += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         if threads is not None:
             command += ["--threads", str(threads)]
+        for name, value in limits.items():
+            command += ["--limit", f"{name}={value}"]
         scratch = tempfile.mkdtemp(prefix="rlserve-")
         command += ["--state-dir", os.fspath(state_dir or os.path.join(scratch, "state"))]
         log_path = os.path.join(scratch, "log")
