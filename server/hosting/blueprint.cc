@@ -1,5 +1,6 @@
 #include "server/hosting/blueprint.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "core/archive.h"
 #include "core/quota.h"
@@ -192,6 +193,8 @@ std::vector<std::string> AlgorithmsFor(const Spaces& spaces, const AlgorithmRegi
 
 absl::Status WithAlternatives(const absl::Status& refusal, const Blueprint& blueprint,
                               const AlgorithmRegistry& algorithms, Team* team) {
+  // That says what to do already, and trying the others would take memory that no budget counts.
+  if (absl::StrContains(refusal.message(), "--limit")) return refusal;
   if (TryDefaults(*blueprint.algorithm, blueprint.spaces, algorithms, team)) return refusal;
   const std::vector<std::string> able =
       AlgorithmsFor(blueprint.spaces, algorithms, team,

@@ -73,9 +73,9 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
     });
   }
 
-  grpc::Status GetRatings(ServerContext*, const v1::GetRatingsRequest* request,
+  grpc::Status GetRatings(ServerContext* context, const v1::GetRatingsRequest* request,
                           v1::GetRatingsResponse* response) override {
-    return Answer(host_.counters, "SelfPlayService/GetRatings", [&]() -> absl::Status {
+    return Answer(host_, *context, "SelfPlayService/GetRatings", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
       ASSIGN_OR_RETURN(*response, ReadRatings(*agent));
       return absl::OkStatus();

@@ -165,11 +165,11 @@ def test_a_solution_has_a_limit_on_its_time(capped):
 
 
 def test_what_the_budget_lacks_is_refused_before_it_is_allocated(capped):
-    server = capped(memory="100MiB")
+    server = capped(memory="400MiB", memory_per_client="40MiB")
     with server.connect() as client:
         create, wide = client.create_agent, Box(0, 1, (1000,))
         atari = create("small", "dqn", ATARI, Discrete(2), replay_capacity=100, hidden=[8])
-        before = server.metric(RESERVED)
+        before, peak = server.metric(RESERVED), server.usage()["peak_bytes"]
         for call in [
             lambda: create("a", "dqn", "CartPole-v1", replay_capacity=2 * 10**9),
             lambda: create("a", "sac", "Pendulum-v1", hidden=[4000, 4000]),
@@ -186,7 +186,7 @@ def test_what_the_budget_lacks_is_refused_before_it_is_allocated(capped):
         with refused_by("memory_per_client"):
             client.make_vec("CartPole-v1", 400_000)
     eventually(lambda: server.metric(RESERVED) == before)
-    assert server.usage()["peak_bytes"] < 150e6
+    assert server.usage()["peak_bytes"] < peak + 20e6
 
 
 def test_memory_is_reserved_for_as_long_as_the_thing_lasts(capped):
@@ -218,17 +218,17 @@ def test_images_that_outgrow_the_budget_are_refused_and_none_is_lost(capped):
         images = generator.integers(256, size=(2, 40, *ATARI.shape), dtype=np.uint8)
         return agent.update(images[0], np.zeros(40), np.zeros(40), images[1], np.zeros(40))
 
-    server = capped(memory="64MiB")
+    server = capped(memory="150MiB")
     with server.connect() as client:
         settings = {"replay_capacity": 10_000, "hidden": [8], "warmup_steps": 10**6}
         agent = client.create_agent("noise", "dqn", ATARI, Discrete(2), **settings)
         with refused_by("memory"):
-            for _ in range(40):
+            for _ in range(80):
                 accepted = send_noise(agent)
         assert agent.info().statistics["replay_size"] == accepted > 100
         agent.act(np.zeros(ATARI.shape, np.uint8))
     assert server.stop() == 0
-    with capped(memory="256MiB").connect() as client:
+    with capped(memory="512MiB").connect() as client:
         assert send_noise(client.agent("noise")) == accepted + 40
 
 

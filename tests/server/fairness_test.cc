@@ -15,7 +15,7 @@ using absl::StatusCode;
 
 const Spaces kSpaces{Space::Discrete(16), Space::Discrete(4)};
 
-void Await(const std::function<bool()>& condition) {
+void Eventually(const std::function<bool()>& condition) {
   while (!condition()) absl::SleepFor(absl::Milliseconds(1));
 }
 
@@ -51,7 +51,7 @@ class Fairness : public ServerTest {
         ++refused_;
       });
     }
-    Await([&] { return refused_ == before + refusals; });
+    Eventually([&] { return refused_ == before + refusals; });
   }
 
   void Release() {
@@ -158,10 +158,10 @@ TEST(FairPool, MakesATaskWaitOnlyForItsOwnClient) {
     }
     std::atomic<bool> served = false;
     pool.Run("other", [&] { served = true; });
-    Await([&] { return served && started >= 2; });
+    Eventually([&] { return served && started >= 2; });
     EXPECT_EQ(started, 2);
     release.set_value();
-    Await([&] { return pool.threads() == 1; });
+    Eventually([&] { return pool.threads() == 1; });
   }
   EXPECT_EQ(started, 5);
 }
