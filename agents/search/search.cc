@@ -101,6 +101,12 @@ void Search::Open(Random& random) {
   tree_.Back({Tree::kRoot, tree_[Tree::kRoot].first_child + static_cast<uint32_t>(index)}, sign);
 }
 
+float Search::Exploration(const Node& node) const {
+  // A network's priors are sharp, whereas equal ones spread the bonus too thin for noisy rollouts.
+  const float spread = has_network_ ? 1 : std::sqrt(static_cast<float>(node.child_count));
+  return spread * static_cast<float>(options_.exploration);
+}
+
 bool Search::Simulate(Ask ask, Random& random) {
   Leaf& leaf = leaves_[waiting_];
   leaf.path.assign(1, Tree::kRoot);
@@ -109,7 +115,7 @@ bool Search::Simulate(Ask ask, Random& random) {
   do {
     const uint32_t index = gumbel() && leaf.path.size() == 1
                                ? node->first_child + halving_.Next(options())
-                               : tree_.Select(*node, static_cast<float>(options_.exploration));
+                               : tree_.Select(*node, Exploration(*node));
     leaf.path.push_back(index);
     node = &tree_[index];
     walker_->Play(node->move);
