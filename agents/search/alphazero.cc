@@ -105,7 +105,8 @@ class AlphaZero : public Learner, public GameLearner {
     }
     const auto share = static_cast<float>(1 / (1 + settings_.averaging() * done));
     Blend(1 - share, average_, share, trainer_.parameters());
-    if (trainer_.updates() % settings_.publish_interval() == 0) {
+    const int64_t interval = settings_.publish_interval();
+    if (!update_due() || trainer_.updates() < interval || trainer_.updates() % interval == 0) {
       policy_.set_model(
           std::make_shared<const Model>(trainer_.network(), average_, model()->version() + 1));
     }
@@ -167,8 +168,8 @@ Settings Defaults(const Spaces& spaces) {
                         "games_per_round": 64, "lambda": 0.9, "ownership_weight": 4})",
                     settings);
   if (cells <= 64) return settings;
-  return Preset(R"({"blocks": 6, "channels": 64, "games_per_round": 32, "max_window": 1000000})",
-                settings);
+  settings.set_games_per_round(cells <= 121 ? 32 : 8);
+  return Preset(R"({"blocks": 6, "channels": 64, "max_window": 1000000})", settings);
 }
 
 absl::Status Reserve(const Settings& settings, const GameSpec& game, int parameters,

@@ -12,8 +12,10 @@
 namespace rlserve {
 namespace {
 
-// The games under way, and so the leaves in a batch. More would be no faster.
-constexpr int kTables = 16;
+// The games under way, and so the leaves in a batch, are enough to make up so many cells. More
+// would be no faster, and each would take longer to finish.
+constexpr int kCellsPerBatch = 1024;
+constexpr int kMaxTables = 16;
 constexpr int64_t kCacheEntries = 1 << 18;
 // The winner is agreed when so many searches in a row give it at least this value.
 constexpr int kAgreeingSearches = 4;
@@ -132,6 +134,7 @@ std::vector<Move> RandomOpening(const Game& game, int length, Random& random) {
 struct Arena::Parts {
   std::shared_ptr<const Game> game;
   Evaluator evaluator{game->spec(), kCacheEntries};
+  std::list<Table> busy = {};
   std::list<Table> idle = {};
 };
 
@@ -139,14 +142,15 @@ Arena::Arena(std::shared_ptr<const Game> game) : parts_(new Parts{std::move(game
 
 Arena::~Arena() = default;
 
+void Arena::Clear() { parts_->busy.clear(); }
+
 void Arena::Play(absl::FunctionRef<std::optional<GamePlan>()> next,
                  absl::FunctionRef<void(int64_t number, GameRecord record)> finished,
                  absl::FunctionRef<bool()> stop) {
-  auto& [game, evaluator, idle] = *parts_;
-  evaluator.Abandon();
-  std::list<Table> busy;
+  auto& [game, evaluator, busy, idle] = *parts_;
+  const size_t tables = std::clamp(kCellsPerBatch / game->spec().board->cells(), 2, kMaxTables);
   for (bool more = true; (more || !busy.empty()) && !stop();) {
-    while (more && busy.size() < kTables) {
+    while (more && busy.size() < tables) {
       std::optional<GamePlan> plan = next();
       more = plan.has_value();
       if (!more) break;

@@ -37,10 +37,12 @@ class Arena {
   ~Arena();
 
   // Plays the games that `next` gives until it gives none, and hands each to `finished`. It asks
-  // `stop` after every batch of leaves, and then drops the games under way.
+  // `stop` after every batch of leaves, and then leaves the games under way for the next call.
   void Play(absl::FunctionRef<std::optional<GamePlan>()> next,
             absl::FunctionRef<void(int64_t number, GameRecord record)> finished,
             absl::FunctionRef<bool()> stop);
+  // Drops the games under way.
+  void Clear();
 
  private:
   struct Parts;

@@ -25,8 +25,6 @@ class Evaluator {
   // `opinion` must stay where they are.
   bool Ask(const Model& model, const Position& position, Opinion& opinion);
   void Run();
-  // Forgets what was asked since Run.
-  void Abandon() { questions_.clear(); }
 
  private:
   struct Question {

@@ -64,7 +64,10 @@ absl::Status CheckRecord(const Game& game, const GameRecord& record) {
     }
     position->Play(record.moves[ply]);
   }
-  if (record.imitated()) return absl::OkStatus();
+  const std::vector<Move>& placings = spec.board->cell_moves;
+  const bool played_out =
+      position->mover() == kGameOver && std::ranges::count(placings, record.moves.back()) > 0;
+  if (record.imitated() && !played_out) return absl::OkStatus();
   if (position->mover() != kGameOver) return Invalid("moves leaves the game unfinished");
   if (position->Payoff(0) != record.result) {
     return Invalid("result is ", record.result, ", but the moves give ", position->Payoff(0));

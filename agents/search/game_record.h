@@ -35,8 +35,9 @@ struct GameRecord {
 };
 
 // Replays it. INVALID_ARGUMENT, naming the field, for an illegal move, a policy that is empty or
-// favours an illegal move, a wrong length, or a result that is not the game's. An imitated game is
-// taken at its word on the result, since players resign and agree on dead stones.
+// favours an illegal move, a wrong length, or a result that is not the game's. An imitated game
+// that stops early or ends with a pass is taken at its word, since players resign and agree on dead
+// stones.
 absl::Status CheckRecord(const Game& game, const GameRecord& record);
 
 }  // namespace rlserve

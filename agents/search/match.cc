@@ -36,6 +36,7 @@ std::optional<Score> PlayMatch(Arena& arena, std::span<const GamePlan> plans,
     score.Count(number % 2 == 0 ? record.result : -record.result);
   };
   arena.Play(next, count, stop);
+  arena.Clear();
   if (score.games() < plans.size()) return std::nullopt;
   return score;
 }

@@ -180,8 +180,10 @@ absl::Status Run::TrainOnGames() {
   const auto stop = [&] { return stopped() || out_of_time(); };
   while (steps_ < max_steps_ && !out_of_time()) {
     if (stopped()) return absl::CancelledError("it was stopped");
-    ASSIGN_OR_RETURN(const SelfPlay::Progress progress,
-                     self_play.Advance(max_steps_ - steps_, stop));
+    ASSIGN_OR_RETURN(
+        const SelfPlay::Progress progress,
+        self_play.Advance(
+            max_steps_ - steps_, [&] { return stopped(); }, [&] { return out_of_time(); }));
     steps_ += progress.steps;
     env_counters_->steps += progress.moves;
     env_counters_->episodes += progress.games;

@@ -1,7 +1,6 @@
 #include "server/hosting/self_play.h"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "agents/search/game_learner.h"
@@ -14,14 +13,17 @@ namespace rlserve {
 SelfPlay::SelfPlay(Agent& agent, Team& team)
     : agent_(agent),
       team_(team),
-      arenas_(std::min(team.size(), agent.games()->rules().games_per_round)) {}
+      arenas_(std::min(team.size(), agent.games()->rules().games_per_round)),
+      finished_(agent.games()->rules().games_per_round) {}
 
 absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
-                                                     absl::FunctionRef<bool()> stop) {
-  int64_t first_game = 0;
+                                                     absl::FunctionRef<bool()> stopped,
+                                                     absl::FunctionRef<bool()> out_of_time) {
+  int64_t version = 0;
   {
     const Agent::Turn state = agent_.Lock();
-    RETURN_IF_ERROR(state->inbox.failure());
+    Inbox& inbox = state->inbox;
+    RETURN_IF_ERROR(inbox.failure());
     double& uncounted = state->uncounted_steps;
     if (uncounted >= 1) {
       const int64_t steps = std::min(limit, static_cast<int64_t>(uncounted));
@@ -29,45 +31,48 @@ absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
       return Progress{.steps = steps};
     }
     if (agent_.games()->update_due()) {
-      RETURN_IF_ERROR(state->inbox.Practise());
+      RETURN_IF_ERROR(inbox.Practise());
       uncounted += agent_.games()->rules().positions_per_update;
       return Progress{};
     }
-    first_game = state->inbox.episodes();
+    if (undelivered_ == 0) {
+      seed_ = Random(agent_.blueprint().seed(), kSelfPlayStream).Next() + inbox.transitions();
+      begun_ = 0;
+      undelivered_ = std::ssize(finished_);
+    }
+    version = inbox.policy_version();
   }
-  std::vector<GameRecord> games = PlayRound(first_game, stop);
-  Progress progress{.games = std::ssize(games)};
-  const Agent::Turn state = agent_.Lock();
-  for (GameRecord& game : games) {
-    progress.moves += std::ssize(game.moves);
-    RETURN_IF_ERROR(state->inbox.AcceptGame(std::move(game)));
-  }
-  return progress;
+  Play([&] { return agent_.policy_version() != version || stopped() || out_of_time(); });
+  return stopped() ? Progress{} : Deliver();
 }
 
 // A game depends on its number and the model alone, so it does not matter which thread plays it.
-std::vector<GameRecord> SelfPlay::PlayRound(int64_t first_game, absl::FunctionRef<bool()> stop) {
+void SelfPlay::Play(absl::FunctionRef<bool()> pause) {
   const GameLearner::Rules& rules = agent_.games()->rules();
   const std::shared_ptr<const Model> model = agent_.games()->model();
-  const uint64_t seed = Random(agent_.blueprint().seed(), kSelfPlayStream).Next();
-  std::vector<GameRecord> games(rules.games_per_round);
-  std::atomic<int> begun = 0;
-  std::atomic<int> finished = 0;
   const auto next = [&]() -> std::optional<GamePlan> {
-    const int index = begun++;
-    if (index >= rules.games_per_round) return std::nullopt;
-    return PlanSelfPlay(*rules.game, rules.self_play, model, seed, first_game + index);
+    const int64_t number = begun_++;
+    if (number >= rules.games_per_round) return std::nullopt;
+    return PlanSelfPlay(*rules.game, rules.self_play, model, seed_, number);
   };
-  const auto keep = [&](int64_t number, GameRecord record) {
-    games[number - first_game] = std::move(record);
-    ++finished;
-  };
+  const auto keep = [&](int64_t number, GameRecord game) { finished_[number] = std::move(game); };
   team_.Run(static_cast<int>(arenas_.size()), [&](int shard) {
     if (arenas_[shard] == nullptr) arenas_[shard] = std::make_unique<Arena>(rules.game);
-    arenas_[shard]->Play(next, keep, stop);
+    arenas_[shard]->Play(next, keep, pause);
   });
-  if (finished < rules.games_per_round) games.clear();
-  return games;
+}
+
+absl::StatusOr<SelfPlay::Progress> SelfPlay::Deliver() {
+  Progress progress;
+  const Agent::Turn state = agent_.Lock();
+  for (std::optional<GameRecord>& game : finished_) {
+    if (!game) continue;
+    --undelivered_;
+    ++progress.games;
+    progress.moves += std::ssize(game->moves);
+    RETURN_IF_ERROR(state->inbox.AcceptGame(*std::exchange(game, std::nullopt)));
+  }
+  return progress;
 }
 
 }  // namespace rlserve

@@ -1,8 +1,10 @@
 // The games that a hosted run plays by itself.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -29,17 +31,25 @@ class SelfPlay {
 
   SelfPlay(Agent& agent, Team& team);
 
-  // Makes an update, counting at most `limit` steps, or plays a round without the agent's lock. A
-  // round that `stop` cuts short is dropped, and is played again by the next run.
-  absl::StatusOr<Progress> Advance(int64_t limit, absl::FunctionRef<bool()> stop);
+  // Makes an update, counting at most `limit` steps, or plays without the agent's lock. Other games
+  // arriving, or `out_of_time`, pause a round and deliver what it has finished. After `stopped` it
+  // delivers nothing, so that the next run plays the same round as an unbroken one would.
+  absl::StatusOr<Progress> Advance(int64_t limit, absl::FunctionRef<bool()> stopped,
+                                   absl::FunctionRef<bool()> out_of_time);
 
  private:
-  // Empty if it was stopped.
-  std::vector<GameRecord> PlayRound(int64_t first_game, absl::FunctionRef<bool()> stop);
+  void Play(absl::FunctionRef<bool()> pause);
+  absl::StatusOr<Progress> Deliver();
 
   Agent& agent_;
   Team& team_;
   std::vector<std::unique_ptr<Arena>> arenas_;
+
+  // The round under way. A game is in `finished_`, by its number, until it is delivered.
+  uint64_t seed_ = 0;
+  std::atomic<int64_t> begun_ = 0;
+  std::vector<std::optional<GameRecord>> finished_;
+  int64_t undelivered_ = 0;
 };
 
 }  // namespace rlserve

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "agents/planning/grader.h"
+#include "google/protobuf/util/message_differencer.h"
 #include "rlserve/v1/training_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/computation.h"
@@ -49,6 +50,11 @@ absl::StatusOr<Pairing> PairForRun(const v1::StartRunRequest& request, Host& hos
   ASSIGN_OR_RETURN(std::shared_ptr<Agent> agent, host.agents.Find(request.agent()));
   const bool has_only_logs =
       !request.has_env() && !agent->blueprint().env && agent->Lock()->logged.rows() > 0;
+  if (agent->games() != nullptr && request.has_env() &&
+      !google::protobuf::util::MessageDifferencer::Equals(request.env(), *agent->blueprint().env)) {
+    return Invalid("the agent ", Quote(request.agent()),
+                   " plays itself at the game that it was made for, so leave out env");
+  }
   if (request.logged() || has_only_logs) return Pairing{std::move(agent)};
   return Pair(request, host);
 }

@@ -108,6 +108,12 @@ def test_the_agent_passes_to_win_and_only_genmove_plays(talk):
     assert board.count("X") + board.count("O") == 2 - [first, second].count("= pass")
 
 
+def test_a_position_that_is_set_up_is_not_taken_for_a_pass(talk):
+    setup = "play b C3\nplay w B2\nplay b D4\n"
+    assert talk(setup + "genmove b", size=5, komi=0)[-1] != "= pass"
+    assert talk(setup + "play w pass\ngenmove b", size=5, komi=0)[-1] == "= pass"
+
+
 def test_fixed_handicaps_are_the_specified_ones(talk):
     script = "".join(f"clear_board\nfixed_handicap {count}\n" for count in (1, 3, 5, 6, 9, 10))
     assert talk(script, size=19)[1::2] == [

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from harness import eventually
+from harness import eventually, fails_with
 from rlserve.v1 import self_play_service_pb2 as pb
 from rlserve.v1 import self_play_service_pb2_grpc
 from rlserve.v1.env_pb2 import EnvConfig
@@ -151,6 +151,29 @@ def test_many_workers_that_repeat_themselves_during_a_run_count_once(stub, clien
     agent.stop()
     assert submit(stub, []).paused
     assert agent.info().statistics["worker_games"] == 20 * 30
+
+
+def test_games_that_arrive_interrupt_a_round(stub, client):
+    agent = client.create_agent(
+        "ttt", "alphazero", "TicTacToe-v0", games_per_round=65536, simulations=10_000, batch_size=4
+    )
+    agent.train(seconds=300, eval_episodes=0, wait=False)
+    eventually(lambda: not get_work(stub)[0].paused)
+    assert submit(stub, [played()]).stored == 1
+    eventually(lambda: agent.info().updates > 0, seconds=10)
+    assert agent.info().episodes < 65536
+
+
+def test_a_run_out_of_time_keeps_the_games_that_it_finished(client):
+    agent = client.create_agent("a", "alphazero", "ConnectFour-v0", games_per_round=65536)
+    eventually(lambda: agent.train(seconds=0.5, eval_episodes=0).agent.episodes > 0)
+    assert agent.info().episodes < 65536
+
+
+def test_a_run_takes_no_other_game(client):
+    agent = client.create_agent("a", "alphazero", "Go-v0", env_options={"size": 5, "komi": 0.5})
+    with fails_with("INVALID_ARGUMENT", "leave out env"):
+        agent.train(10, env="Go-v0", env_options={"size": 5, "komi": -30})
 
 
 def test_a_faulty_request_changes_nothing(stub, agent, client):

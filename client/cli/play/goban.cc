@@ -40,7 +40,7 @@ Goban::Line Goban::LineFor(int seat) const {
   // A search that came near the limit would count on the game's ending there. Leaving out early
   // moves also leaves out the stones that have been captured since.
   const size_t roomy = go_->spec().max_length * 3 / 4;
-  for (size_t step = 0; step < steps_.size(); ++step) {
+  for (size_t step = 0; step < steps_.size() && !MovesTwice(seat); ++step) {
     std::vector<Move> moves = MovesFrom(step, seat);
     if (moves.size() > roomy && step + kRecentSteps < steps_.size()) continue;
     if (std::optional<Line> line = Replay(std::move(moves))) return *std::move(line);
@@ -53,6 +53,10 @@ int Goban::AreaLead() const {
   std::vector<int8_t> owners(pass());
   LineFor(0).position->Owners(owners);
   return std::accumulate(owners.begin(), owners.end(), 0);
+}
+
+bool Goban::MovesTwice(int seat) const {
+  return !steps_.empty() && steps_.back().seat == seat && steps_.back().move != pass();
 }
 
 std::vector<Move> Goban::MovesFrom(size_t step, int seat) const {
@@ -69,11 +73,19 @@ std::vector<Move> Goban::MovesFrom(size_t step, int seat) const {
   for (Move cell = 0; cell < pass(); ++cell) {
     if (setup[cell] != kEmpty) points[setup[cell]].push_back(cell);
   }
+  // The line ends with one of the other's stones, if it has any, rather than a pass that it never
+  // made.
+  std::optional<Move> last;
+  if (std::vector<Move>& others = points[1 - seat]; MovesTwice(seat) && !others.empty()) {
+    last = others.back();
+    others.pop_back();
+  }
   for (size_t i = 0; i < std::max(points[0].size(), points[1].size()); ++i) {
     for (const int owner : {0, 1}) {
       if (i < points[owner].size()) place(owner, points[owner][i]);
     }
   }
+  if (last) place(1 - seat, *last);
   // Passes are put in only where the turn calls for one, so two never come together.
   for (; step < steps_.size(); ++step) {
     if (steps_[step].move != pass()) place(steps_[step].seat, steps_[step].move);

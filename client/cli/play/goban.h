@@ -33,8 +33,8 @@ class Goban {
   // The moves so far can no longer be taken back, as those of a handicap.
   void Settle() { settled_ = steps_.size(); }
 
-  // An unfinished game with this board, in which it is the turn of `seat`. If the last stone was
-  // its own, the other seat has just passed.
+  // An unfinished game with this board, in which it is the turn of `seat`. It ends with a pass
+  // only if the other seat made one, or has no stone.
   Line LineFor(int seat) const;
   // Black's area less White's, with every stone alive.
   int AreaLead() const;
@@ -50,6 +50,8 @@ class Goban {
     Stones before;
   };
 
+  // Whether the last step was a stone of its own.
+  bool MovesTwice(int seat) const;
   // Sets up the board from before a step, and plays on from there.
   std::vector<Move> MovesFrom(size_t step, int seat) const;
   std::optional<Line> Replay(std::vector<Move> moves) const;

@@ -156,9 +156,11 @@ TEST_F(AlphaZero, PacesItsUpdatesByThePositionsThatArrive) {
   const auto learner =
       Must(Make(R"({"batch_size": 8, "samples_per_position": 2, "publish_interval": 10})"));
   EXPECT_FALSE(learner->games()->update_due());
-  ASSERT_OK(Teach(*learner, 20));
+  for (int i = 0; i < 19; ++i) learner->games()->Add({.moves = {4, 0, 1, 8, 7}});
+  ASSERT_OK(Teach(*learner, 1));
   EXPECT_EQ(learner->Report().updates, 25);
-  EXPECT_EQ(learner->games()->model()->version(), 2);
+  // After each of the first ten, the twentieth, and the last that was due.
+  EXPECT_EQ(learner->games()->model()->version(), 12);
 }
 
 TEST_F(AlphaZero, OwesNoUpdatesForGamesThatHaveLeftItsWindow) {

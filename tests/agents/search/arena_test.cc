@@ -72,15 +72,22 @@ TEST(Arena, PlaysOtherGamesFromAnotherSeed) {
   EXPECT_EQ(distinct.size(), 20);
 }
 
-TEST(Arena, GoesOnAfterItWasStopped) {
+TEST(Arena, GoesOnAfterAPauseUnlessItIsCleared) {
   const auto game = GameNamed("ConnectFour-v0");
   const std::vector<GamePlan> plans = Plans(*game, kSelfPlay, RandomModel(*game, 0), 1);
   Arena arena(game);
-  int batches = 0;
-  arena.Play([&] { return plans[0]; }, [](int64_t, GameRecord) { FAIL(); },
-             [&] { return ++batches > 3; });
+  const auto begin = [&] {
+    std::optional<GamePlan> plan = plans[0];
+    int batches = 0;
+    arena.Play([&] { return std::exchange(plan, std::nullopt); },
+               [](int64_t, GameRecord) { FAIL(); }, [&] { return ++batches > 3; });
+  };
+  begin();
   Arena fresh(game);
-  EXPECT_EQ(SaveToBytes(PlayAll(arena, plans)[0]), SaveToBytes(PlayAll(fresh, plans)[0]));
+  EXPECT_EQ(SaveToBytes(PlayAll(arena, {})[0]), SaveToBytes(PlayAll(fresh, plans)[0]));
+  begin();
+  arena.Clear();
+  EXPECT_TRUE(PlayAll(arena, {}).empty());
 }
 
 TEST(Arena, KeepsNoSearchOfAGameOnceItHurries) {
@@ -136,6 +143,8 @@ TEST(CheckRecord, NamesWhatIsWrong) {
   EXPECT_THAT(check([](GameRecord& it) { it.policies[9] = 1; }), refused("row 1 of policies"));
   EXPECT_THAT(check([](GameRecord& it) { it.policies[0] = 0; }), refused("row 0 of policies"));
   EXPECT_OK(CheckRecord(*game, {.moves = {4, 0}, .result = -1}));
+  EXPECT_THAT(CheckRecord(*game, {.moves = {0, 3, 1, 4, 2}, .result = -1}), refused("give 1"));
+  EXPECT_OK(CheckRecord(*GameNamed("Go-v0"), {.moves = {0, 81, 81}, .result = -1}));
   EXPECT_THAT(CheckRecord(*game, {.moves = {4, 0}, .result = 2}), refused("result is 2"));
 }
 
