@@ -75,19 +75,20 @@ TEST(Arena, PlaysOtherGamesFromAnotherSeed) {
 TEST(Arena, GoesOnAfterAPauseUnlessItIsCleared) {
   const auto game = GameNamed("ConnectFour-v0");
   const std::vector<GamePlan> plans = Plans(*game, kSelfPlay, RandomModel(*game, 0), 1);
-  Arena arena(game);
-  const auto begin = [&] {
+  const auto begin = [&](Arena& arena) {
     std::optional<GamePlan> plan = plans[0];
     int batches = 0;
     arena.Play([&] { return std::exchange(plan, std::nullopt); },
                [](int64_t, GameRecord) { FAIL(); }, [&] { return ++batches > 3; });
   };
-  begin();
+  Arena arena(game);
+  begin(arena);
   Arena fresh(game);
   EXPECT_EQ(SaveToBytes(PlayAll(arena, {})[0]), SaveToBytes(PlayAll(fresh, plans)[0]));
-  begin();
-  arena.Clear();
-  EXPECT_TRUE(PlayAll(arena, {}).empty());
+  Arena cleared(game);
+  begin(cleared);
+  cleared.Clear();
+  EXPECT_TRUE(PlayAll(cleared, {}).empty());
 }
 
 TEST(Arena, KeepsNoSearchOfAGameOnceItHurries) {

@@ -222,7 +222,7 @@ TEST(Search, HalvesItsCandidatesRoundByRound) {
   EXPECT_THAT(counts, ElementsAre(9, 9, 3, 1, 1, 1, 0));
 }
 
-TEST(Search, DrawsGumbelMovesAsOftenAsTheirPriorsWhenValuesAreEqual) {
+TEST(Search, DrawsGumbelMovesAsOftenAsTheirFlattenedPriorsWhenValuesAreEqual) {
   const auto game = GameNamed("ConnectFour-v0");
   Random random(0);
   int favourite = 0;
@@ -230,7 +230,8 @@ TEST(Search, DrawsGumbelMovesAsOftenAsTheirPriorsWhenValuesAreEqual) {
     Search search(*game);
     const SearchOptions options{.simulations = 2, .root = Root::kGumbel, .noise = true};
     favourite +=
-        WithOpinion(search, options, {0, 0, 0, std::log(4.0F), 0, 0, 0, 0}, random).move == 3;
+        WithOpinion(search, options, {0, 0, 0, 1.4F * std::log(4.0F), 0, 0, 0, 0}, random).move ==
+        3;
   }
   EXPECT_NEAR(favourite / 4000.0, 0.4, 0.025);
 }
