@@ -168,9 +168,13 @@ absl::Status Run(const std::vector<std::string>& words) {
   RETURN_IF_ERROR(client.Call(run).status());
 
   SharedTally shared;
-  const WorkerOptions options{
-      .connect = [&](absl::Duration timeout) { return Client::Connect(address, timeout); },
-      .threads = 0};
+  const WorkerOptions options{.connect =
+                                  [&](absl::Duration timeout) {
+                                    return Client::Connect(
+                                        address,
+                                        {.timeout = timeout, .reconnect = absl::ZeroDuration()});
+                                  },
+                              .threads = 0};
   std::vector<std::jthread> workers;
   for (int i = 0; i < count; ++i) {
     workers.emplace_back([&, i](const std::stop_token& stop) {

@@ -20,7 +20,7 @@ std::string Address::ToString() const {
 }
 
 absl::StatusOr<Address> ListeningAddress(const std::string& text, const std::string& flag,
-                                         bool insecure) {
+                                         bool beyond_loopback) {
   Address address;
   const size_t colon = text.rfind(':');
   if (colon == std::string::npos || colon == 0 ||
@@ -44,11 +44,11 @@ absl::StatusOr<Address> ListeningAddress(const std::string& text, const std::str
               NI_NUMERICHOST);
   address.host = numeric;
 
-  if (!insecure && !absl::StartsWith(address.host, "127.") && address.host != "::1") {
+  if (!beyond_loopback && !absl::StartsWith(address.host, "127.") && address.host != "::1") {
     return NotNow(
         flag, " ", text,
-        " is not a loopback address, and anyone who can reach it could use or delete your "
-        "agents; pass --insecure to listen there anyway");
+        " is not a loopback address, so it needs TLS (--tls-cert and --tls-key) and authentication "
+        "(--tokens or --client-ca); pass --insecure to listen there without them");
   }
   // Neither gRPC nor cpp-httplib tells its caller why a port could not be had.
   const Descriptor probe(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));

@@ -15,8 +15,8 @@ struct Address {
 };
 
 // Resolves HOST:PORT to one address, and says why if the server may not or cannot listen there.
-// `flag` is the option that the text came from.
+// `flag` is the option that the text came from. Unless `beyond_loopback`, it must be loopback.
 absl::StatusOr<Address> ListeningAddress(const std::string& text, const std::string& flag,
-                                         bool insecure);
+                                         bool beyond_loopback);
 
 }  // namespace rlserve

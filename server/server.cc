@@ -1,7 +1,6 @@
 #include "server/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <sys/resource.h>
@@ -9,6 +8,8 @@
 #include <csignal>
 
 #include "absl/synchronization/notification.h"
+#include "server/access/gate.h"
+#include "server/access/grpc_port.h"
 #include "server/address.h"
 #include "server/hosting/host.h"
 #include "server/log.h"
@@ -23,6 +24,8 @@ namespace {
 constexpr int kMaxThreads = 1024;
 // A connection whose peer has vanished is closed, and what it held freed, within twice this time.
 constexpr int kKeepaliveMilliseconds = 30'000;
+// Clients ping to learn that the server still runs. By default gRPC hangs up on those who do.
+constexpr int kShortestPingMilliseconds = 1000;
 // How long the calls under way at shutdown may take to finish before they are cancelled.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
 
@@ -69,6 +72,7 @@ struct Server::Parts {
   std::string Metrics() const;
 
   Host host;
+  std::unique_ptr<Gate> gate = {};
   std::string address = {};
   std::string http_address = {};
   std::vector<std::unique_ptr<Service>> services = {};
@@ -82,11 +86,13 @@ struct Server::Parts {
 absl::Status Server::Parts::StartGrpc(Address& listen) {
   grpc::ServerBuilder builder;
   const std::string wanted = listen.ToString();
-  builder.AddListeningPort(wanted, grpc::InsecureServerCredentials(), &listen.port);
+  builder.AddListeningPort(wanted, GuardedCredentials(*gate, host.counters), &listen.port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kShortestPingMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(static_cast<int>(host.quotas.limits.request_bytes));
   std::vector<std::string> names;
@@ -118,11 +124,14 @@ std::string Server::Parts::Metrics() const {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, EnvRegistry envs,
                                                       AlgorithmRegistry algorithms) {
   RETURN_IF_ERROR(CheckOptions(options));
-  ASSIGN_OR_RETURN(Address listen, ListeningAddress(options.listen, "--listen", options.insecure));
-  ASSIGN_OR_RETURN(const Address http, ListeningAddress(options.http, "--http", options.insecure));
   static std::once_flag prepared;
   std::call_once(prepared, PrepareProcess);
   ConfigureLog(options.quiet);
+  ASSIGN_OR_RETURN(std::unique_ptr<Gate> gate, Gate::Open(options.access));
+  const bool anywhere = options.insecure || (gate->encrypts() && gate->authenticates());
+  ASSIGN_OR_RETURN(Address listen, ListeningAddress(options.listen, "--listen", anywhere));
+  ASSIGN_OR_RETURN(const Address http, ListeningAddress(options.http, "--http", anywhere));
+  options.access.http_hosts.push_back(options.http);
 
   std::unique_ptr<Server> server(new Server(std::unique_ptr<Parts>(
       new Parts{{std::move(envs),
@@ -132,11 +141,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
                  {options.limits}}})));
   Parts& parts = *server->parts_;
   parts.host.envs.opponents = &parts.host.opponents;
+  parts.gate = std::move(gate);
   RETURN_IF_ERROR(parts.StartGrpc(listen));
-  ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, [&parts] { return parts.Metrics(); }));
+  ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, *parts.gate, options.access.http_hosts,
+                                                 [&parts] { return parts.Metrics(); }));
   parts.http_address = parts.http->address().ToString();
   parts.tidier.emplace(absl::Seconds(1), [&parts] {
     for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
+    parts.gate->Reload(/*at_once=*/false);
   });
   parts.saver.emplace(absl::Seconds(options.save_seconds), [&parts] {
     parts.host.agents.ExpireLanes();
@@ -151,6 +163,8 @@ Server::~Server() { Shutdown().IgnoreError(); }
 
 const std::string& Server::address() const { return parts_->address; }
 const std::string& Server::http_address() const { return parts_->http_address; }
+
+void Server::ReloadAccess() { parts_->gate->Reload(/*at_once=*/true); }
 
 absl::Status Server::Shutdown() {
   Parts& parts = *parts_;

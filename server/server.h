@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "agents/registry.h"
+#include "core/access_options.h"
 #include "core/limits.h"
 #include "envs/registry.h"
 
@@ -16,7 +17,8 @@ struct ServerOptions {
   // HOST:PORT for gRPC and for HTTP. Port 0 takes a free one.
   std::string listen = "127.0.0.1:50051";
   std::string http = "127.0.0.1:9464";
-  // Allows addresses other than loopback, although nothing is encrypted or authenticated.
+  AccessOptions access;
+  // Allows addresses other than loopback without both TLS and authentication.
   bool insecure = false;
   // Created when the first agent is. Several servers may share one.
   std::filesystem::path state_dir;
@@ -39,6 +41,9 @@ class Server {
   // HOST:PORT, with the port that was taken.
   const std::string& address() const;
   const std::string& http_address() const;
+
+  // Reads the tokens and certificates again now. Changes are otherwise noticed within two seconds.
+  void ReloadAccess();
 
   // Stops the runs, ends all calls and saves the agents. An error is a failed save. The destructor
   // calls it, and a second call does nothing.

@@ -66,6 +66,13 @@ def client(server):
         yield client
 
 
+@pytest.fixture
+def hasty_client(server):
+    """One that does not wait for a lost server."""
+    with server.connect(reconnect=0) as client:
+        yield client
+
+
 @pytest.fixture(scope="session")
 def shared_client(binary):
     """A client of one server for the whole session, for many small cases that name no agent."""

@@ -1,6 +1,7 @@
 """Real processes for the tests and for the fixtures in conftest.py."""
 
 import contextlib
+import http.client
 import json
 import os
 import re
@@ -66,6 +67,27 @@ def http_get(url):
         return response.read().decode()
 
 
+def http_status(address, path, headers=None, context=None):
+    """The response, whatever its `status`, with its body as `text`. A `context` makes it HTTPS."""
+    if context:
+        connection = http.client.HTTPSConnection(address, timeout=60, context=context)
+    else:
+        connection = http.client.HTTPConnection(address, timeout=60)
+    with contextlib.closing(connection):
+        connection.request("GET", path, headers=headers or {})
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        return response
+
+
+def succeeds(call):
+    try:
+        call()
+    except rlserve.Error:
+        return False
+    return True
+
+
 class Server:
     """`rlserve serve` on free loopback ports. Its log goes to the test's captured stderr."""
 
@@ -89,8 +111,8 @@ class Server:
         addresses = json.loads(line)
         self.address, self.http_address = addresses["grpc"], addresses["http"]
 
-    def connect(self):
-        return rlserve.connect(self.address, timeout=60)
+    def connect(self, **options):
+        return rlserve.connect(self.address, timeout=60, **options)
 
     def scrape(self):
         return http_get(f"http://{self.http_address}/metrics")
@@ -114,6 +136,15 @@ class Server:
             "descriptors": len(os.listdir(process / "fd")),
             "processor_seconds": sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"),
         }
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def stop(self, signal_number=signal.SIGTERM):
         """Returns the exit status."""
@@ -140,6 +171,12 @@ class Cli:
         result = subprocess.run(self.command(*arguments), capture_output=True, text=True, **options)
         assert not check or result.returncode == 0, result.stderr
         return result
+
+    def refusal_to_serve(self, *flags, listen="127.0.0.1:0", http="127.0.0.1:0", **options):
+        flags += "--listen", listen, "--http", http, "--exit-with-stdin"
+        result = self("serve", *flags, check=False, stdin=subprocess.DEVNULL, **options)
+        assert result.returncode > 0
+        return result.stderr
 
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)

@@ -104,14 +104,15 @@ class Level {
 class CommandLine {
  public:
   CommandLine(const Commands& commands, Session& session)
-      : shared_(session.Parameters()), program_(app_, shared_) {
+      : session_(session),
+        shared_(session.Parameters()),
+        remote_(session.server_flags().Parameters()),
+        program_(app_, WithShared({})) {
     app_.set_version_flag("--version", RLSERVE_VERSION);
     app_.require_subcommand(0, 1);
     for (const auto& command : commands) {
       Usage usage = command->Describe();
-      std::vector<Parameter> parameters = usage.parameters;
-      parameters.insert(parameters.end(), shared_.begin(), shared_.end());
-      Level level(*app_.add_subcommand(usage.name), std::move(parameters));
+      Level level(*app_.add_subcommand(usage.name), WithShared(usage.parameters));
       entries_.push_back({command.get(), std::move(usage), std::move(level)});
     }
   }
@@ -144,6 +145,7 @@ class CommandLine {
     RETURN_IF_ERROR(program_.Read(names));
     if (Chosen() == nullptr) return Invalid("give a command: ", absl::StrJoin(names, ", "));
     RETURN_IF_ERROR(Chosen()->level.Read());
+    RETURN_IF_ERROR(session_.Check());
     RETURN_IF_ERROR(Chosen()->command->Check());
     return Chosen()->command;
   }
@@ -159,6 +161,17 @@ class CommandLine {
     Usage usage;
     Level level;
   };
+
+  std::vector<Parameter> WithShared(std::vector<Parameter> parameters) const {
+    parameters.insert(parameters.end(), shared_.begin(), shared_.end());
+    parameters.insert(parameters.end(), remote_.begin(), remote_.end());
+    return parameters;
+  }
+
+  std::string SharedHelp(bool remote) const {
+    return absl::StrCat("\nFlags of every command:\n", Describe(shared_),
+                        remote ? "\nFlags with --server:\n" + Describe(remote_) : "");
+  }
 
   const Entry* Chosen() const {
     for (const Entry& entry : entries_) {
@@ -177,7 +190,7 @@ class CommandLine {
     return absl::StrCat(
         "rlserve hosts reinforcement-learning environments and learners behind gRPC.\n\n"
         "Usage: rlserve COMMAND [FLAGS]\n\nCommands:\n",
-        commands.ToString(), "\nFlags of every command:\n", Describe(shared_), Examples(examples),
+        commands.ToString(), SharedHelp(true), Examples(examples),
         "\n`rlserve COMMAND --help` explains a command, and `rlserve --version` gives the "
         "version.\n");
   }
@@ -189,14 +202,15 @@ class CommandLine {
       const bool required = parameter.count == Parameter::kRequired;
       absl::StrAppend(&text, required ? " " : " [", parameter.spelling, required ? "" : "]");
     }
-    return absl::StrCat(text, " [FLAGS]\n\n", Describe(usage.parameters),
-                        "\nFlags of every command:\n", Describe(shared_),
-                        usage.notes.empty() ? "" : "\n" + Paragraph(usage.notes),
-                        Examples(usage.examples));
+    return absl::StrCat(
+        text, " [FLAGS]\n\n", Describe(usage.parameters), SharedHelp(usage.name != "serve"),
+        usage.notes.empty() ? "" : "\n" + Paragraph(usage.notes), Examples(usage.examples));
   }
 
   CLI::App app_;
+  Session& session_;
   std::vector<Parameter> shared_;
+  std::vector<Parameter> remote_;
   Level program_;
   std::vector<Entry> entries_;
 };

@@ -15,7 +15,8 @@ namespace rlserve::cli {
 inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
   auto start = [envs, algorithms = std::move(algorithms)](
                    const EmbeddedServer::Options& asked) -> absl::StatusOr<EmbeddedServer> {
-    ServerOptions options{.insecure = asked.insecure,
+    ServerOptions options{.access = asked.access,
+                          .insecure = asked.insecure,
                           .state_dir = asked.state_dir,
                           .threads = asked.threads,
                           .limits = asked.limits,
@@ -27,6 +28,7 @@ inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
                      Server::Start(options, envs, algorithms));
     return EmbeddedServer{.address = server->address(),
                           .http_address = server->http_address(),
+                          .reload_access = [server] { server->ReloadAccess(); },
                           .shut_down = [server] { return server->Shutdown(); }};
   };
   return {std::move(start), std::move(envs)};

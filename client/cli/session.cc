@@ -41,31 +41,52 @@ std::vector<Parameter> Session::Parameters() {
   };
 }
 
+absl::Status Session::Check() const {
+  // `serve --token-file FILE` must not start an open server.
+  for (const std::string& word : server_flags_.words()) {
+    if (!remote() && word != "--insecure") return Invalid(word, " is for a client of --server");
+  }
+  return absl::OkStatus();
+}
+
 std::vector<std::string> Session::LocationFlags() const {
-  if (remote()) return {"--server", server_address_};
+  if (remote()) {
+    std::vector<std::string> words = server_flags_.words();
+    words.insert(words.begin(), {"--server", server_address_});
+    return words;
+  }
   if (!state_dir_.empty()) return {"--state-dir", state_dir_};
   return {};
 }
 
 absl::StatusOr<Client> Session::Connect() {
   if (client_) return *client_;
-  std::string address = server_address_;
-  if (!remote()) {
-    ASSIGN_OR_RETURN(const EmbeddedServer server,
-                     Launch({.listen = "127.0.0.1:0", .http = "127.0.0.1:0", .quiet = true}));
-    address = server.address;
-  } else if (!state_dir_.empty() || threads_ || !limit_flags_.empty()) {
-    std::cerr
-        << "rlserve: with --server, the server's own --state-dir, --threads and --limit apply\n";
+  if (remote()) {
+    if (!state_dir_.empty() || threads_ || !limit_flags_.empty()) {
+      std::cerr
+          << "rlserve: with --server, the server's own --state-dir, --threads and --limit apply\n";
+    }
+    ASSIGN_OR_RETURN(client_, Client::Connect(server_address_, server_flags_.Options()));
+    return *client_;
   }
-  ASSIGN_OR_RETURN(client_, Client::Connect(address));
+  const std::string token = PrivateToken::Draw();
+  ASSIGN_OR_RETURN(const EmbeddedServer server, Launch({.listen = "127.0.0.1:0",
+                                                        .http = "127.0.0.1:0",
+                                                        .access = {.private_token = token},
+                                                        .quiet = true}));
   // An embedded server cannot go away, however long it takes to load or save an agent.
-  client_ = client_->WithTimeout(remote() ? absl::Minutes(5) : absl::InfiniteDuration());
+  ASSIGN_OR_RETURN(
+      client_,
+      Client::Connect(server.address, {.credentials = {.token = token, .ignore_environment = true},
+                                       .call_timeout = absl::Hours(24)}));
   return *client_;
 }
 
 absl::StatusOr<Client> Session::Dial(absl::Duration timeout) const {
-  return Client::Connect(server_address_, timeout);
+  ConnectOptions options = server_flags_.Options();
+  options.timeout = timeout;
+  options.reconnect = absl::ZeroDuration();
+  return Client::Connect(server_address_, options);
 }
 
 void Session::Print(const Json& json, const std::string& text) const {
@@ -80,12 +101,16 @@ absl::StatusOr<EmbeddedServer> Session::Launch(EmbeddedServer::Options options) 
   options.threads = threads();
   options.limits = limits_;
   ASSIGN_OR_RETURN(embedded_, launch_.start(options));
+  if (const std::string& token = options.access.private_token; !token.empty()) {
+    private_token_ = PrivateToken::Publish(embedded_->address, token);
+  }
   return *embedded_;
 }
 
 absl::Status Session::Close() {
   // A server that is shutting down waits for its clients to say goodbye.
   client_.reset();
+  private_token_.reset();
   if (!embedded_) return absl::OkStatus();
   return std::exchange(embedded_, std::nullopt)->shut_down();
 }

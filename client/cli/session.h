@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,7 +11,10 @@
 
 #include "client/cli/command.h"
 #include "client/cli/json.h"
+#include "client/cli/server_flags.h"
 #include "client/cpp/client.h"
+#include "client/cpp/private_token.h"
+#include "core/access_options.h"
 #include "core/limits.h"
 #include "envs/registry.h"
 
@@ -22,6 +26,7 @@ struct EmbeddedServer {
   struct Options {
     std::string listen;
     std::string http;
+    AccessOptions access;
     bool insecure = false;
     std::optional<double> save_seconds;
     bool quiet = false;
@@ -32,6 +37,7 @@ struct EmbeddedServer {
 
   std::string address;
   std::string http_address;
+  std::function<void()> reload_access;
   // Stops the runs and saves the agents.
   std::function<absl::Status()> shut_down;
 };
@@ -48,6 +54,10 @@ class Session {
 
   // The flags that every command takes.
   std::vector<Parameter> Parameters();
+  // Those about reaching `--server`.
+  ServerFlags& server_flags() { return server_flags_; }
+  // Finds mistakes in both kinds.
+  absl::Status Check() const;
   bool json() const { return json_; }
   bool remote() const { return !server_address_.empty(); }
   // 0 stands for all cores.
@@ -60,7 +70,7 @@ class Session {
 
   // A client of `--server`, or else of an embedded server, which the first call starts.
   absl::StatusOr<Client> Connect();
-  // A new connection to `--server`.
+  // A new connection to `--server`, for a caller who waits for a lost server in its own way.
   absl::StatusOr<Client> Dial(absl::Duration timeout) const;
   template <class Request>
   absl::StatusOr<ResponseTo<Request>> Call(const Request& request) {
@@ -71,7 +81,8 @@ class Session {
   // Prints whichever form of the result was asked for. `text` ends with a newline.
   void Print(const Json& json, const std::string& text) const;
 
-  // Starts the embedded server, with the session's state directory, threads and limits.
+  // Starts the embedded server, with the session's state directory, threads and limits. A private
+  // token is left where this user's other commands find it.
   absl::StatusOr<EmbeddedServer> Launch(EmbeddedServer::Options options);
   // Shuts down the embedded server, if there is one.
   absl::Status Close();
@@ -84,11 +95,13 @@ class Session {
   Launcher launch_;
   bool json_ = false;
   std::string server_address_;
+  ServerFlags server_flags_;
   std::string state_dir_;
   std::optional<int64_t> threads_;
   std::vector<std::string> limit_flags_;
   Limits limits_;
   std::optional<EmbeddedServer> embedded_;
+  std::unique_ptr<PrivateToken> private_token_;
   std::optional<Client> client_;
   int exit_status_ = 0;
 };

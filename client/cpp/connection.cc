@@ -3,14 +3,19 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/security/credentials.h>
 
+#include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "core/status.h"
 #include "core/suggest.h"
+#include "google/protobuf/empty.pb.h"
 
 namespace rlserve {
 namespace {
@@ -23,10 +28,6 @@ std::chrono::system_clock::time_point After(absl::Duration timeout) {
   return absl::ToChronoTime(absl::Now() + timeout);
 }
 
-bool IsLoopback(absl::string_view host) {
-  return host == "localhost" || host == "[::1]" || absl::StartsWith(host, "127.");
-}
-
 absl::Status TimedOut(absl::string_view address, absl::Duration timeout) {
   return absl::DeadlineExceededError(absl::StrCat(
       "the server at ", address, " did not answer within ", absl::FormatDuration(timeout)));
@@ -37,6 +38,13 @@ absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
                             status.error_message());
   if (absl::IsUnavailable(result)) {
     return Annotate(result, absl::StrCat("lost the server at ", address));
+  }
+  if (absl::IsUnauthenticated(result)) {
+    const char* advice = absl::EndsWith(result.message(), "certificate") ? "; give --cert and --key"
+                         : absl::EndsWith(result.message(), "token")
+                             ? "; give one that it has with --token-file, or in RLSERVE_TOKEN"
+                             : "";
+    return absl::UnauthenticatedError(absl::StrCat(result.message(), advice));
   }
   if (absl::IsUnimplemented(result) && result.message().empty()) {
     return absl::UnimplementedError(absl::StrCat(
@@ -52,18 +60,10 @@ absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
   return result;
 }
 
-}  // namespace
-
-absl::StatusOr<Connection> Connection::Open(const std::string& address, absl::Duration timeout) {
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == 0 || colon == std::string::npos || absl::StrContains(address, '/') ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > 65535) {
-    return Invalid("the address ", Quote(address), " must be HOST:PORT, such as 127.0.0.1:50051");
-  }
+std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address, const Secrets& secrets) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, !IsLoopback(address.substr(0, colon)));
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, !IsLoopback(address));
   // Neither is used, and both would do work for every message.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -71,27 +71,111 @@ absl::StatusOr<Connection> Connection::Open(const std::string& address, absl::Du
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  // A server that comes back may have another address, which gRPC would look up only after 30 s.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 2000);
+  // Pings during a call tell a server that is frozen or cut off from one that is busy.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (!secrets.source.tls_name.empty()) arguments.SetSslTargetNameOverride(secrets.source.tls_name);
+  const auto credentials = secrets.source.tls
+                               ? grpc::SslCredentials({secrets.ca, secrets.key, secrets.cert})
+                               : grpc::InsecureChannelCredentials();
   // The scheme keeps a host called "unix" or "xds" from being taken for one.
-  auto channel =
-      grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel("dns:///" + address, credentials, arguments);
+}
 
-  const auto deadline = After(timeout);
-  for (;;) {
-    const grpc_connectivity_state state = channel->GetState(/*try_to_connect=*/true);
-    if (state == GRPC_CHANNEL_READY) return Connection{address, std::move(channel)};
-    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || !channel->WaitForStateChange(state, deadline)) {
-      return absl::UnavailableError(absl::StrCat("no rlserve server answers at ", address,
-                                                 "; start one with `rlserve serve`"));
-    }
+// Makes a unary call on the calling thread.
+grpc::Status Ask(const Connection& connection, grpc::ClientContext& context, const char* path,
+                 const Message& request, Message& response) {
+  grpc::CompletionQueue queue;
+  const auto call = Stub(connection.channel).PrepareUnaryCall(&context, path, request, &queue);
+  call->StartCall();
+  grpc::Status status;
+  void* tag = &status;
+  call->Finish(&response, &status, tag);
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  queue.Shutdown();
+  return status;
+}
+
+}  // namespace
+
+class Connection::Token {
+ public:
+  explicit Token(const Credentials& source) : file_(source.token_file), text_(source.token) {}
+
+  void AddTo(grpc::ClientContext& context) const {
+    const absl::ReaderMutexLock lock(&mutex_);
+    if (!text_.empty()) context.AddMetadata("authorization", "Bearer " + text_);
   }
+
+  bool Reread() {
+    // A pipe would have nothing more to say, or never say it.
+    if (std::error_code ignored; !std::filesystem::is_regular_file(file_, ignored)) return false;
+    const absl::StatusOr<std::string> text = ReadTokenFile(file_);
+    const absl::MutexLock lock(&mutex_);
+    if (text.ok()) text_ = *text;
+    return text.ok();
+  }
+
+ private:
+  const std::string file_;
+  mutable absl::Mutex mutex_;
+  std::string text_ ABSL_GUARDED_BY(mutex_);
+};
+
+absl::StatusOr<Connection> Connection::Open(const std::string& address,
+                                            const ConnectOptions& options) {
+  const size_t colon = address.rfind(':');
+  int port = 0;
+  if (colon == 0 || colon == std::string::npos || absl::StrContains(address, '/') ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > 65535) {
+    return Invalid("the address ", Quote(address), " must be HOST:PORT, such as 127.0.0.1:50051");
+  }
+  ASSIGN_OR_RETURN(const Secrets secrets, Secrets::Load(options.credentials, address));
+  Connection connection{.address = address,
+                        .channel = MakeChannel(address, secrets),
+                        .token = std::make_shared<Token>(secrets.source),
+                        .call_timeout = options.call_timeout,
+                        .reconnect = options.reconnect,
+                        .on_outage = options.on_outage};
+  const absl::Status status = connection.Ping(options.timeout, /*wait=*/false);
+  if (!status.ok()) return absl::UnavailableError(secrets.Diagnose(address, status.message()));
+  return connection;
+}
+
+absl::Status Connection::Ping(absl::Duration timeout, bool wait) const {
+  grpc::ClientContext context;
+  context.set_deadline(After(timeout));
+  context.set_wait_for_ready(wait);
+  const google::protobuf::Empty request;
+  google::protobuf::Empty response;
+  const grpc::Status status =
+      Ask(*this, context, "/grpc.health.v1.Health/Check", request, response);
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) return TimedOut(address, timeout);
+  return status.error_code() == grpc::UNAVAILABLE ? FromGrpc(status, address) : absl::OkStatus();
+}
+
+bool Connection::RereadToken() const { return token->Reread(); }
+
+absl::Duration Connection::Timeout(absl::string_view path) const {
+  if (call_timeout) return *call_timeout;
+  for (const char* method : {"/Evaluate", "/Solve", "/Search", "/Upload", "/UploadGames"}) {
+    if (absl::EndsWith(path, method)) return absl::Hours(24);
+  }
+  return absl::Minutes(10);
 }
 
 // The asynchronous API, driven by the calling thread: unlike the blocking one, it can limit each
 // wait, and can ask for a reply before the request has gone.
 class OpenCall::State {
  public:
-  State(const Connection& connection, const char* path, absl::Duration timeout)
-      : address_(connection.address), timeout_(timeout) {
+  explicit State(absl::Status failure) : end_(std::move(failure)) {}
+  State(const Connection& connection, const char* path)
+      : address_(connection.address), timeout_(connection.Timeout(path)) {
+    connection.token->AddTo(context_);
     // The headers go with the first request, so starting has nothing to wait for.
     context_.set_initial_metadata_corked(true);
     stream_ = Stub(connection.channel).PrepareCall(&context_, path, &queue_);
@@ -159,8 +243,9 @@ class OpenCall::State {
   std::optional<absl::Status> end_;
 };
 
-OpenCall::OpenCall(const Connection& connection, const char* path, absl::Duration timeout)
-    : state_(std::make_unique<State>(connection, path, timeout)) {}
+OpenCall::OpenCall(const Connection& connection, const char* path)
+    : state_(std::make_unique<State>(connection, path)) {}
+OpenCall::OpenCall(absl::Status failure) : state_(std::make_unique<State>(std::move(failure))) {}
 OpenCall::OpenCall(OpenCall&&) noexcept = default;
 OpenCall& OpenCall::operator=(OpenCall&&) noexcept = default;
 OpenCall::~OpenCall() = default;
@@ -195,22 +280,14 @@ absl::Status OpenCall::Close() {
   return state_->Finish();
 }
 
-absl::Status OpenCall::Unary(const Connection& connection, const char* path, absl::Duration timeout,
-                             const Message& request, Message& response) {
-  grpc::CompletionQueue queue;
+absl::Status OpenCall::Unary(const Connection& connection, const char* path, const Message& request,
+                             Message& response) {
+  const absl::Duration timeout = connection.Timeout(path);
   grpc::ClientContext context;
   context.set_deadline(After(timeout));
-  const auto call = Stub(connection.channel).PrepareUnaryCall(&context, path, request, &queue);
-  call->StartCall();
-  grpc::Status status;
-  void* tag = &status;
-  call->Finish(&response, &status, tag);
-  bool ok = false;
-  queue.Next(&tag, &ok);
-  queue.Shutdown();
-  if (status.error_code() == grpc::DEADLINE_EXCEEDED && timeout != absl::InfiniteDuration()) {
-    return TimedOut(connection.address, timeout);
-  }
+  connection.token->AddTo(context);
+  const grpc::Status status = Ask(connection, context, path, request, response);
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED) return TimedOut(connection.address, timeout);
   return FromGrpc(status, connection.address);
 }
 

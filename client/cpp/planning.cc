@@ -23,7 +23,7 @@ void Append(const google::protobuf::RepeatedPtrField<std::string>& piece,
 
 absl::StatusOr<Solution> Solve(const Client& client, v1::SolveRequest request,
                                std::span<const v1::Matrices> later_blocks) {
-  OpenCall call = client.WithTimeout(absl::InfiniteDuration()).Open<v1::SolveRequest>();
+  OpenCall call = client.Open<v1::SolveRequest>();
   request.set_form(v1::TENSOR_FORM_DATA);
   for (const v1::Matrices& block : later_blocks) {
     RETURN_IF_ERROR(call.Send(request));

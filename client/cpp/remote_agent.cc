@@ -1,10 +1,10 @@
 #include "client/cpp/remote_agent.h"
 
+#include <algorithm>
 #include <numeric>
 #include <random>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "core/wire.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -54,16 +54,6 @@ std::string NewWriterId() {
   return id;
 }
 
-// For a request that counts once however often it arrives.
-template <class Request>
-absl::StatusOr<ResponseTo<Request>> CallWithRetries(const Client& client, const Request& request) {
-  for (absl::Duration pause = absl::Milliseconds(100);; pause *= 2) {
-    absl::StatusOr<ResponseTo<Request>> response = client.Call(request);
-    if (!absl::IsUnavailable(response.status()) || pause > absl::Seconds(4)) return response;
-    absl::SleepFor(pause);
-  }
-}
-
 }  // namespace
 
 absl::Status RemoteInteraction::Start(const Batch& observations, const Masks& masks) {
@@ -73,13 +63,45 @@ absl::Status RemoteInteraction::Start(const Batch& observations, const Masks& ma
 
 absl::Status RemoteInteraction::Send(const Rows& rows) {
   request_.mutable_lanes()->Assign(rows.lanes.begin(), rows.lanes.end());
-  Put(rows.starts, *request_.mutable_starts());
   Put(rows.observations, *request_.mutable_observations());
   Put(rows.masks.legal, *request_.mutable_masks());
   Put(rows.rewards, *request_.mutable_rewards());
   Put(rows.terminated, *request_.mutable_terminated());
   Put(rows.truncated, *request_.mutable_truncated());
-  return Exchange();
+  absl::Status status = Deliver(rows);
+  // A new stream would give the decision ids that the caller holds to other decisions.
+  for (Outage outage(client_.connection());
+       absl::IsUnavailable(status) && opening_.open().reward_delay() == 0;) {
+    if (status = outage.Ride(status); !status.ok()) break;
+    if (status = Open(); !status.ok()) continue;
+    ++reconnections_;
+    for (int lane = 0; lane < std::max(opening_.open().lane_count(), 1); ++lane) cut_.insert(lane);
+    status = Deliver(rows);
+  }
+  request_.clear_extra_rewards();
+  RETURN_IF_ERROR(status);
+  return ReadResponse();
+}
+
+absl::Status RemoteInteraction::Deliver(const Rows& rows) {
+  Put(rows.starts, *request_.mutable_starts());
+  if (cut_.empty()) return Exchange();
+
+  std::vector<int32_t> lanes = rows.lanes;
+  for (int row = 0; rows.lanes.empty() && row < rows.observations.rows(); ++row) {
+    lanes.push_back(row);
+  }
+  Flags starts = rows.starts.empty() ? Flags(lanes.size(), false) : rows.starts;
+  for (size_t row = 0; row < std::min(lanes.size(), starts.size()); ++row) {
+    if (cut_.contains(lanes[row])) starts[row] = true;
+  }
+  Put(starts, *request_.mutable_starts());
+  auto& extras = *request_.mutable_extra_rewards();
+  const auto is_cut = [&](const auto& extra) { return cut_.contains(extra.lane()); };
+  extras.erase(std::remove_if(extras.begin(), extras.end(), is_cut), extras.end());
+  RETURN_IF_ERROR(Exchange());
+  for (const int32_t lane : lanes) cut_.erase(lane);
+  return absl::OkStatus();
 }
 
 void RemoteInteraction::AddReward(int lane, double reward) {
@@ -95,15 +117,27 @@ void RemoteInteraction::AddLateReward(uint64_t decision_id, double reward) {
 
 absl::Status RemoteInteraction::Close() {
   if (!request_.extra_rewards().empty()) RETURN_IF_ERROR(Send({}));
-  return stream_.Close();
+  const absl::Status status = stream_->Close();
+  // Otherwise, the agent took each step before it answered.
+  const bool lags = opening_.open().real_time() || opening_.open().reward_delay() > 0;
+  return absl::IsUnavailable(status) && !lags ? absl::OkStatus() : status;
+}
+
+// If it fails, the stream that was lost stays, so that a later call tries again.
+absl::Status RemoteInteraction::Open() {
+  auto stream = client_.OpenStream<v1::InteractRequest>();
+  RETURN_IF_ERROR(stream.Exchange(opening_, response_));
+  if (response_.has_error()) return StatusFromProto(response_.error());
+  stream_ = std::move(stream);
+  return absl::OkStatus();
 }
 
 absl::Status RemoteInteraction::Exchange() {
-  const absl::Status status = stream_.Exchange(request_, response_);
-  request_.clear_open();
-  request_.clear_extra_rewards();
-  RETURN_IF_ERROR(status);
-  if (response_.has_error()) return StatusFromProto(response_.error());
+  RETURN_IF_ERROR(stream_->Exchange(request_, response_));
+  return response_.has_error() ? StatusFromProto(response_.error()) : absl::OkStatus();
+}
+
+absl::Status RemoteInteraction::ReadResponse() {
   policy_version_ = response_.policy_version();
   lanes_.assign(response_.lanes().begin(), response_.lanes().end());
   decision_ids_.assign(response_.decision_ids().begin(), response_.decision_ids().end());
@@ -229,7 +263,7 @@ absl::StatusOr<v1::UpdateResponse> RemoteAgent::Update(const Experience& experie
   request.set_agent(name_);
   request.set_writer_id(writer_id_);
   request.set_sequence(++sequence_);
-  return CallWithRetries(client_, request);
+  return client_.Call(request);
 }
 
 absl::StatusOr<v1::SearchResponse> RemoteAgent::Search(const std::vector<int>& moves,
@@ -245,8 +279,7 @@ absl::StatusOr<int64_t> RemoteAgent::UploadGames(std::span<const v1::GameRecord>
   request.mutable_games()->Assign(games.begin(), games.end());
   request.set_writer(writer_id_);
   request.set_sequence(++sequence_);
-  ASSIGN_OR_RETURN(const v1::UploadGamesResponse response,
-                   CallWithRetries(client_.WithTimeout(absl::InfiniteDuration()), request));
+  ASSIGN_OR_RETURN(const v1::UploadGamesResponse response, client_.Call(request));
   return response.games();
 }
 
@@ -257,14 +290,15 @@ absl::StatusOr<v1::GetRatingsResponse> RemoteAgent::Ratings() const {
 absl::StatusOr<RemoteInteraction> RemoteAgent::Interact(int lane_count, bool real_time,
                                                         int reward_delay) const {
   RemoteInteraction interaction(client_, spaces_.action);
-  v1::InteractRequest::Open& open = *interaction.request_.mutable_open();
+  v1::InteractRequest::Open& open = *interaction.opening_.mutable_open();
   open.set_agent(name_);
   open.set_lane_count(lane_count);
   open.set_real_time(real_time);
   open.set_reward_delay(reward_delay);
   open.set_form(kForm);
   open.set_max_reply_bytes(Client::kMaxReplyBytes);
-  RETURN_IF_ERROR(interaction.Exchange());
+  RETURN_IF_ERROR(interaction.Open());
+  RETURN_IF_ERROR(interaction.ReadResponse());
   return interaction;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "client/cpp/client.h"
 #include "core/batch.h"
 #include "core/policy.h"
@@ -18,6 +19,10 @@ namespace rlserve {
 
 // An `Interact` stream, for a simulator that owns its loop. For one thread at a time. A refused
 // request changes nothing, and the stream stays open.
+//
+// It carries on when the server comes back after a loss, unless it has a reward delay. The episodes
+// under way count as truncated, and each lane's next row starts a new one: the agent does not learn
+// from that row's step.
 class RemoteInteraction {
  public:
   // What happened, a row per observation. InteractRequest says what each field means, and what an
@@ -48,16 +53,26 @@ class RemoteInteraction {
   // Empty without a reward delay.
   std::span<const uint64_t> decision_ids() const { return decision_ids_; }
   int64_t policy_version() const { return policy_version_; }
+  // How often it has carried on after a loss.
+  int reconnections() const { return reconnections_; }
 
  private:
   friend class RemoteAgent;
 
   RemoteInteraction(const Client& client, const Space& action_space)
-      : stream_(client.OpenStream<v1::InteractRequest>()), actions_(action_space) {}
+      : client_(client), actions_(action_space) {}
 
+  absl::Status Open();
   absl::Status Exchange();
+  absl::Status Deliver(const Rows& rows);
+  absl::Status ReadResponse();
 
-  ClientStream<v1::InteractRequest> stream_;
+  Client client_;
+  v1::InteractRequest opening_;
+  std::optional<ClientStream<v1::InteractRequest>> stream_;
+  // The lanes that have had no row since the stream was opened anew.
+  absl::flat_hash_set<int32_t> cut_;
+  int reconnections_ = 0;
   v1::InteractRequest request_;
   v1::InteractResponse response_;
   std::vector<int32_t> lanes_;
@@ -129,8 +144,7 @@ class RemoteAgent {
   absl::StatusOr<Estimates> Distributions(const Batch& observations) const;
   // For a tabular agent. Overwrites the parts of `values` that are not empty.
   absl::Status SetValues(const Batch& observations, const Estimates& values) const;
-  // If the connection drops it tries again for a few seconds, and the rows still count once. Lanes
-  // belong to this handle.
+  // The rows count once, however often they must be sent. Lanes belong to this handle.
   absl::StatusOr<v1::UpdateResponse> Update(const Experience& experience);
   absl::StatusOr<RemoteInteraction> Interact(int lane_count = 1, bool real_time = false,
                                              int reward_delay = 0) const;

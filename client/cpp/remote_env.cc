@@ -66,7 +66,12 @@ absl::Status RemoteEnv::Restore(const std::string& snapshot) {
 }
 
 absl::Status RemoteEnv::Exchange() {
-  RETURN_IF_ERROR(stream_.Exchange(request_, response_));
+  const absl::Status status = stream_.Exchange(request_, response_);
+  if (absl::IsUnavailable(status) && !handle().empty()) {
+    return absl::UnavailableError(
+        absl::StrCat(status.message(), "; its environments went with it, so create them anew"));
+  }
+  RETURN_IF_ERROR(status);
   return response_.has_error() ? StatusFromProto(response_.error()) : absl::OkStatus();
 }
 

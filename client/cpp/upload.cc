@@ -7,7 +7,7 @@
 namespace rlserve {
 
 LogUpload::LogUpload(const Client& client, const std::string& agent, const std::string& upload_id)
-    : call_(client.WithTimeout(absl::InfiniteDuration()).Open<v1::UploadRequest>()) {
+    : call_(client.Open<v1::UploadRequest>()) {
   request_.set_agent(agent);
   request_.set_upload_id(upload_id);
 }

@@ -3,14 +3,16 @@
 #include <httplib.h>
 
 #include "core/status.h"
+#include "server/web/http_access.h"
 
 namespace rlserve {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
-    Address address, std::function<std::string()> metrics) {
+    Address address, const Gate& gate, std::vector<std::string> hosts,
+    std::function<std::string()> metrics) {
   using httplib::Request;
   using httplib::Response;
-  auto server = std::make_unique<httplib::Server>();
+  std::unique_ptr<httplib::Server> server = GuardedHttpServer(gate, std::move(hosts));
   server->Get("/metrics", [metrics = std::move(metrics)](const Request&, Response& response) {
     response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
   });

@@ -5,8 +5,10 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/access/gate.h"
 #include "server/address.h"
 
 namespace httplib {
@@ -18,7 +20,9 @@ namespace rlserve {
 // Serves /metrics and /healthz until it is destroyed.
 class HttpServer {
  public:
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address,
+  // `gate` and `hosts` are those of GuardedHttpServer.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, const Gate& gate,
+                                                           std::vector<std::string> hosts,
                                                            std::function<std::string()> metrics);
   ~HttpServer();
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "absl/synchronization/notification.h"
 #include "agents/registry.h"
@@ -52,6 +53,8 @@ class ClientTest : public testing::Test {
         std::move(envs), BuiltinAlgorithms()));
   }
 
+  void Stop() { server_.reset(); }
+
   // A table of 3 states and 2 actions, whose values can be worked by hand.
   RemoteAgent MakeTable() {
     return Must(RemoteAgent::Create(client_, "table", "q-learning", {states_, actions_},
@@ -92,13 +95,13 @@ class SilentPort {
 
 TEST(Connect, DoesNotWaitWhenTheConnectionIsRefused) {
   const SilentPort port(/*accepts=*/false);
-  EXPECT_THAT(Client::Connect(port.address(), absl::InfiniteDuration()),
+  EXPECT_THAT(Client::Connect(port.address(), {.timeout = absl::InfiniteDuration()}),
               Fails(StatusCode::kUnavailable, "no rlserve server answers at " + port.address()));
 }
 
 TEST(Connect, GivesUpOnAPortThatSaysNothing) {
   const SilentPort port(/*accepts=*/true);
-  EXPECT_THAT(Client::Connect(port.address(), absl::Milliseconds(50)),
+  EXPECT_THAT(Client::Connect(port.address(), {.timeout = absl::Milliseconds(50)}),
               Fails(StatusCode::kUnavailable, port.address()));
 }
 
@@ -216,6 +219,7 @@ TEST_F(ClientTest, SaysThatAStreamHasLostItsServer) {
   ASSERT_OK(server_->Shutdown());
   const absl::Status first = env.Reset();
   EXPECT_THAT(first, Fails(StatusCode::kUnavailable, "lost the server"));
+  EXPECT_THAT(first, Fails(StatusCode::kUnavailable, "create them anew"));
   EXPECT_EQ(env.Reset(), first);
 }
 
@@ -249,16 +253,82 @@ TEST_F(ClientTest, GetsDistributionsOnRequest) {
 
 TEST_F(ClientTest, UpdatesAcrossARestart) {
   RemoteAgent agent = MakeTable();
-  const std::string address = server_->address();
-  ASSERT_OK(server_->Shutdown());
-  server_.reset();
-  ASSERT_FALSE(agent.Info().ok());
-  server_ = Start(address);
+  Stop();
+  ASSERT_FALSE(client_.WithReconnect(absl::ZeroDuration()).Call(v1::ListAgentsRequest()).ok());
+  const std::jthread restart([this] { server_ = Start(client_.address()); });
   ASSERT_OK(agent.Update({.observations = Numbers(states_, {0}),
                           .actions = Numbers(actions_, {-1}),
                           .rewards = {7},
                           .next_observations = Numbers(states_, {1})}));
   EXPECT_THAT(ValuesOf(agent, 0), ElementsAre(7, 0));
+}
+
+TEST_F(ClientTest, GivesUpOnAServerThatStaysAway) {
+  const Client client = client_.WithReconnect(absl::Milliseconds(100));
+  Stop();
+  const auto gives_up = Fails(StatusCode::kUnavailable, "did not come back within 100ms");
+  EXPECT_THAT(client.Call(v1::ListAgentsRequest()), gives_up);
+  EXPECT_THAT(client.Call(About<v1::DeleteAgentRequest>("table")), gives_up);
+  EXPECT_THAT(client.ForEach(About<v1::WatchRunRequest>("table"), [](const auto&) {}), gives_up);
+  EXPECT_THAT(RemoteEnv::Create(client, "CartPole-v1"), gives_up);
+}
+
+TEST_F(ClientTest, SendsAnUnrepeatableCallToTheServerThatCameBack) {
+  Stop();
+  server_ = Start(client_.address());
+  EXPECT_EQ(MakeTable().name(), "table");
+}
+
+TEST(ResendOf, AllowsOnlyWhatCountsOnce) {
+  v1::UpdateRequest update;
+  EXPECT_EQ(ResendOf(update), Resend::kNever);
+  update.set_sequence(1);
+  EXPECT_EQ(ResendOf(update), Resend::kFreely);
+  v1::CreateAgentRequest create;
+  create.set_exist_ok(true);
+  EXPECT_EQ(ResendOf(create), Resend::kNever);
+  create.set_name("table");
+  EXPECT_EQ(ResendOf(create), Resend::kFreely);
+  EXPECT_EQ(ResendOf(v1::ActRequest()), Resend::kFreely);
+  EXPECT_EQ(ResendOf(v1::StartRunRequest()), Resend::kNever);
+  EXPECT_EQ(ResendOf(v1::StepRequest()), Resend::kPointless);
+}
+
+TEST_F(ClientTest, InteractsAcrossARestartWithoutJoiningEpisodes) {
+  const RemoteAgent agent = MakeTable();
+  RemoteInteraction stream = Must(agent.Interact(2));
+  const Masks first_only = {2, {true, false}};
+  ASSERT_OK(stream.Start(Numbers(states_, {0, 0})));
+  Stop();
+  server_ = Start(client_.address());
+
+  stream.AddReward(1, 100);
+  ASSERT_OK(
+      stream.Send({.observations = Numbers(states_, {1}), .masks = first_only, .rewards = {100}}));
+  EXPECT_THAT(stream.lanes(), ElementsAre(0));
+  ASSERT_OK(stream.Send(
+      {.observations = Numbers(states_, {2, 2}), .rewards = {3, 100}, .terminated = {true, true}}));
+  EXPECT_TRUE(stream.lanes().empty());
+  EXPECT_EQ(stream.reconnections(), 1);
+  EXPECT_EQ(Must(agent.Info()).transitions(), 1);
+  EXPECT_THAT(ValuesOf(agent, 0), ElementsAre(0, 0));
+  EXPECT_THAT(ValuesOf(agent, 1), ElementsAre(3, 0));
+}
+
+TEST_F(ClientTest, EndsAStreamWithARewardDelayAtARestart) {
+  RemoteInteraction stream = Must(MakeTable().Interact(1, false, /*reward_delay=*/2));
+  Stop();
+  server_ = Start(client_.address());
+  EXPECT_THAT(stream.Start(Numbers(states_, {0})), Fails(StatusCode::kUnavailable, "lost"));
+}
+
+TEST(IsLoopback, IsNotFooledByAName) {
+  for (const char* address : {"127.0.0.1:1", "127.8.0.1:1", "localhost:1", "[::1]:1"}) {
+    EXPECT_TRUE(IsLoopback(address)) << address;
+  }
+  for (const char* address : {"127.example:1", "localhost.example:1", "0.0.0.0:1", "[::]:1"}) {
+    EXPECT_FALSE(IsLoopback(address)) << address;
+  }
 }
 
 TEST_F(ClientTest, Interacts) {

@@ -233,10 +233,10 @@ def test_ctrl_c_stops_a_run_on_another_server(cli, server):
     assert cli.json("list", "runs", "--server", server.address)[0]["state"] == "stopped"
 
 
-def test_losing_the_server_ends_train(cli, server):
-    with start_endless_run(cli, "--server", server.address) as process:
+def test_losing_the_server_for_good_ends_train(cli, server):
+    with start_endless_run(cli, "--server", server.address, "--reconnect", 0.2) as process:
         server.stop(signal.SIGKILL)
-        assert f"lost the server at {server.address}" in process.communicate()[1]
+        assert "did not come back within 200ms" in process.communicate()[1]
     assert process.returncode == 1
 
 

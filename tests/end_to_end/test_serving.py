@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from rlserve.v1 import env_service_pb2 as pb
 from rlserve.v1 import env_service_pb2_grpc
 from rlserve.v1.tensor_pb2 import TENSOR_FORM_DATA
 
-FLAGS = ["--listen", "--http"]
+FLAGS = ["listen", "http"]
 
 
 @pytest.fixture
@@ -31,30 +30,22 @@ def channel(server):
         yield channel
 
 
-def refusal_to_serve(cli, flag, address):
-    other = FLAGS[1 - FLAGS.index(flag)]
-    arguments = ["serve", flag, address, other, "127.0.0.1:0", "--exit-with-stdin"]
-    result = cli(*arguments, check=False, stdin=subprocess.DEVNULL)
-    assert result.returncode > 0
-    return result.stderr
-
-
 @pytest.mark.parametrize("flag", FLAGS)
 def test_a_second_server_on_a_busy_port_fails_and_names_it(server, cli, flag):
-    address = server.address if flag == "--listen" else server.http_address
-    assert address in refusal_to_serve(cli, flag, address)
+    address = server.address if flag == "listen" else server.http_address
+    assert address in cli.refusal_to_serve(**{flag: address})
 
 
 @pytest.mark.parametrize("flag", FLAGS)
 def test_an_address_beyond_loopback_needs_insecure(cli, flag):
     # While the port is held, not even a server without the check could bind the wildcard.
     with reserved_port(listen=True) as port:
-        assert "--insecure" in refusal_to_serve(cli, flag, f"0.0.0.0:{port}")
+        assert "--insecure" in cli.refusal_to_serve(**{flag: f"0.0.0.0:{port}"})
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:65536", "127.0.0.1:x"])
 def test_a_malformed_address_is_explained(cli, address):
-    assert "HOST:PORT" in refusal_to_serve(cli, "--listen", address)
+    assert "HOST:PORT" in cli.refusal_to_serve(listen=address)
 
 
 def test_health_and_reflection_answer_standard_clients(channel):
@@ -140,8 +131,9 @@ def test_a_client_that_vanishes_leaves_no_envs_lanes_or_streams(server):
 
 @pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_and_exits_despite_idle_and_deaf_clients(
-    server, client, channel, start_server, signal_number
+    server, hasty_client, channel, start_server, signal_number
 ):
+    client = hasty_client
     agent = client.create_agent("cliff", "q-learning", "CliffWalking-v1")
     agent.fit(client.make("CliffWalking-v1"), 300)
     values = agent.values(np.arange(48))
@@ -165,7 +157,7 @@ def test_a_signal_saves_and_exits_despite_idle_and_deaf_clients(
 def test_a_long_request_holds_up_neither_other_saves_nor_a_shutdown(start_server):
     server = start_server("--save-interval", 0.05)
     lanes = 60_000
-    with server.connect() as client, ThreadPoolExecutor() as pool:
+    with server.connect(reconnect=0) as client, ThreadPoolExecutor() as pool:
         # Learning all that the request below brings would take many minutes.
         busy = client.create_agent("a", "dqn", "CartPole-v1", updates_per_round=400)
         stream = busy.interact(lanes=lanes)
@@ -189,7 +181,8 @@ def test_a_damaged_history_is_set_aside(cli):
     assert "\n2000," in cli("history", "taxi").stdout
 
 
-def test_after_kill_9_an_agent_is_as_it_was_saved(server, client, start_server):
+def test_after_kill_9_an_agent_is_as_it_was_saved(server, hasty_client, start_server):
+    client = hasty_client
     agent = client.create_agent("pole", "dqn", "CartPole-v1", seed=0)
     client.create_agent("untouched", "sarsa", "Taxi-v4")
     agent.train(3000, eval_episodes=0)

@@ -9,13 +9,18 @@ import urllib.parse
 
 import pytest
 
+from certificates import Authority
 from harness import ROOT, eventually, fails_with, http_get
 
 
 @pytest.fixture
-def query(server, tmp_path):
-    """Starts a Prometheus that scrapes `server`. `query(expression)` gives its current values."""
-    job = {"job_name": "rlserve", "static_configs": [{"targets": [server.http_address]}]}
+def job(server):
+    return {"job_name": "rlserve", "static_configs": [{"targets": [server.http_address]}]}
+
+
+@pytest.fixture
+def query(job, tmp_path):
+    """Starts a Prometheus with `job`. `query(expression)` gives its current values."""
     config, log = tmp_path / "prometheus.yml", tmp_path / "prometheus.log"
     config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
     command = ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/tsdb"]
@@ -50,6 +55,25 @@ def test_prometheus_follows_a_program_that_trains_on_its_own_simulator(server, c
     assert query("rlserve_agent_episode_return") == [pytest.approx(agent.episode_return)]
     slowest = 'rlserve_grpc_call_duration_seconds_bucket{method=~".*Interact"}'
     assert query(f"histogram_quantile(0.5, {slowest})")[0] > 0
+
+
+class TestAGuardedServer:
+    @pytest.fixture
+    def job(self, start_server, tmp_path):
+        authority, token = Authority(tmp_path, "ca"), "0123456789abcdef"
+        certificate, key = authority.issue("server")
+        (tokens := tmp_path / "tokens").write_text(f"observer {token}")
+        server = start_server("--tls-cert", certificate, "--tls-key", key, "--tokens", tokens)
+        return {
+            "job_name": "rlserve",
+            "scheme": "https",
+            "tls_config": {"ca_file": str(authority.path)},
+            "authorization": {"credentials": token},
+            "static_configs": [{"targets": [server.http_address]}],
+        }
+
+    def test_is_scraped_over_tls_with_an_observers_token(self, query):
+        eventually(lambda: query("rlserve_runs") == [0])
 
 
 def test_promtool_finds_no_fault_with_any_algorithms_metrics(server, client):

@@ -110,14 +110,14 @@ def test_a_numbered_update_counts_once(table):
 
 
 def test_an_update_whose_reply_is_lost_counts_once(table, monkeypatch):
-    call = Connection.call
+    call = Connection._call_once
 
     def lose_reply(*arguments):
         monkeypatch.undo()
         call(*arguments)
         raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
 
-    monkeypatch.setattr(Connection, "call", lose_reply)
+    monkeypatch.setattr(Connection, "_call_once", lose_reply)
     assert table.update(0, 0, 1, 1) == 1
 
 

@@ -287,10 +287,11 @@ def test_leaves_with_one_path_get_names_of_their_own(create):
 def test_a_large_model_reaches_a_client_with_default_limits(shared_client, create):
     agent = create("q-learning", Discrete(300_000), ARMS)
     agent.set_values(299_999, [0, 0, 1])
+    token = shared_client._connection.secrets.metadata
     with grpc.insecure_channel(shared_client.address, [("grpc.enable_http_proxy", 0)]) as channel:
         stub = agent_service_pb2_grpc.AgentServiceStub(channel)
         request = agent_service_pb2.ExportRequest(agent=agent.name)
-        received = b"".join(part.chunk for part in stub.Export(request))
+        received = b"".join(part.chunk for part in stub.Export(request, metadata=token))
     model = Model(agent)
     assert len(received) > 4 << 20
     assert received == model.bytes

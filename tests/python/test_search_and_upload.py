@@ -96,14 +96,14 @@ def test_an_upload_that_was_cut_short_goes_on_under_its_id(agent):
 
 
 def test_a_batch_whose_reply_is_lost_counts_once(agent, monkeypatch):
-    call = agent._connection.call
+    call = agent._connection._call_once
 
     def lose_a_reply(*arguments):
         monkeypatch.undo()
         call(*arguments)
         raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
 
-    monkeypatch.setattr(agent._connection, "call", lose_a_reply)
+    monkeypatch.setattr(agent._connection, "_call_once", lose_a_reply)
     assert agent.upload_games([DRAW, FIRST_WINS]) == 2
     assert agent.info().episodes == 2
 

@@ -204,8 +204,7 @@ class Evaluate : public Command {
           Assign(env_.assignments, found.agent().env_options());
     }
     ASSIGN_OR_RETURN(const Client client, session.Connect());
-    ASSIGN_OR_RETURN(const auto response,
-                     client.WithTimeout(absl::InfiniteDuration()).Call(request));
+    ASSIGN_OR_RETURN(const auto response, client.Call(request));
     Table table("  ");
     AddRows(response.evaluation(), table);
     session.Print(Json::Object({{"agent", name_},

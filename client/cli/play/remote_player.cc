@@ -28,8 +28,7 @@ absl::StatusOr<std::shared_ptr<const Game>> GameOf(const v1::AgentInfo& agent) {
 absl::StatusOr<RemotePlayer> RemotePlayer::Open(const Client& client, const std::string& name,
                                                 std::optional<int> simulations, uint64_t seed) {
   ASSIGN_OR_RETURN(RemoteAgent agent, RemoteAgent::Open(client, name));
-  // A search takes as long as its simulations do.
-  RemotePlayer player(client.WithTimeout(absl::InfiniteDuration()), std::move(agent), seed);
+  RemotePlayer player(client, std::move(agent), seed);
   ASSIGN_OR_RETURN(player.info_, player.agent_.Info());
   ASSIGN_OR_RETURN(player.game_, GameOf(player.info_));
   const absl::Status trial = player.Search({}, 0).status();

@@ -74,7 +74,8 @@ class Agent(Runs, SelfPlay):
         """Learns from exactly `steps` transitions of a simulator in this process.
 
         `seed` goes to its first reset, and masks come from `info["action_mask"]`. After an
-        exception or a Ctrl-C, the agent keeps what it has learned.
+        exception or a Ctrl-C, the agent keeps what it has learned. It carries on across a restart
+        of the server, and the episodes that were cut count as truncated.
         """
         steps = arguments.integer(steps, "steps", high=INT64_MAX)
         seed = arguments.optional_seed(seed)
@@ -152,7 +153,7 @@ class Agent(Runs, SelfPlay):
         From a call with a `reward_delay` on, this client's newest rows, as many as that, wait for
         `add_reward` before they are learned from. They need `decision_ids`.
 
-        If the connection drops, the update is sent once more and counts once. For the same safety
+        If the server is lost, the update is sent again and counts once. For the same safety
         across restarts of your program, give a lasting `writer_id` and a rising `sequence`.
         """
         if sequence is not None and not writer_id:

@@ -1,18 +1,21 @@
 """The way in: a connection to a server."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from grpc import StatusCode
 from gymnasium.vector import AutoresetMode
 
 from rlserve import arguments, planning, self_play
 from rlserve.agent import Agent
 from rlserve.arguments import EnvSource
 from rlserve.connection import Connection
+from rlserve.credentials import Credentials, File
 from rlserve.env import Env
-from rlserve.errors import invalid_argument
+from rlserve.errors import Error, invalid_argument
 from rlserve.local_server import LocalServer
 from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
 from rlserve.spaces import Space, space_from_proto, space_to_proto
@@ -28,17 +31,50 @@ from rlserve.writer import Writer
 
 
 def connect(
-    address: str = "127.0.0.1:50051", *, timeout: float = 5, wait: bool = False
+    address: str = "127.0.0.1:50051",
+    *,
+    timeout: float = 5,
+    wait: bool = False,
+    reconnect: float = 60,
+    call_timeout: float | None = None,
+    token: str | None = None,
+    token_file: File | None = None,
+    tls: bool = False,
+    ca: File | None = None,
+    tls_name: str | None = None,
+    cert: File | None = None,
+    key: File | None = None,
+    insecure: bool = False,
 ) -> "Client":
     """Connects to a running server within `timeout` seconds.
 
-    A refused connection fails at once, unless told to `wait` for a server that is starting.
+    A refused connection fails at once, unless told to `wait` for a server that is starting. Later,
+    a call waits `reconnect` seconds for a server that was lost, and `call_timeout` for its answer:
+    by default ten minutes, or a day for an evaluation, a solution, a search or an upload.
+
+    `tls` turns on TLS, as do the authorities in `ca`, the `tls_name` in the server's certificate if
+    that is not its host, and this client's `cert` and `key`. Without it, a token goes beyond
+    loopback only if `insecure`. Each of these defaults to a variable, such as RLSERVE_TOKEN_FILE.
     """
-    connection = Connection(arguments.text(address, "address"))
+    address, timeout = arguments.text(address, "address"), _seconds(timeout, "timeout")
+    credentials = Credentials(token, token_file, tls, ca, tls_name, cert, key, insecure)
+    connection = Connection(
+        address,
+        credentials.completed(address),
+        0 if reconnect == 0 else _seconds(reconnect, "reconnect"),
+        None if call_timeout is None else _seconds(call_timeout, "call_timeout"),
+    )
     try:
-        connection.check_health(timeout, wait)
-    except BaseException:
+        if wait:
+            with contextlib.suppress(Error):  # A call that waits is not told why it fails.
+                connection.ping(timeout, wait=True)
+                return Client(connection)
+        connection.ping(0.1 if wait else timeout)
+    except BaseException as error:
         connection.close()
+        if isinstance(error, Error):
+            complaint = error.message.partition("(")[2][:-1] or f"nothing came in {timeout:g} s"
+            raise Error(StatusCode.UNAVAILABLE, connection.secrets.diagnose(complaint)) from None
         raise
     return Client(connection)
 
@@ -57,7 +93,11 @@ def local(
     server = LocalServer(
         state_dir, arguments.optional_integer(threads, "threads", low=1), limits or {}
     )
-    return Client(Connection(server.address, on_close=server.close), server.http_address)
+    # Nothing restarts it, but it hangs up on a process that was suspended for a minute.
+    connection = Connection(
+        server.address, Credentials(server.token), reconnect=3, on_close=server.close
+    )
+    return Client(connection, server.http_address)
 
 
 class Client:
@@ -230,3 +270,10 @@ class Client:
             spaces = space_from_proto(info.observation_space), space_from_proto(info.action_space)
         writer = self._writers.setdefault(info.name, Writer(self._connection))
         return Agent(self._connection, writer, info.name, spaces)
+
+
+def _seconds(value: float, field: str) -> float:
+    """Infinity becomes a span that every timer can hold."""
+    if not (seconds := arguments.real(value, field)) > 0:
+        raise invalid_argument(f"{field} is {value}, but must be a number of seconds above 0")
+    return min(seconds, 1e8)

@@ -2,23 +2,25 @@
 
 import contextlib
 import functools
-import ipaddress
 import itertools
-import os
-import queue
-import threading
+import logging
+import time
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
-from rlserve.errors import Error, failed_precondition
+from rlserve.credentials import Credentials, Secrets
+from rlserve.errors import Error, failed_precondition, timed_out
+from rlserve.fork import is_forked, refuse_fork
+from rlserve.resending import Resend, default_timeout, resend_of
+from rlserve.stream import Response, Stream
 
 MAX_REQUEST_BYTES = 2**31 - 1  # Protobuf's. A server has a limit of its own.
 MAX_REPLY_BYTES = 1 << 30
 
-Response = TypeVar("Response", bound=Message)
+_log = logging.getLogger("rlserve")
 
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REPLY_BYTES),
@@ -28,25 +30,14 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A server that comes back may have another address, which gRPC would look up only after 30 s.
+    ("grpc.dns_min_time_between_resolutions_ms", 2000),
+    # Pings during a call tell a server that is frozen or cut off from one that is busy.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
 )
-
-
-@functools.cache
-def _first_user_of_grpc() -> int:
-    return os.getpid()
-
-
-def is_forked() -> bool:
-    """Whether this is a fork of a process that used gRPC, whose threads and locks it lacks."""
-    return os.getpid() != _first_user_of_grpc()
-
-
-def refuse_fork() -> None:
-    if is_forked():
-        raise failed_precondition(
-            "this process was forked from one that had used rlserve, and gRPC does not survive a "
-            'fork: start processes with multiprocessing.get_context("spawn") and connect in each'
-        )
 
 
 class Connection:
@@ -56,37 +47,65 @@ class Connection:
     single calls is replaced after one, and streams have another, which only gRPC's threads enter.
     """
 
-    def __init__(self, address: str, on_close: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        address: str,
+        credentials: Credentials,
+        reconnect: float,
+        call_timeout: float | None = None,
+        on_close: Callable[[], None] | None = None,
+    ) -> None:
         refuse_fork()
         self.address = address
         self.closed = False
+        self.reconnect = reconnect
+        self.secrets = Secrets(credentials, address)
+        self._call_timeout = call_timeout
         self._on_close = on_close
         self._call_channel = self._new_channel()
         self._stream_channel = self._new_channel()
 
-    def check_health(self, timeout: float, wait: bool) -> None:
+    def ping(self, timeout: float | None = None, wait: bool = False) -> None:
         """Fails as soon as the connection is refused, unless told to `wait` for the server."""
-        with self._calling() as channel:
+        timeout = timeout or self._call_timeout or 600
+        with self._calling(timeout) as channel:
             check: Any = channel.unary_unary("/grpc.health.v1.Health/Check")
-            try:
-                check(b"", timeout=timeout, wait_for_ready=wait)
-            except grpc.RpcError as error:
-                raise Error(
-                    grpc.StatusCode.UNAVAILABLE,
-                    f"no server answers at {self.address}: start one with `rlserve serve`, or use "
-                    f"rlserve.local() ({error.details()})",
-                ) from None
+            check(b"", timeout=timeout, wait_for_ready=wait)
 
     def call(self, request: Message, response_type: type[Response]) -> Response:
-        with self._calling() as channel:
-            method: Any = channel.unary_unary(_method_path(request.DESCRIPTOR))
-            return response_type.FromString(method(_serialize(request)))
+        """If the server is lost it waits, and sends the request again where `resend_of` allows."""
+        data, resend, outage = _serialize(request), resend_of(request), Outage(self)
+        if resend is Resend.NEVER:
+            outage.await_server()
+        while True:
+            try:
+                return response_type.FromString(self._call_once(request, data))
+            except Error as error:
+                outage.ride(error, resend)
 
-    def watch(self, request: Message, response_type: type[Response]) -> Iterator[Response]:
-        """Calls a method that streams its responses."""
-        with self._calling() as channel:
-            method: Any = channel.unary_stream(_method_path(request.DESCRIPTOR))
-            yield from _receive(method(_serialize(request)), response_type)
+    def watch(
+        self, request: Message, response_type: type[Response], endless: bool = False
+    ) -> Iterator[Response]:
+        """Calls a method that streams its responses.
+
+        Each response of an `endless` one stands alone, so it is taken up again after any of them.
+        """
+        outage, timeout = Outage(self), self._timeout(request)
+        while True:
+            begun = False
+            try:
+                with self._calling(timeout) as channel:
+                    method: Any = channel.unary_stream(_method_path(request.DESCRIPTOR))
+                    call = method(_serialize(request), timeout, self.secrets.metadata)
+                    for response in _receive(call, response_type):
+                        begun, outage = True, Outage(self)
+                        yield response
+                return
+            except Error as error:
+                if begun and not endless:
+                    raise
+                if not begun or error.code != grpc.StatusCode.DEADLINE_EXCEEDED:
+                    outage.ride(error)
 
     def upload(
         self, requests: Iterator[Message], response_type: type[Response]
@@ -95,16 +114,32 @@ class Connection:
         first = next(requests)
         # Only the first can be too large, and gRPC would hide an error from a later one.
         chunks = itertools.chain([_serialize(first)], map(_serialize, requests))
-        with self._calling() as channel:
+        Outage(self).await_server()
+        self.secrets.reread_token()  # The requests cannot be sent again with a newer one.
+        timeout = self._timeout(first)
+        with self._calling(timeout) as channel:
             method: Any = channel.stream_stream(_method_path(first.DESCRIPTOR))
-            yield from _receive(method(chunks), response_type)
+            yield from _receive(method(chunks, timeout, self.secrets.metadata), response_type)
 
     def open(
-        self, request_type: type[Message], response_type: type[Response]
-    ) -> "Stream[Response]":
+        self, first: Message, response_type: type[Response], outage: "Outage | None" = None
+    ) -> tuple[Stream[Response], Response]:
+        """Starts a two-way call with a request that may be repeated, and gives its response."""
         self._check_open()
-        path = _method_path(request_type.DESCRIPTOR)
-        return Stream(self, self._stream_channel, path, response_type)
+        outage, timeout = outage or Outage(self), self._timeout(first)
+        channel, path, secrets = self._stream_channel, _method_path(first.DESCRIPTOR), self.secrets
+
+        def begin(requests: Iterator[bytes], receive: Callable[[bytes], bytes]) -> Any:
+            method: Any = channel.stream_stream(path, response_deserializer=receive)
+            return method(requests, metadata=secrets.metadata)
+
+        while True:
+            stream = Stream(begin, _serialize, response_type, self._explain, timeout)
+            try:
+                return stream, stream.exchange(first)
+            except Error as error:
+                stream.close()
+                outage.ride(error)
 
     def close(self) -> None:
         self.closed = True
@@ -114,25 +149,41 @@ class Connection:
         if self._on_close:
             self._on_close()
 
-    def explain(self, call: grpc.Call | grpc.RpcError | None) -> Error:
+    def _call_once(self, request: Message, data: bytes) -> bytes:
+        timeout = self._timeout(request)
+        with self._calling(timeout) as channel:
+            method: Any = channel.unary_unary(_method_path(request.DESCRIPTOR))
+            response: bytes = method(data, timeout, self.secrets.metadata)
+            return response
+
+    def _timeout(self, request: Message) -> float:
+        return self._call_timeout or default_timeout(request)
+
+    def _explain(self, call: grpc.Call | grpc.RpcError | None) -> Error:
         """The error with which a call ended."""
         if self.closed or call is None:
             return failed_precondition("the client is closed")
-        if call.code() in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
-            message = f"lost the server at {self.address} ({call.details() or 'it hung up'})"
+        code, details = call.code(), call.details() or ""
+        if code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
+            message = f"lost the server at {self.address} ({details or 'it hung up'})"
             return Error(grpc.StatusCode.UNAVAILABLE, message)
-        if "Received message larger than max" in (call.details() or ""):  # In gRPC's words.
-            advice = "send less at a time, or raise the server's --limit request_bytes=VALUE"
-            return Error(call.code(), f"{call.details()}; {advice}")
-        return Error(call.code(), call.details() or "")
+        if code == grpc.StatusCode.UNAUTHENTICATED and details.endswith("certificate"):
+            details += ": give `cert` and `key`"
+        elif code == grpc.StatusCode.UNAUTHENTICATED and details.endswith("token"):
+            details += ": give one that it has as `token_file`, or in RLSERVE_TOKEN"
+        elif "Received message larger than max" in details:  # In gRPC's words.
+            details += "; send less at a time, or raise the server's --limit request_bytes=VALUE"
+        return Error(code, details)
 
     @contextlib.contextmanager
-    def _calling(self) -> Iterator[grpc.Channel]:
+    def _calling(self, timeout: float) -> Iterator[grpc.Channel]:
         self._check_open()
         try:
             yield self._call_channel
         except grpc.RpcError as error:
-            raise self.explain(error) from None
+            if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise timed_out(timeout) from None
+            raise self._explain(error) from None
         except KeyboardInterrupt:
             self._call_channel = self._new_channel()
             raise
@@ -140,91 +191,55 @@ class Connection:
     def _check_open(self) -> None:
         refuse_fork()
         if self.closed:
-            raise self.explain(None)
+            raise self._explain(None)
 
     def _new_channel(self) -> grpc.Channel:
-        proxy = ("grpc.enable_http_proxy", int(not _is_loopback(self.address)))
-        return grpc.insecure_channel(self.address, (*_CHANNEL_OPTIONS, proxy))
+        return self.secrets.channel(*_CHANNEL_OPTIONS)
 
 
-class Stream(Generic[Response]):
-    """A call that answers each request with one response. For one thread at a time."""
+class Outage:
+    """The attempts at one piece of work, which together may wait `Connection.reconnect` seconds."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        channel: grpc.Channel,
-        path: str,
-        response_type: type[Response],
-    ) -> None:
-        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._responses: queue.SimpleQueue[bytes | grpc.Call | None] = queue.SimpleQueue()
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._parse = response_type.FromString
-        # False once a request has gone unanswered, after which responses would be out of step.
-        self.usable = True
-        arguments = channel, path, self._requests, self._responses
-        threading.Thread(target=_start_relay, args=arguments, daemon=True).start()
+        self._deadline: float | None = None
+        self._pause = 0.02
+        self._reread_token = False
 
-    def exchange(self, request: Message) -> Response:
-        refuse_fork()
-        if not self.usable:
-            raise failed_precondition("the stream is closed, or a call on it was interrupted")
-        data = _serialize(request)
-        self.usable = False
-        self._requests.put(data)
-        response = self._responses.get()
-        if not isinstance(response, bytes):
-            raise self._connection.explain(response)
-        self.usable = True
-        return self._parse(response)
+    def ride(self, error: Error, resend: Resend = Resend.FREELY) -> None:
+        """Returns when another attempt is worth making, and otherwise raises.
 
-    def close(self) -> None:
-        """Returns when the server has ended the call, unless a request is unanswered."""
-        usable, self.usable = self.usable, False
-        if not is_forked():
-            self._requests.put(None)
-            if usable:
-                self._responses.get()
+        A call that was refused for its token did nothing, so it is tried with the file's latest.
+        """
+        connection, patience = self._connection, self._connection.reconnect
+        if error.code == grpc.StatusCode.UNAUTHENTICATED and not self._reread_token:
+            self._reread_token = True
+            if connection.secrets.reread_token():
+                return
+        if error.code != grpc.StatusCode.UNAVAILABLE or not patience or resend is Resend.POINTLESS:
+            raise error
+        if resend is Resend.NEVER:
+            message = f"{error.message}; the call may or may not have taken effect"
+            raise Error(error.code, message) from None
+        if self._deadline is None:
+            self._deadline = time.monotonic() + patience
+            _log.warning("lost the server at %s; waiting up to %g s", connection.address, patience)
+        # gRPC spaces its own attempts to connect. This is for a server that answers as it stops.
+        time.sleep(max(0, min(self._pause, self._deadline - time.monotonic())))
+        self._pause = min(2 * self._pause, 1)
+        with contextlib.suppress(Error):  # The next attempt tells what is wrong.
+            connection.ping(max(self._deadline - time.monotonic(), 1e-3), wait=True)
+        if time.monotonic() >= self._deadline:
+            message = f"{error.message}; it did not come back within {patience:g} s"
+            raise Error(error.code, message) from None
 
-    def __del__(self) -> None:
-        # The constructor may have been interrupted.
-        if hasattr(self, "_requests"):
-            self._requests.put(None)
-
-
-def _start_relay(
-    channel: grpc.Channel,
-    path: str,
-    requests: queue.SimpleQueue[bytes | None],
-    responses: queue.SimpleQueue[bytes | grpc.Call | None],
-) -> None:
-    """Sends `requests` up to a None. `responses` gets each answer, and then the ended call.
-
-    The threads that grpcio starts anyway do the work: the one that sends also asks for the
-    response, and the one that receives hands it straight to the caller.
-    """
-    started: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def send() -> Iterator[bytes]:
-        call = started.get()
-        with contextlib.suppress(grpc.RpcError):
-            for request in iter(requests.get, None):
-                yield request
-                next(call, None)
-
-    def receive(response: bytes) -> bytes:
-        responses.put(response)
-        return response
-
-    try:
-        method: Any = channel.stream_stream(path, response_deserializer=receive)
-        call = method(send())
-    except ValueError:  # The channel has been closed.
-        responses.put(None)
-    else:
-        started.put(call)
-        call.add_done_callback(responses.put)
+    def await_server(self) -> None:
+        """Returns once the server is known to be there."""
+        while self._connection.reconnect:
+            try:
+                return self._connection.ping()
+            except Error as error:
+                self.ride(error)
 
 
 def _receive(call: Any, response_type: type[Response]) -> Iterator[Response]:
@@ -251,11 +266,3 @@ def _method_path(request: Any) -> str:
     """From a request's descriptor: each method has its own, declared beside its service."""
     (service,) = request.file.services_by_name.values()
     return f"/{service.full_name}/{request.name.removesuffix('Request')}"
-
-
-def _is_loopback(address: str) -> bool:
-    host = address.rpartition(":")[0].rpartition("/")[2].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from grpc import StatusCode
+
 from rlserve.arguments import real, text
 from rlserve.codec import Codec
 from rlserve.connection import MAX_REPLY_BYTES, Connection
-from rlserve.errors import error_from_proto, failed_precondition, invalid_argument
+from rlserve.errors import Error, error_from_proto, failed_precondition, invalid_argument
 from rlserve.spaces import space_from_proto
 from rlserve.v1 import env_pb2, tensor_pb2
 from rlserve.v1 import env_service_pb2 as pb
@@ -56,20 +58,34 @@ class EnvHandle:
                 if self._closed
                 else "the environment was lost when a call was cut short: reset or restore it"
             )
-        response = self._stream.exchange(request)
+        try:
+            response = self._stream.exchange(request)
+        except Error as error:
+            raise _explain_loss(error) from None
         if response.HasField("error"):
             raise error_from_proto(response.error)
         return response
 
     def snapshot(self) -> bytes:
         request = pb.SnapshotRequest(handle=self._handle)
-        return self._connection.call(request, pb.SnapshotResponse).snapshot
+        try:
+            return self._connection.call(request, pb.SnapshotResponse).snapshot
+        except Error as error:
+            raise _explain_loss(error) from None
 
     def restore(self, snapshot: bytes) -> pb.Observations:
         if not isinstance(snapshot, bytes | bytearray | memoryview):
             raise invalid_argument(f"snapshot is a {type(snapshot).__name__}, but must be bytes")
         self._reopen_if_broken()
         request = pb.RestoreRequest(handle=self._handle, snapshot=bytes(snapshot))
+        try:
+            return self._connection.call(request, pb.RestoreResponse).observations
+        except Error as error:
+            if self._closed or error.code not in (StatusCode.UNAVAILABLE, StatusCode.NOT_FOUND):
+                raise
+        self._stream.close()  # The server has restarted since the stream was last used.
+        self._open()
+        request.handle = self._handle
         return self._connection.call(request, pb.RestoreResponse).observations
 
     def close(self) -> None:
@@ -77,16 +93,22 @@ class EnvHandle:
         self._stream.close()
 
     def _open(self) -> pb.EnvSpec:
-        self._stream = self._connection.open(pb.StreamEnvRequest, pb.StreamEnvResponse)
-        try:
-            created = self.exchange(pb.StreamEnvRequest(create=self._create)).create
-        except BaseException:
-            self._stream.close()
-            raise
-        self._handle = created.handle
-        return created.spec
+        stream, response = self._connection.open(
+            pb.StreamEnvRequest(create=self._create), pb.StreamEnvResponse
+        )
+        if response.HasField("error"):
+            stream.close()
+            raise error_from_proto(response.error)
+        self._stream, self._handle = stream, response.create.handle
+        return response.create.spec
 
     def _reopen_if_broken(self) -> None:
         if not self._stream.usable and not self._closed:
             self._stream.close()
             self._open()
+
+
+def _explain_loss(error: Error) -> Error:
+    if error.code != StatusCode.UNAVAILABLE:
+        return error
+    return Error(error.code, f"{error.message}; the environment went with it: reset or restore it")

@@ -27,5 +27,10 @@ def failed_precondition(message: str) -> Error:
     return Error(grpc.StatusCode.FAILED_PRECONDITION, message)
 
 
+def timed_out(seconds: float) -> Error:
+    message = f"the server did not answer within {seconds:g} s: `call_timeout` allows it longer"
+    return Error(grpc.StatusCode.DEADLINE_EXCEEDED, message)
+
+
 def error_from_proto(error: error_pb2.Error) -> Error:
     return Error(_CODES.get(error.code, grpc.StatusCode.UNKNOWN), error.message)

@@ -29,14 +29,39 @@ class FitResult:
         object.__setattr__(self, "mean_return", mean)
 
 
+class _Budget:
+    """The steps that are still owed. A restart of the server may lose those that were in flight."""
+
+    def __init__(self, stream: Interaction, steps: int) -> None:
+        self.left = steps
+        self._stream = stream
+        self._reconnections = stream.reconnections
+        self._transitions = stream.agent_transitions()
+
+    def spend(self, sent: int) -> int:
+        """Follows a round trip with `sent` steps, and returns how many the agent gained."""
+        gained = sent
+        if self._stream.reconnections != self._reconnections:
+            self._reconnections = self._stream.reconnections
+            transitions = self._stream.agent_transitions()
+            # What exceeds that is other clients'. It is below 0 after a power cut.
+            gained = min(sent, transitions - self._transitions)
+            self._transitions = transitions - gained
+        self._transitions += gained
+        self.left -= gained
+        return gained
+
+
 def fit_env(
     env: gymnasium.Env[Any, Any], stream: Interaction, steps: int, seed: int | None
 ) -> list[float]:
     """Takes one round trip a step: an episode's end travels with the next one's start."""
     returns, total = [], 0.0
     observation, info = env.reset(seed=seed)
+    budget = _Budget(stream, steps)
     action = stream.start(observation, info.get(MASK))
-    for remaining in range(steps - 1, -1, -1):
+    budget.spend(0)
+    while budget.left:
         observation, paid, terminated, truncated, info = env.step(action)
         reward = real(paid, "reward")
         total += reward
@@ -44,8 +69,13 @@ def fit_env(
         if ended:
             returns.append(total)
             total = 0.0
-        if not ended or not remaining:
+        if not ended or budget.left == 1:
             action = stream.step(observation, reward, terminated, truncated, info.get(MASK))
+            budget.spend(1)
+            if ended and budget.left:
+                observation, info = env.reset()
+                action = stream.start(observation, info.get(MASK))
+                budget.spend(0)
             continue
         leaves, masks = _copy_one(stream, observation, info)
         next_leaves, next_masks = _copy_one(stream, *env.reset())
@@ -60,6 +90,7 @@ def fit_env(
             columns["masks"] = stack_masks(stream.masks, [(masks, 1), (next_masks, 1)])
         both = list(map(np.concatenate, zip(leaves, next_leaves, strict=True)))
         action = stream.actions.read_one(stream.send_rows(Rows(both, columns)).actions)
+        budget.spend(1)
     return returns
 
 
@@ -79,22 +110,28 @@ def feed(
     reports = Reports(envs, stream.observations, stream.actions, stream.masks)
     totals = np.zeros(envs.num_envs)
     rows = reports.reset(seed)
+    budget = _Budget(stream, steps)
     while True:
         is_step = ~rows.columns["starts"]
-        taken = int(np.count_nonzero(is_step))
-        if taken >= steps:
-            rows, taken = take(rows, is_step & (np.cumsum(is_step) <= steps)), steps
-        columns = rows.columns
+        sent, taken = rows, int(np.count_nonzero(is_step))
+        if taken >= budget.left:
+            sent, taken = take(rows, is_step & (np.cumsum(is_step) <= budget.left)), budget.left
+        columns = sent.columns
+        clipped = {"rewards": columns["rewards"].clip(-1, 1)} if clip_rewards else {}
+        chosen = stream.send_rows(Rows(sent.leaves, columns | clipped)).actions
+        taken = budget.spend(taken)
+        if (
+            sent is not rows and budget.left
+        ):  # It was not the last, so every lane must act after all.
+            rows = Rows(rows.leaves, rows.columns | {"starts": np.ones_like(is_step)})
+            yield taken, []
+            continue
+
         lanes, ended = columns["lanes"], columns["terminated"] | columns["truncated"]
         totals += np.bincount(lanes, columns["rewards"], len(totals))
-        if clip_rewards:
-            columns["rewards"] = columns["rewards"].clip(-1, 1)
-        chosen = stream.send_rows(rows).actions
-
         yield taken, totals[lanes[ended]].tolist()
         totals[lanes[ended]] = 0
-        steps -= taken
-        if steps == 0:
+        if budget.left == 0:
             return
         rows = reports.step(lanes[~ended], map(read_tensor, chosen))
 

@@ -4,11 +4,12 @@ import struct
 from typing import Any, NamedTuple
 
 import numpy as np
+from grpc import StatusCode
 
 from rlserve.arguments import UINT64_MAX, integer, integers, optional_integer, real, refuse_empty
 from rlserve.codec import Codec
-from rlserve.connection import MAX_REPLY_BYTES, Connection
-from rlserve.errors import error_from_proto, failed_precondition
+from rlserve.connection import MAX_REPLY_BYTES, Connection, Outage
+from rlserve.errors import Error, error_from_proto, failed_precondition
 from rlserve.masks import MaskCodec
 from rlserve.spaces import Space
 from rlserve.tensors import Array, to_rows, write_tensor
@@ -29,6 +30,10 @@ class Interaction:
     """Made by `Agent.interact`. Each lane is one simulator's sequence of episodes.
 
     A refused call changes nothing and leaves the stream open. For one thread at a time.
+
+    It carries on when the server comes back after a loss, unless it has a `reward_delay`, and
+    counts that in `reconnections`. The episodes under way count as truncated, and each lane's next
+    row starts a new one: the agent does not learn from that row's step.
     """
 
     def __init__(
@@ -52,12 +57,11 @@ class Interaction:
             max_reply_bytes=MAX_REPLY_BYTES,
         )
         self._is_delayed = opening.reward_delay > 0
-        self._stream = connection.open(pb.InteractRequest, pb.InteractResponse)
-        try:
-            self._exchange(pb.InteractRequest(open=opening))
-        except BaseException:
-            self.close()
-            raise
+        self._connection, self._opening = connection, opening
+        self._cut: set[int] = set()  # The lanes that have had no row since a reconnection.
+        self._loss: Error | None = None  # Until the stream has been opened anew.
+        self.reconnections = 0
+        self._open(Outage(connection))
 
     def start(self, observation: Any, mask: Any = None, *, lane: int = 0) -> Any:
         """Begins an episode and returns its first action."""
@@ -104,7 +108,7 @@ class Interaction:
             reward=real(reward, "reward"),
             decision_id=optional_integer(decision_id, "decision_id", 1, UINT64_MAX),
         )
-        self._exchange(request)
+        self._exchange(request, rows=0)
 
     def send(
         self,
@@ -142,10 +146,16 @@ class Interaction:
                 request.lanes.extend(column.tolist())
             else:
                 write_tensor(column, getattr(request, name))
-        return self._exchange(request)
+        return self._exchange(request, len(rows.leaves[0]))
+
+    def agent_transitions(self) -> int:
+        """All that the agent has accepted, from any client."""
+        request = pb.GetAgentRequest(agent=self._opening.agent)
+        return self._connection.call(request, pb.GetAgentResponse).agent.transitions
 
     def close(self) -> None:
         """Steps that await rewards are learned from, and episodes under way count as truncated."""
+        self._loss = None
         self._stream.close()
 
     def __enter__(self) -> "Interaction":
@@ -163,10 +173,54 @@ class Interaction:
             request.lanes.append(integer(lane, "lane"))
         return request
 
-    def _exchange(self, request: pb.InteractRequest) -> pb.InteractResponse:
+    def _open(self, outage: Outage) -> None:
+        while True:
+            stream, response = self._connection.open(
+                pb.InteractRequest(open=self._opening), pb.InteractResponse, outage
+            )
+            if not response.HasField("error"):
+                self._stream = stream
+                return
+            stream.close()
+            outage.ride(error_from_proto(response.error))
+
+    def _exchange(self, request: pb.InteractRequest, rows: int = 1) -> pb.InteractResponse:
+        outage = None
+        while True:
+            if self._loss:
+                outage = outage or Outage(self._connection)
+                self._stream.close()
+                outage.ride(self._loss)
+                self._open(outage)
+                self._loss, self._cut = None, set(range(self._opening.lane_count))
+                self.reconnections += 1
+            try:
+                return self._deliver(request, rows)
+            except Error as error:
+                # A new stream would give the decision ids that the caller holds to other decisions.
+                if error.code != StatusCode.UNAVAILABLE or self._is_delayed:
+                    raise
+                self._loss = error
+
+    def _deliver(self, request: pb.InteractRequest, rows: int) -> pb.InteractResponse:
+        if self._cut:
+            _restart_lanes(request, rows, self._cut)
         response = self._stream.exchange(request)
         if response.HasField("error"):
             raise error_from_proto(response.error)
+        if self._cut:
+            self._cut.difference_update(request.lanes or range(rows))
         if self._is_delayed:
             self._decisions.update(zip(response.lanes, response.decision_ids, strict=True))
         return response
+
+
+def _restart_lanes(request: pb.InteractRequest, rows: int, cut: set[int]) -> None:
+    """The server has forgotten these lanes' last actions, so their rows become starts."""
+    if request.extra_rewards and request.extra_rewards[0].lane in cut:
+        request.ClearField("extra_rewards")
+    starts = np.array([lane in cut for lane in request.lanes or range(rows)], np.bool_)
+    given = np.frombuffer(request.starts.data, np.uint8)
+    if len(starts) and len(given) % len(starts) == 0:  # Otherwise the server refuses the request.
+        request.ClearField("starts")
+        write_tensor(starts | given.reshape(len(starts), -1).any(axis=1), request.starts)

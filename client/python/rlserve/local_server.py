@@ -1,18 +1,22 @@
 """A private server, run as a child process."""
 
+import contextlib
 import json
 import os
+import secrets
 import select
 import shutil
 import subprocess
 import tempfile
 import weakref
 from collections.abc import Mapping
+from pathlib import Path
 
 import grpc
 
-from rlserve.connection import is_forked, refuse_fork
+from rlserve.credentials import private_token_path
 from rlserve.errors import Error
+from rlserve.fork import is_forked, refuse_fork
 
 _START_SECONDS = 60
 
@@ -27,7 +31,7 @@ class LocalServer:
         limits: Mapping[str, int | str],
     ) -> None:
         refuse_fork()
-        command = [_find_binary(), "serve", "--json", "--exit-with-stdin"]
+        command = [_find_binary(), "serve", "--json", "--exit-with-stdin", "--private"]
         command += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         if threads is not None:
             command += ["--threads", str(threads)]
@@ -35,6 +39,7 @@ class LocalServer:
             command += ["--limit", f"{name}={value}"]
         scratch = tempfile.mkdtemp(prefix="rlserve-")
         command += ["--state-dir", os.fspath(state_dir or os.path.join(scratch, "state"))]
+        self.token = secrets.token_hex(16)
         log_path = os.path.join(scratch, "log")
         try:
             with open(log_path, "wb") as log:
@@ -42,6 +47,7 @@ class LocalServer:
                 process = subprocess.Popen(
                     command,
                     bufsize=0,
+                    env=os.environ | {"RLSERVE_PRIVATE_TOKEN": self.token},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -51,7 +57,8 @@ class LocalServer:
             shutil.rmtree(scratch)
             raise Error(grpc.StatusCode.UNAVAILABLE, f"cannot run {command[0]}: {error}") from None
         assert process.stdin and process.stdout
-        self._stop = weakref.finalize(self, _stop, process, scratch, save=bool(state_dir))
+        litter: list[Path] = []
+        self._stop = weakref.finalize(self, _stop, process, scratch, litter, save=bool(state_dir))
         # A fork's copy of the pipe would keep the server alive after this process.
         os.register_at_fork(after_in_child=process.stdin.close)
 
@@ -60,6 +67,7 @@ class LocalServer:
             addresses = json.loads(process.stdout.readline() if ready else b"")
             self.address: str = addresses["grpc"]
             self.http_address: str = addresses["http"]
+            litter.append(private_token_path(self.address))
         except (ValueError, KeyError, TypeError):
             with open(log_path, errors="replace") as output:
                 message = f"{command[0]} did not start a server: {output.read().strip()}"
@@ -81,10 +89,13 @@ def _find_binary() -> str:
     return binary
 
 
-def _stop(process: subprocess.Popen[bytes], scratch: str, save: bool) -> None:
+def _stop(process: subprocess.Popen[bytes], scratch: str, litter: list[Path], save: bool) -> None:
     if is_forked():
         return
     with process:  # Closes its input, at which it saves its agents and exits, and waits.
-        if not save:
+        if not save and process.poll() is None:
+            for path in litter:  # While the port is still its own.
+                with contextlib.suppress(OSError):
+                    path.unlink()
             process.kill()
     shutil.rmtree(scratch, ignore_errors=True)

@@ -59,7 +59,7 @@ class Runs:
     def watch(self) -> Iterator[Run]:
         """Yields the state of the hosted run ten times a second, until it is over."""
         request = pb.WatchRunRequest(agent=self.name)
-        for response in self._connection.watch(request, pb.WatchRunResponse):
+        for response in self._connection.watch(request, pb.WatchRunResponse, endless=True):
             yield Run.from_proto(response.run)
 
     def stop(self) -> Run:

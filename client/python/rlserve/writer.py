@@ -5,14 +5,10 @@ import threading
 import uuid
 from collections.abc import Iterator
 
-import grpc
-
-from rlserve.connection import Connection, Response, refuse_fork
-from rlserve.errors import Error
+from rlserve.connection import Connection
+from rlserve.fork import refuse_fork
 from rlserve.v1 import agent_service_pb2 as pb
 from rlserve.v1.self_play_service_pb2 import UploadGamesRequest, UploadGamesResponse
-
-_RECONNECT_SECONDS = 3
 
 
 class Writer:
@@ -28,16 +24,16 @@ class Writer:
     def send(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
         """A request that names its own writer is numbered by its caller, if at all."""
         if request.writer_id:
-            return self._call(request, pb.UpdateResponse)
+            return self._connection.call(request, pb.UpdateResponse)
         with self._numbering() as (request.writer_id, request.sequence):
-            return self._call(request, pb.UpdateResponse)
+            return self._connection.call(request, pb.UpdateResponse)
 
     def send_games(self, request: UploadGamesRequest) -> UploadGamesResponse:
         """Like `send`."""
         if request.writer:
-            return self._call(request, UploadGamesResponse)
+            return self._connection.call(request, UploadGamesResponse)
         with self._numbering() as (request.writer, request.sequence):
-            return self._call(request, UploadGamesResponse)
+            return self._connection.call(request, UploadGamesResponse)
 
     @contextlib.contextmanager
     def _numbering(self) -> Iterator[tuple[str, int]]:
@@ -45,14 +41,3 @@ class Writer:
         with self._lock:
             self._sequence += 1
             yield self._id, self._sequence
-
-    def _call(
-        self, request: pb.UpdateRequest | UploadGamesRequest, response_type: type[Response]
-    ) -> Response:
-        try:
-            return self._connection.call(request, response_type)
-        except Error as error:
-            if error.code != grpc.StatusCode.UNAVAILABLE or not request.sequence:
-                raise
-        self._connection.check_health(_RECONNECT_SECONDS, wait=True)
-        return self._connection.call(request, response_type)

@@ -24,6 +24,18 @@ examples:
   python -m rlserve train rainbow ALE/Pong-v5 --name pong --minutes 90
   python -m rlserve train dqn my_module:Depot-v0 --env-set shelves=4"""
 
+_SERVER_FLAGS = {
+    "--token-file FILE": "A file that holds your token",
+    "--tls": "Use TLS, and trust the usual authorities",
+    "--ca FILE": "Use TLS, and trust these authorities",
+    "--tls-name NAME": "The name in the server's certificate, if not HOST",
+    "--cert FILE": "Your certificate, for mutual TLS",
+    "--key FILE": "Its private key",
+    "--insecure": "Send a token beyond loopback without TLS",
+    "--reconnect SECONDS": "How long to wait for a server that is lost (default: 60)",
+    "--call-timeout SECONDS": "How long to wait for an answer (default: 600)",
+}
+
 
 def parse(words: list[str] | None) -> argparse.Namespace:
     """Exits with status 2 at a mistake."""
@@ -63,7 +75,32 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--state-dir DIR", "Where a private server keeps agents (default: as `rlserve` does)")
     add("--threads N", "That server's threads, and ALE's (default: all cores)", _whole(0, 1024))
     parser.add_argument("--json", action="store_true", help="Print the result as one line of JSON")
-    return program.parse_args(words)
+
+    remote = parser.add_argument_group("with --server; RLSERVE_TOKEN_FILE and so on are defaults")
+    for spelling, meaning in _SERVER_FLAGS.items():
+        flag, _, placeholder = spelling.partition(" ")
+        kind = {"--reconnect": _not_negative, "--call-timeout": _positive}.get(flag, _text)
+        value: Any = {"metavar": placeholder, "type": kind}
+        switch: Any = {"action": "store_const", "const": True}
+        remote.add_argument(flag, help=meaning, **(value if placeholder else switch))
+    options = program.parse_args(words)
+    if server_flags(options) and not options.server:
+        parser.error(f"{server_flags(options)[0]} is for a client of --server")
+    return options
+
+
+def connection(flags: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `connect`."""
+    names = (spelling.split()[0][2:].replace("-", "_") for spelling in _SERVER_FLAGS)
+    return {name: value for name in names if (value := getattr(flags, name)) is not None}
+
+
+def server_flags(flags: argparse.Namespace) -> list[str]:
+    """The same, as they were given."""
+    words = []
+    for name, value in connection(flags).items():
+        words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return words
 
 
 def settings(flags: argparse.Namespace) -> dict[str, Any]:
@@ -118,6 +155,10 @@ def _positive(text: str) -> float:
         if 0 < float(text) < math.inf:
             return float(text)
     raise argparse.ArgumentTypeError(f"takes a number above 0, not {text!r}")
+
+
+def _not_negative(text: str) -> float:
+    return 0 if text.strip("0.") == "" and "0" in text else _positive(text)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

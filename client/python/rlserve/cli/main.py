@@ -65,7 +65,7 @@ def _train(options: argparse.Namespace, signals: _Signals) -> dict[str, Any]:
         if options.curve:
             curve = display.CurveFile(stack.enter_context(open(options.curve, "a", newline="")))
         client = stack.enter_context(
-            connect(options.server)
+            connect(options.server, **flags.connection(options))
             if options.server
             else local(flags.state_dir(options), threads=options.threads or None)
         )
@@ -158,4 +158,4 @@ def _resume_command(options: argparse.Namespace, result: dict[str, Any]) -> str:
         words += [flag, str(value)] if value else []
     for key, value in options.env_set:
         words += ["--env-set", f"{key}={value!r}"]
-    return shlex.join(words)
+    return shlex.join(words + flags.server_flags(options))

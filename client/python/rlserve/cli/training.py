@@ -85,7 +85,7 @@ class Training:
         self._next_validation = 2000
 
     def run(self, num_envs: int | None) -> None:
-        """Leaves the agent saved, whatever happens, and serving its best policy unless stopped."""
+        """Leaves the agent saved, if it can be reached, and serving its best unless stopped."""
         if self._before.failure:
             raise self._before.failure
         try:
@@ -94,7 +94,9 @@ class Training:
             if self._keeps_best and self.progress.best_return is not None and not self.stopped:
                 self._choose_policy()
             self._plot()
-        except BaseException:
+        except BaseException as failure:
+            if isinstance(failure, Error) and failure.code == grpc.StatusCode.UNAVAILABLE:
+                raise
             with contextlib.suppress(Error):
                 if self._agent.info().failure and self.progress.best_return is not None:
                     self._agent.report_validation(serve_best=True)

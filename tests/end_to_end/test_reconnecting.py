@@ -1,0 +1,177 @@
+"""Clients whose server goes away, comes back or freezes."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+import rlserve
+from harness import eventually, fails_with
+from rlserve.stream import Stream
+
+SPACES = Discrete(8), Discrete(1)
+
+
+class Counter(gymnasium.Env):
+    """Counts from 0 to 7, and is paid the number that it leaves."""
+
+    observation_space, action_space = SPACES
+
+    def reset(self, *, seed=None, options=None):
+        self.count = 0
+        return 0, {}
+
+    def step(self, action):
+        self.count += 1
+        return self.count, self.count - 1, self.count == 7, False, {}
+
+
+@pytest.fixture
+def restart(server, start_server):
+    """`restart(signal)` replaces the server with another at the same address."""
+    servers = [server]
+
+    def replace(signal_number=signal.SIGKILL):
+        servers[-1].stop(signal_number)
+        servers.append(start_server(listen=server.address))
+
+    return replace
+
+
+@pytest.fixture
+def table(client):
+    """Its value of a state is the last reward that it saw there."""
+    return client.create_agent("table", "q-learning", *SPACES, discount=0, learning_rate=1)
+
+
+@pytest.mark.parametrize("reply_is_lost", [False, True])
+@pytest.mark.parametrize("mode", [None, *AutoresetMode])
+def test_fit_takes_exactly_its_steps_across_restarts(
+    table, restart, monkeypatch, mode, reply_is_lost
+):
+    exchange, cuts = Stream.exchange, [4, 5, 13, 39]
+
+    def cut_short(stream, request):
+        """Kills the server once the agent has as many steps as the next of `cuts`."""
+        if cuts and not request.HasField("open") and table.info().transitions + lanes > cuts[0]:
+            cuts.pop(0)
+            if reply_is_lost:
+                exchange(stream, request)
+            table.save()
+            restart()
+        return exchange(stream, request)
+
+    lanes = 3 if mode else 1
+    env = SyncVectorEnv([Counter] * lanes, autoreset_mode=mode) if mode else Counter()
+    monkeypatch.setattr(Stream, "exchange", cut_short)
+    result = table.fit(env, 40)
+    assert not cuts
+    assert result.steps == table.info().transitions == 40
+    assert set(result.returns) == {21}
+    # A step that was joined to the wrong observation would have left another's reward.
+    assert all(table.values(state)[0] in (0, state) for state in range(7))
+
+
+def test_a_cut_episode_is_truncated_and_its_rest_is_another(table, restart):
+    with table.interact(lanes=2) as stream:
+        stream.send([0, 4], starts=[True, True])
+        restart(signal.SIGTERM)
+        stream.add_reward(100)
+        assert stream.step(1, 100) == 0
+        assert stream.step(2, 5, terminated=True) is None
+        assert stream.step(5, 100, terminated=True, lane=1) is None
+        with fails_with("FAILED_PRECONDITION", "no episode under way"):
+            stream.step(3, 100)
+        assert stream.reconnections == 1
+    assert table.values(np.arange(8)).ravel().tolist() == [0, 5, 0, 0, 0, 0, 0, 0]
+
+
+def test_a_stream_with_a_reward_delay_ends_with_its_server(table, restart):
+    with table.interact(reward_delay=3) as stream:
+        restart()
+        with fails_with("UNAVAILABLE", "lost the server"):
+            stream.start(0)
+
+
+def test_calls_wait_for_the_server_to_come_back(server, client, table, start_server, caplog):
+    server.stop()
+    calls = [
+        lambda: table.update(0, 0, 1, 1),
+        lambda: table.act(0),
+        lambda: table.history(),
+        lambda: client.create_agent("new", "sarsa", *SPACES).name,
+        lambda: client.make("CliffWalking-v1").reset()[0],
+    ]
+    with ThreadPoolExecutor(len(calls)) as pool:
+        results = [pool.submit(call) for call in calls]
+        eventually(lambda: caplog.text.count("waiting up to 60 s") == len(calls))
+        start_server(listen=server.address)
+    assert [results[i].result() for i in (0, 1, 3, 4)] == [1, 0, "new", 36]
+    assert isinstance(results[2].result(), list)
+
+
+def test_the_wait_is_bounded(server):
+    with server.connect(reconnect=0.2) as client:
+        agent = client.create_agent("a", "sarsa", *SPACES)
+        stream = agent.interact()
+        server.stop(signal.SIGKILL)
+        for call in (agent.info, agent.delete, agent.history, *[lambda: stream.start(0)] * 2):
+            with fails_with("UNAVAILABLE", "did not come back within 0.2 s"):
+                call()
+
+
+def test_closing_a_client_ends_its_wait(server, caplog):
+    with ThreadPoolExecutor() as pool, server.connect(reconnect=float("inf")) as client:
+        server.stop()
+        waiting = pool.submit(client.list_agents)
+        eventually(lambda: "waiting" in caplog.text)
+    assert "closed" in waiting.exception().message
+
+
+def test_an_unnumbered_update_is_not_sent_twice(table, monkeypatch):
+    call = table._connection._call_once
+
+    def lose_reply(*arguments):
+        monkeypatch.undo()
+        call(*arguments)
+        raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
+
+    monkeypatch.setattr(table._connection, "_call_once", lose_reply)
+    with fails_with("UNAVAILABLE", "may or may not have taken effect"):
+        table.update(0, 0, 1, 1, writer_id="mine")
+    assert table.info().transitions == 1
+
+
+def test_hosted_environments_die_with_the_server_and_say_so(client, restart):
+    stepped, restored = client.make("CliffWalking-v1"), client.make("CliffWalking-v1")
+    stepped.reset()
+    stepped.step(0)
+    snapshot = stepped.snapshot()
+    restart()
+    with fails_with("UNAVAILABLE", "the environment went with it"):
+        stepped.step(0)
+    assert stepped.reset()[0] == 36
+    assert restored.restore(snapshot)[0] == 24
+
+
+def test_every_kind_of_call_to_a_frozen_server_has_a_deadline(server, table):
+    with server.connect(call_timeout=1) as client:
+        agent, env = client.agent("table"), client.make("CliffWalking-v1")
+        stream = agent.interact()
+        calls = [agent.info, agent.delete, agent.history, env.reset, lambda: stream.start(0)]
+        calls += [lambda: client.solve("Taxi-v4"), lambda: list(agent.watch()), agent.interact]
+        with server.frozen(), ThreadPoolExecutor(len(calls)) as pool:
+            failures = [future.exception() for future in list(map(pool.submit, calls))]
+        assert [failure.code.name for failure in failures] == ["DEADLINE_EXCEEDED"] * len(calls)
+        eventually(lambda: server.metric("rlserve_grpc_streams") == 0)
+
+
+def test_watching_a_run_outlasts_the_deadline_of_one_response(server):
+    with server.connect(call_timeout=1) as client:
+        run = client.create_agent("a", "sarsa", "Taxi-v4").train(seconds=1.5, eval_episodes=0)
+    assert run.state == "finished"
