@@ -22,10 +22,14 @@ namespace rlserve {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+// Recovery reads a file of the journal whole.
+constexpr double kMaxJournalMib = 4096;
 // A connection whose peer has vanished is closed, and what it held freed, within twice this time.
 constexpr int kKeepaliveMilliseconds = 30'000;
 // Clients ping to learn that the server still runs. By default gRPC hangs up on those who do.
 constexpr int kShortestPingMilliseconds = 1000;
+// Half of the second within which a stream's steps are to be on disk.
+constexpr absl::Duration kSyncInterval = absl::Milliseconds(500);
 // How long the calls under way at shutdown may take to finish before they are cancelled.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
 
@@ -47,6 +51,8 @@ void PrepareProcess() {
   // Debian builds Abseil with a lock-order checker that would slow every lock, gRPC's included.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
+  // A limit on the size of files is then a full disk like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   // Every loaded agent and every connection takes a descriptor.
   if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -60,6 +66,9 @@ absl::Status CheckOptions(const ServerOptions& options) {
     return Invalid("--threads is ", options.threads, ", but takes 0 (all cores) to ", kMaxThreads);
   }
   if (!(options.save_seconds > 0)) return Invalid("--save-interval must be above 0");
+  if (!(options.journal_mib > 0 && options.journal_mib <= kMaxJournalMib)) {
+    return Invalid("--journal-size takes above 0 to ", kMaxJournalMib, " MiB");
+  }
   if (options.state_dir.empty()) return Invalid("--state-dir is empty");
   return absl::OkStatus();
 }
@@ -80,6 +89,7 @@ struct Server::Parts {
   std::unique_ptr<grpc::Server> grpc = {};
   std::unique_ptr<HttpServer> http = {};
   std::optional<Periodic> tidier = {};
+  std::optional<Periodic> syncer = {};
   std::optional<Periodic> saver = {};
 };
 
@@ -138,10 +148,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
                  std::move(algorithms),
                  Team(options.threads == 0 ? AvailableCores() : options.threads),
                  Store(options.state_dir),
-                 {options.limits}}})));
+                 {options.limits},
+                 static_cast<int64_t>(options.journal_mib * (1 << 20))}})));
   Parts& parts = *server->parts_;
   parts.host.envs.opponents = &parts.host.opponents;
   parts.gate = std::move(gate);
+  parts.host.store.Sweep();
+  if (options.resume_runs) parts.host.resumer.Survey(parts.host.store);
   RETURN_IF_ERROR(parts.StartGrpc(listen));
   ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, *parts.gate, options.access.http_hosts,
                                                  [&parts] { return parts.Metrics(); }));
@@ -150,6 +163,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
     for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
     parts.gate->Reload(/*at_once=*/false);
   });
+  parts.syncer.emplace(kSyncInterval, [&parts] { parts.host.agents.SyncJournals(); });
   parts.saver.emplace(absl::Seconds(options.save_seconds), [&parts] {
     parts.host.agents.ExpireLanes();
     parts.host.agents.BeginSaving();  // A failure is logged and counted, and tried again.
@@ -178,8 +192,10 @@ absl::Status Server::Shutdown() {
   parts.grpc->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   parts.driver->Stop();
   parts.grpc.reset();
+  parts.host.resumer.AwaitAll();
   // Nothing can be acknowledged from here on, so this save holds everything that was.
   absl::Status saved = parts.host.agents.SaveAll();
+  parts.syncer.reset();
   parts.http.reset();
   return saved;
 }

@@ -26,6 +26,10 @@ struct ServerOptions {
   int threads = 0;
   // How often the agents that have changed are saved.
   double save_seconds = 60;
+  // An agent is also saved when its journal has grown by this many MiB.
+  double journal_mib = 256;
+  // Whether to go on with the runs that were under way when an earlier server stopped.
+  bool resume_runs = false;
   Limits limits = {};
   // Logs only warnings and errors.
   bool quiet = false;

@@ -127,7 +127,9 @@ class AlphaZero : public Learner, public GameLearner {
 
   void Serialize(Archive& archive) override {
     archive(random_, backlog_, trainer_, std::span(average_), policy_);
-    archive.Require(backlog_ >= 0 && (backlog_ == 0 || window_.positions() > 0), "the backlog");
+    archive.Require(backlog_ >= 0, "the backlog");
+    // The games may have been lost to damage.
+    if (window_.positions() == 0) backlog_ = 0;
   }
 
  private:

@@ -39,10 +39,11 @@ void Window::SerializeRecords(int64_t from, int64_t to, Archive& archive) {
   while (end_ < to) {
     Entry entry;
     archive(entry.first_position, entry.record);
-    const bool follows = games_.empty()
-                             ? entry.first_position >= 0 && entry.first_position < INT64_MAX / 2
-                             : entry.first_position == total_positions();
-    archive.Require(follows && CheckRecord(game_, entry.record).ok(), "a game");
+    // Copies of other games stand in for a segment that was lost, and may have other lengths.
+    if (!games_.empty()) entry.first_position = total_positions();
+    archive.Require(entry.first_position >= 0 && entry.first_position < INT64_MAX / 2 &&
+                        CheckRecord(game_, entry.record).ok(),
+                    "a game");
     if (!archive.ok()) return;
     Append(std::move(entry));
   }

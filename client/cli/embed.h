@@ -24,6 +24,8 @@ inline Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
     if (!asked.listen.empty()) options.listen = asked.listen;
     if (!asked.http.empty()) options.http = asked.http;
     if (asked.save_seconds) options.save_seconds = *asked.save_seconds;
+    if (asked.journal_mib) options.journal_mib = *asked.journal_mib;
+    options.resume_runs = asked.resume_runs;
     ASSIGN_OR_RETURN(const std::shared_ptr<Server> server,
                      Server::Start(options, envs, algorithms));
     return EmbeddedServer{.address = server->address(),

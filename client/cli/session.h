@@ -29,6 +29,8 @@ struct EmbeddedServer {
     AccessOptions access;
     bool insecure = false;
     std::optional<double> save_seconds;
+    std::optional<double> journal_mib;
+    bool resume_runs = false;
     bool quiet = false;
     std::string state_dir;
     int threads = 0;

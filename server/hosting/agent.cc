@@ -3,11 +3,11 @@
 #include "core/archive.h"
 #include "core/wire.h"
 #include "server/hosting/guard.h"
+#include "server/hosting/recovery.h"
 
 namespace rlserve {
 namespace {
 
-constexpr char kBlueprintFile[] = "config";
 constexpr auto kSummaryLife = std::chrono::milliseconds(10);
 
 }  // namespace
@@ -25,14 +25,21 @@ void AgentState::Serialize(Archive& archive) {
   archive.Require(
       !archive.reading() || (writers.Fits(inbox) && logged.Fits(inbox) && rollout.Fits(inbox)),
       "the state of a lane");
+  if (archive.reading() && (!archive.ok() || archive.Finish().ok())) return;  // Format 1 ends here.
+  inbox.SerializeChecksum(archive);
+  writers.SerializeDoubts(archive);
+  streams.Serialize(archive, inbox);
+  archive(early_rewards, run, unlearned);
 }
 
 Agent::Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,
-             const Workshop& workshop)
+             int64_t position, const Workshop& workshop)
     : name_(std::move(name)),
       blueprint_(std::move(blueprint)),
       workshop_(workshop),
+      folder_(workshop.store.FolderOf(name_)),
       decisions_(blueprint_.spaces.action),
+      journal_(folder_, position, workshop.counters.store),
       state_(std::move(state)),
       act_seeds_(Random(blueprint_.seed(), kActStream).Next() + state_->inbox.transitions()) {
   Publish();
@@ -51,39 +58,55 @@ absl::StatusOr<std::shared_ptr<Agent>> Agent::Create(const std::string& name, Bl
   std::unique_ptr<Learner> learner = *std::move(made);
   if (prime) RETURN_IF_ERROR(prime(*learner));
   auto state = std::make_unique<AgentState>(std::move(learner), blueprint);
-  std::shared_ptr<Agent> agent(new Agent(name, std::move(blueprint), std::move(state), workshop));
-  const auto fill = [&](const std::filesystem::path& folder) {
-    RETURN_IF_ERROR(WriteFrames(folder / kBlueprintFile, {agent->blueprint_.ToBytes()}));
+  std::shared_ptr<Agent> agent(
+      new Agent(name, std::move(blueprint), std::move(state), 0, workshop));
+  const auto fill = [&](const Folder& folder) {
+    RETURN_IF_ERROR(folder.Write(kBlueprintFile, {agent->blueprint_.ToBytes()}));
     return agent->checkpoints_.Write(folder, agent->Capture());
   };
-  ASSIGN_OR_RETURN(agent->folder_, workshop.store.Create(name, fill));
+  ASSIGN_OR_RETURN(agent->folder_lock_, workshop.store.Create(name, fill));
   return agent;
 }
 
 absl::StatusOr<std::shared_ptr<Agent>> Agent::Load(const std::string& name,
-                                                   const Workshop& workshop) {
-  ASSIGN_OR_RETURN(AgentFolder folder, workshop.store.Open(name));
+                                                   const Workshop& workshop,
+                                                   absl::FunctionRef<bool()> stop) {
+  ASSIGN_OR_RETURN(Descriptor folder_lock, workshop.store.Open(name));
+  const Folder folder = workshop.store.FolderOf(name);
+  StoreCounters& counters = workshop.counters.store;
   Blueprint blueprint;
   std::unique_ptr<AgentState> state;
   Checkpoints checkpoints;
+  Recovery recovery;
   const auto begin = [&]() -> absl::StatusOr<RecordLog*> {
+    state.reset();
     ASSIGN_OR_RETURN(auto learner, blueprint.MakeLearner(workshop.algorithms, &workshop.team));
     state = std::make_unique<AgentState>(std::move(learner), blueprint);
     return state->inbox.learner().log();
   };
   const auto read = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const auto frames, ReadFrames(folder.path / kBlueprintFile, 1));
+    ASSIGN_OR_RETURN(const auto frames, folder.Read(kBlueprintFile, 1));
     ASSIGN_OR_RETURN(blueprint, Blueprint::Parse(frames[0], workshop.algorithms));
     RETURN_IF_ERROR(blueprint.FindGame(workshop.envs));
     blueprint.memory = std::make_shared<Claim>(workshop.quotas.memory);
-    return checkpoints.Load(folder.path, begin,
-                            [&](absl::string_view bytes) { return LoadFromBytes(bytes, *state); });
+    const auto finish = [&](absl::string_view bytes) { return LoadFromBytes(bytes, *state); };
+    ASSIGN_OR_RETURN(const int damaged, checkpoints.Load(folder, begin, finish));
+    counters.damaged_files += damaged;
+    const Occasion occasion{*state, blueprint.spaces, folder, stop, stop};
+    ASSIGN_OR_RETURN(recovery, Recover(checkpoints.position(), occasion, counters));
+    recovery.changed |= damaged > 0;
+    return absl::OkStatus();
   };
   if (const absl::Status status = read(); !status.ok()) {
     return Annotate(status, absl::StrCat("cannot load the agent ", Quote(name)));
   }
-  std::shared_ptr<Agent> agent(new Agent(name, std::move(blueprint), std::move(state), workshop));
-  agent->folder_ = std::move(folder);
+  std::shared_ptr<Agent> agent(
+      new Agent(name, std::move(blueprint), std::move(state), recovery.position, workshop));
+  agent->folder_lock_ = std::move(folder_lock);
+  agent->saved_position_ = checkpoints.position();
+  agent->relearning_ = recovery.time.count();
+  agent->unannounced_ = recovery.reloading;
+  agent->unsaved_ = recovery.changed;
   agent->checkpoints_ = std::move(checkpoints);
   return agent;
 }
@@ -94,14 +117,6 @@ std::unique_lock<std::mutex> Agent::Queue() {
 }
 
 Agent::Turn Agent::Lock() { return {*this, Queue()}; }
-
-std::optional<Agent::Turn> Agent::TryLock() {
-  const std::unique_lock next(turnstile_, std::try_to_lock);
-  if (!next) return std::nullopt;
-  std::unique_lock lock(state_mutex_, std::try_to_lock);
-  if (!lock) return std::nullopt;
-  return Turn(*this, std::move(lock));
-}
 
 Agent::Turn::~Turn() {
   if (!lock_) return;
@@ -120,6 +135,7 @@ void Agent::Publish() {
   policy_version_ = state_->inbox.policy_version();
   transitions_ = state_->inbox.transitions();
   episodes_ = state_->inbox.episodes();
+  checksum_ = state_->inbox.checksum();
   if (games() != nullptr) traffic_.CountGames(episodes_, Clock::now());
   if (Clock::now() - summarized_ > kSummaryLife) Summarize();
 }
@@ -134,6 +150,8 @@ v1::AgentInfo Agent::Summarize() {
   info.set_env_id(blueprint_.env_id);
   info.set_transitions(inbox.transitions());
   info.set_episodes(inbox.episodes());
+  info.set_experience_checksum(inbox.checksum());
+  info.set_journal_bytes(journal_bytes());
   info.set_updates(report.updates);
   info.set_parameters(report.parameters);
   info.set_policy_version(inbox.policy_version());
@@ -168,6 +186,8 @@ v1::AgentInfo Agent::Summary() {
   v1::AgentInfo info = summary_;
   info.set_transitions(transitions_);
   info.set_episodes(episodes_);
+  info.set_experience_checksum(checksum_);
+  info.set_journal_bytes(journal_bytes());
   info.set_policy_version(policy_version_);
   return info;
 }
@@ -205,8 +225,8 @@ std::shared_ptr<Policy> Agent::Freeze(bool greedy) {
 absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
   const absl::MutexLock folder_lock(&folder_mutex_);
   std::vector<HistoryPoint> points;
-  if (folder_) {
-    ASSIGN_OR_RETURN(points, ReadHistory(folder_->path));
+  if (folder_lock_) {
+    ASSIGN_OR_RETURN(points, ReadHistory(folder_.path));
   }
   const std::unique_lock lock = Queue();
   for (const HistoryPoint& point : state_->inbox.history()) {
@@ -219,36 +239,56 @@ absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
 
 absl::Status Agent::UseFolder(absl::FunctionRef<absl::Status(const std::filesystem::path&)> use) {
   const absl::MutexLock folder_lock(&folder_mutex_);
-  if (!folder_)
+  if (!folder_lock_)
     return absl::NotFoundError(absl::StrCat("the agent ", Quote(name_), " was deleted"));
-  return use(folder_->path);
+  return use(folder_.path);
 }
 
 void Agent::ExpireLanes() {
-  const std::unique_lock idle(state_mutex_, std::try_to_lock);
+  std::unique_lock idle(state_mutex_, std::try_to_lock);
   if (!idle) return;
-  const auto stop = [this] { return closing(); };
-  const bool released = state_->waiting.Expire(state_->writers, state_->inbox, stop);
-  if (state_->writers.Expire(state_->inbox) || released) unsaved_ = true;
-  Publish();
+  Silence silence{state_->waiting.Silent()};
+  for (const std::string& writer : state_->writers.Silent()) silence.writers.push_back(writer);
+  if (silence.writers.empty() || !state_->inbox.failure().ok()) return Publish();
+  // The inbox keeps a failure of the learner, and one of the disk only puts this off.
+  Turn(*this, std::move(idle)).Commit(&silence).IgnoreError();
 }
 
 Checkpoint Agent::Capture() {
-  return checkpoints_.Capture(Summarize().SerializeAsString(), SaveToBytes(*state_),
-                              state_->inbox.learner().log());
+  v1::AgentInfo summary = Summarize();
+  summary.clear_journal_bytes();
+  Checkpoint checkpoint{summary.SerializeAsString()};
+  state_->unlearned.clear();
+  checkpoint.manifest.position = backlog_.Mark(state_->unlearned);
+  checkpoint.manifest.unfinished = !state_->streams.empty();
+  checkpoint.state = SaveToBytes(*state_);
+  state_->unlearned.clear();
+  if (RecordLog* const log = state_->inbox.learner().log()) checkpoints_.Capture(*log, checkpoint);
+  return checkpoint;
 }
 
 absl::Status Agent::Save() {
   const absl::MutexLock folder_lock(&folder_mutex_);
-  if (!folder_) return absl::OkStatus();
+  return SaveLocked();
+}
+
+absl::Status Agent::SaveLocked() {
+  if (!folder_lock_) return absl::OkStatus();
   std::unique_lock lock = Queue();
-  if (!unsaved_.exchange(false)) return absl::OkStatus();
+  if (!unsaved_.exchange(false) && !Overdue(1)) return absl::OkStatus();
   const absl::Status status = GuardMemory([&] {
     const Checkpoint checkpoint = Capture();
     const std::vector<HistoryPoint> points = state_->inbox.history();
+    const int64_t relearning = relearning_;
     lock.unlock();
-    RETURN_IF_ERROR(checkpoints_.Write(folder_->path, checkpoint));
-    RETURN_IF_ERROR(AppendHistory(folder_->path, points));
+    // The checkpoint before this one needs it, should this one be damaged.
+    SyncJournal();
+    const int64_t older = checkpoints_.position();
+    RETURN_IF_ERROR(checkpoints_.Write(folder_, checkpoint));
+    journal_.Settle(checkpoints_.position(), older);
+    saved_position_ = checkpoints_.position();
+    relearning_ -= relearning;
+    RETURN_IF_ERROR(AppendHistory(folder_.path, points));
     lock = Queue();
     std::vector<HistoryPoint>& unsaved = state_->inbox.history();
     unsaved.erase(unsaved.begin(), unsaved.begin() + std::ssize(points));
@@ -262,9 +302,10 @@ absl::Status Agent::Save() {
 
 absl::Status Agent::Delete() {
   const absl::MutexLock folder_lock(&folder_mutex_);
-  if (!folder_) return absl::OkStatus();
-  RETURN_IF_ERROR(workshop_.store.Delete(*folder_));
-  folder_.reset();
+  if (!folder_lock_) return absl::OkStatus();
+  RETURN_IF_ERROR(workshop_.store.Delete(name_, /*held=*/true));
+  folder_lock_.reset();
+  journal_.Close(NotNow("the agent ", Quote(name_), " was deleted"));
   BeginClosing();
   Lock()->inbox.Stop(absl::NotFoundError("it was deleted"));
   return absl::OkStatus();

@@ -10,7 +10,9 @@
 
 #include "absl/synchronization/mutex.h"
 #include "rlserve/v1/agent.pb.h"
+#include "server/hosting/backlog.h"
 #include "server/hosting/blueprint.h"
+#include "server/hosting/changes.h"
 #include "server/hosting/decision_table.h"
 #include "server/hosting/game_intake.h"
 #include "server/hosting/game_ledger.h"
@@ -19,11 +21,13 @@
 #include "server/hosting/logged_data.h"
 #include "server/hosting/quotas.h"
 #include "server/hosting/rollout.h"
+#include "server/hosting/run_plan.h"
 #include "server/hosting/selection.h"
 #include "server/hosting/waiting_rows.h"
 #include "server/hosting/writers.h"
 #include "server/metrics/counters.h"
 #include "server/store/checkpoints.h"
+#include "server/store/journal.h"
 #include "server/store/store.h"
 
 namespace rlserve {
@@ -34,7 +38,10 @@ struct AgentState {
       : inbox(std::move(learner), blueprint),
         waiting(blueprint.spaces),
         logged(blueprint.spaces),
-        rollout(blueprint.spaces) {}
+        rollout(blueprint.spaces),
+        streams(blueprint.spaces),
+        // They come in any order, so it takes twice the table's to outlast each of its decisions.
+        early_rewards(2 * DecisionTable::Capacity(blueprint.spaces.action)) {}
 
   bool serves_best() const { return selection.served_version == inbox.policy_version(); }
   // Until the agent learns more, greedy calls use `selection.best`, which must be set.
@@ -47,6 +54,11 @@ struct AgentState {
   LoggedData logged;
   Rollout rollout;
   Selection selection;
+  Streams streams;
+  EarlyRewards early_rewards;
+  RunProgress run;
+  // The backlog, as entries. It is set only for as long as a checkpoint is being made or read.
+  std::vector<std::string> unlearned;
   // These two are saved only for a learner of games.
   GameLedger ledger;
   // Steps that its last update covered, and that no run has counted yet.
@@ -64,6 +76,8 @@ struct Workshop {
   Counters& counters;
   const Store& store;
   Quotas& quotas;
+  // A checkpoint is due when an agent's journal has grown by this much.
+  int64_t journal_bytes;
 };
 
 // Thread-safe. Whatever learns or saves takes turns through Lock; Act, Estimate and Summary never
@@ -79,6 +93,12 @@ class Agent {
     AgentState& operator*() const { return *agent_->state_; }
     AgentState* operator->() const { return agent_->state_.get(); }
 
+    // Writes a change to the journal, and then applies it. If it cannot be written, nothing
+    // changes.
+    absl::Status Commit(Change change, absl::FunctionRef<bool()> cancelled = Never) const;
+    // The same for what follows from an earlier change, and so is applied even if the disk is full.
+    absl::Status FollowUp(Change change) const;
+
    private:
     friend class Agent;
     Turn(Agent& agent, std::unique_lock<std::mutex> lock)
@@ -92,12 +112,14 @@ class Agent {
                                                        const Blueprint::Lender& lender,
                                                        const Primer& prime,
                                                        const Workshop& workshop);
+  // Reads its checkpoint and relearns its journal. UNAVAILABLE if `stop` says so first.
   static absl::StatusOr<std::shared_ptr<Agent>> Load(const std::string& name,
-                                                     const Workshop& workshop);
+                                                     const Workshop& workshop,
+                                                     absl::FunctionRef<bool()> stop);
 
   const std::string& name() const { return name_; }
   // Its folder. While the lock is held and the inbox has not failed, no other agent has this one.
-  std::filesystem::path path() const { return workshop_.store.PathOf(name_); }
+  const Folder& folder() const { return folder_; }
   const Blueprint& blueprint() const { return blueprint_; }
   const Spaces& spaces() const { return blueprint_.spaces; }
   LearnerTraits traits() const { return state_->inbox.learner().traits(); }
@@ -110,7 +132,18 @@ class Agent {
 
   // Callers are served in turn, so a run that locks again at once cannot starve a client.
   Turn Lock();
-  std::optional<Turn> TryLock();
+  // For a caller that will commit. If the journal is full it first waits for a checkpoint, and
+  // fails if none can be written.
+  absl::StatusOr<Turn> LockToCommit();
+  std::optional<Turn> TryLockToCommit();
+  Turn LockToFollowUp();
+  // Returns when all that has been committed would survive a power cut. Call it without a turn.
+  absl::Status Sync();
+  // LockToCommit, `work` and Sync.
+  absl::Status Transact(absl::FunctionRef<absl::Status(const Turn&)> work);
+  // For the steps of streams, which do not wait for Sync. A failure is logged and counted.
+  void SyncJournal() { journal_.Sync().IgnoreError(); }
+  Backlog& backlog() { return backlog_; }
 
   void Act(const Query& query, Decisions& decisions);
   Estimates Estimate(const Query& query) const;
@@ -140,13 +173,29 @@ class Agent {
   absl::Status Delete();
 
  private:
+  friend class Backlog;
   using Clock = std::chrono::steady_clock;
 
-  Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,
+  static constexpr char kBlueprintFile[] = "config";
+  static bool Never() { return false; }
+
+  // Its journal goes on from `position`.
+  Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state, int64_t position,
         const Workshop& workshop);
+
+  int64_t journal_bytes() const { return journal_.end() - saved_position_; }
+  // Whether the journal is past `times` what calls for a checkpoint.
+  bool Overdue(int times) const;
+  // Saves, if a checkpoint is due.
+  absl::Status MakeRoom();
+  absl::Status SaveLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(folder_mutex_);
+  // For the backlog, without the state's lock.
+  absl::Status AppendAhead(absl::string_view entry);
 
   std::unique_lock<std::mutex> Queue();
   // These need the state's lock.
+  absl::Status Append(Change change);
+  absl::Status Learn(Change change, absl::FunctionRef<bool()> cancelled = Never);
   v1::AgentInfo Summarize();
   Checkpoint Capture();
   void Publish();
@@ -156,16 +205,26 @@ class Agent {
   const std::string name_;
   const Blueprint blueprint_;
   const Workshop workshop_;
+  const Folder folder_;
   DecisionTable decisions_;
   std::atomic<bool> closing_ = false;
   std::atomic<int64_t> policy_version_ = 0;
   std::atomic<int64_t> transitions_ = 0;
   std::atomic<int64_t> episodes_ = 0;
+  std::atomic<uint64_t> checksum_ = 0;
 
   // Taken before `state_mutex_` by whoever takes both.
   absl::Mutex folder_mutex_;
-  std::optional<AgentFolder> folder_ ABSL_GUARDED_BY(folder_mutex_);
+  std::optional<Descriptor> folder_lock_ ABSL_GUARDED_BY(folder_mutex_);  // Unset once deleted.
   Checkpoints checkpoints_ ABSL_GUARDED_BY(folder_mutex_);
+  // After a checkpoint that was due has failed: why, and when to try again.
+  absl::Status no_room_ ABSL_GUARDED_BY(folder_mutex_);
+  Clock::time_point next_attempt_ ABSL_GUARDED_BY(folder_mutex_);
+
+  Journal journal_;
+  std::atomic<int64_t> saved_position_ = 0;
+  // The nanoseconds that the changes since the last checkpoint took to learn.
+  std::atomic<int64_t> relearning_ = 0;
 
   // Whoever is next holds the turnstile, so that the last holder cannot get back in ahead.
   std::mutex turnstile_;
@@ -173,6 +232,8 @@ class Agent {
   const std::unique_ptr<AgentState> state_;
   std::atomic<bool> unsaved_ = false;
   Clock::time_point summarized_;
+  // Applied by Load, which writes nothing, and journalled before the next change.
+  std::optional<Reloading> unannounced_;
 
   SubmissionQueue submissions_;
   GameTraffic traffic_{state_->inbox.episodes(), Clock::now()};
@@ -183,6 +244,9 @@ class Agent {
   std::shared_ptr<Policy> fallback_;
   v1::AgentInfo summary_ ABSL_GUARDED_BY(published_mutex_);
   Random act_seeds_ ABSL_GUARDED_BY(published_mutex_);
+
+  // Last, since its thread uses the rest.
+  Backlog backlog_{*this};
 };
 
 }  // namespace rlserve

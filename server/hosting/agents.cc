@@ -96,7 +96,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::Find(const std::string& name) {
   if (found != nullptr) return found;
   RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
     if (entry == nullptr) {
-      ASSIGN_OR_RETURN(entry, Agent::Load(name, workshop_));
+      ASSIGN_OR_RETURN(entry, Agent::Load(name, workshop_, [this] { return closing_.load(); }));
     }
     found = entry;
     return absl::OkStatus();
@@ -106,10 +106,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::Find(const std::string& name) {
 
 absl::Status Agents::Delete(const std::string& name) {
   RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
-    if (entry == nullptr) {
-      ASSIGN_OR_RETURN(const AgentFolder folder, workshop_.store.Open(name));
-      return workshop_.store.Delete(folder);
-    }
+    if (entry == nullptr) return workshop_.store.Delete(name, /*held=*/false);
     RETURN_IF_ERROR(entry->Delete());
     entry.reset();
     return absl::OkStatus();
@@ -125,19 +122,29 @@ std::vector<std::shared_ptr<Agent>> Agents::Loaded() const {
   return agents;
 }
 
-std::vector<v1::AgentInfo> Agents::Summaries() const {
+absl::StatusOr<v1::AgentInfo> Agents::Summary(const std::string& name) {
+  if (const std::shared_ptr<Agent> agent = FindLoaded(name)) return agent->Summary();
+  const Folder folder = workshop_.store.FolderOf(name);
+  const absl::StatusOr<Checkpoint> stored = Checkpoints::Peek(folder);
+  if (!stored.ok() || stored->manifest.unfinished ||
+      Journal::Passes(folder, stored->manifest.position)) {
+    const absl::StatusOr<std::shared_ptr<Agent>> agent = Find(name);
+    if (agent.ok()) return (*agent)->Summary();
+    // One that is in use elsewhere, or that there is no memory for, is shown as it was saved.
+    if (!stored.ok() || absl::IsDataLoss(agent.status())) return agent.status();
+  }
+  v1::AgentInfo info;
+  info.ParseFromString(stored->summary);
+  info.clear_lanes();
+  return info;
+}
+
+std::vector<v1::AgentInfo> Agents::Summaries() {
   std::vector<v1::AgentInfo> summaries;
   for (const std::string& name : workshop_.store.Names()) {
-    v1::AgentInfo& info = summaries.emplace_back();
-    if (const std::shared_ptr<Agent> agent = FindLoaded(name)) {
-      info = agent->Summary();
-    } else if (const auto stored = Checkpoints::ReadSummary(workshop_.store.PathOf(name));
-               stored.ok()) {
-      info.ParseFromString(*stored);
-      info.clear_lanes();
-    } else {
-      *info.mutable_failure() = StatusToProto(stored.status());
-    }
+    const absl::StatusOr<v1::AgentInfo> summary = Summary(name);
+    v1::AgentInfo& info = summaries.emplace_back(summary.value_or(v1::AgentInfo()));
+    if (!summary.ok()) *info.mutable_failure() = StatusToProto(summary.status());
     // The folder may have been renamed.
     info.set_name(name);
   }
@@ -171,6 +178,10 @@ void Agents::BeginSaving() {
 
 void Agents::ExpireLanes() const {
   for (const std::shared_ptr<Agent>& agent : Loaded()) agent->ExpireLanes();
+}
+
+void Agents::SyncJournals() const {
+  for (const std::shared_ptr<Agent>& agent : Loaded()) agent->SyncJournal();
 }
 
 }  // namespace rlserve

@@ -1,6 +1,7 @@
 // The agents of one server.
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <map>
 #include <memory>
@@ -27,8 +28,8 @@ class Agents {
   absl::Status Delete(const std::string& name);
 
   std::vector<std::shared_ptr<Agent>> Loaded() const;
-  // Of every stored agent, without loading any.
-  std::vector<v1::AgentInfo> Summaries() const;
+  // Of every stored agent. It loads only those that have experience to relearn.
+  std::vector<v1::AgentInfo> Summaries();
 
   // Agent::BeginClosing for them all, and for any that is loaded later.
   void BeginClosing();
@@ -38,6 +39,7 @@ class Agents {
   void BeginSaving();
   // Frees the lanes of writers that have gone silent.
   void ExpireLanes() const;
+  void SyncJournals() const;
 
  private:
   // Runs `work` on the entry for `name`, which is null if it is not loaded, while no one else does.
@@ -46,13 +48,14 @@ class Agents {
   absl::StatusOr<std::shared_ptr<Agent>> CreateNamed(const std::string& name, Blueprint blueprint,
                                                      const Primer& prime);
   std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
+  absl::StatusOr<v1::AgentInfo> Summary(const std::string& name);
 
   const Workshop workshop_;
   Counter creations_ = 0;
   mutable absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<Agent>> loaded_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
-  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> closing_ = false;  // Set under the lock.
   std::map<std::shared_ptr<Agent>, std::future<absl::Status>> slow_saves_;
 };
 

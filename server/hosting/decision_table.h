@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include "absl/synchronization/mutex.h"
 #include "agents/transitions.h"
 #include "core/policy.h"
+#include "server/hosting/early_rewards.h"
 
 namespace rlserve {
 
@@ -20,24 +20,23 @@ inline uint64_t FirstDecisionId() { return (Entropy() >> 12) + 1; }
 // A ring of the latest decisions. Thread-safe.
 class DecisionTable {
  public:
-  struct Reward {
-    int index;  // Among the request's late_rewards.
-    uint64_t decision;
-    double amount;
-  };
+  static int64_t Capacity(const Space& action_space);
 
   explicit DecisionTable(const Space& action_space);
 
   // Returns the id of the first row; the others follow it.
   uint64_t Add(const Decisions& decisions);
 
-  // Gives each row the probability and the unclipped action of its decision.
-  absl::Status Recall(std::span<const uint64_t> ids, Transitions& transitions) const;
+  // Gives each row the probability and the unclipped action of its decision. One that has been
+  // rewarded is also known after a restart.
+  absl::Status Recall(std::span<const uint64_t> ids, const EarlyRewards& rewarded,
+                      Transitions& transitions) const;
 
-  // Keeps rewards, all or none, for decisions whose rows are yet to come.
-  absl::Status Credit(std::span<const Reward> rewards);
-  // Notes that these decisions' rows have come, and adds to each what has been kept for it.
-  void Settle(std::span<const uint64_t> ids, std::span<double> rewards);
+  // Fills in what was decided, if the decision's row is yet to come. `index` is the reward's place
+  // among the request's late_rewards.
+  absl::Status Describe(int index, LateReward& reward) const;
+  // Notes that these decisions' rows have come.
+  void Settle(std::span<const uint64_t> ids);
 
  private:
   // -1 if it is not remembered.
@@ -51,8 +50,7 @@ class DecisionTable {
   uint64_t count_ ABSL_GUARDED_BY(mutex_) = 0;
   Batch drawn_ ABSL_GUARDED_BY(mutex_);
   std::vector<double> probabilities_ ABSL_GUARDED_BY(mutex_);
-  // What each has earned so far; unset once it is settled.
-  std::vector<std::optional<double>> earned_ ABSL_GUARDED_BY(mutex_);
+  Flags settled_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rlserve

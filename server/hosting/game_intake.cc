@@ -15,7 +15,7 @@ constexpr size_t kGamesPerTurn = 16384;
 
 absl::Status StoreSubmission(Submission& submission, AgentState& state) {
   const auto store = [&](int index) {
-    return state.inbox.AcceptGame(std::move(submission.games[index]));
+    return state.inbox.AcceptGameFromClient(std::move(submission.games[index]));
   };
   ASSIGN_OR_RETURN(submission.repeats, state.ledger.Enter(submission.worker, submission.first_game,
                                                           submission.fates, store));
@@ -25,16 +25,18 @@ absl::Status StoreSubmission(Submission& submission, AgentState& state) {
 absl::Status StoreUpload(GameUpload upload, AgentState& state) {
   if (state.writers.IsRepeat(upload.writer, upload.sequence)) return absl::OkStatus();
   RETURN_IF_ERROR(state.inbox.failure());
-  for (GameRecord& game : upload.games) RETURN_IF_ERROR(state.inbox.AcceptGame(std::move(game)));
+  for (GameRecord& game : upload.games)
+    RETURN_IF_ERROR(state.inbox.AcceptGameFromClient(std::move(game)));
   state.writers.Acknowledge(upload.writer, upload.sequence, state.inbox);
   return absl::OkStatus();
 }
 
 absl::Status CatchUp(Agent& agent, absl::FunctionRef<bool()> enough) {
   while (!enough()) {
-    const Agent::Turn state = agent.Lock();
+    const Agent::Turn state = agent.LockToFollowUp();
     if (!agent.games()->update_due()) break;
-    RETURN_IF_ERROR(state->inbox.Practise());
+    Practice practice;
+    RETURN_IF_ERROR(state.FollowUp(&practice));
   }
   return absl::OkStatus();
 }
@@ -66,12 +68,15 @@ size_t SubmissionQueue::TakeTurn(Agent& agent) {
     const std::lock_guard lock(mutex_);
     return place < line_.size() ? line_[place] : nullptr;
   };
-  const Agent::Turn state = agent.Lock();
+  const absl::StatusOr<Agent::Turn> state = agent.LockToCommit();
   size_t served = 0;
   for (size_t games = 0; games < kGamesPerTurn; ++served) {
     Caller* const caller = at(served);
     if (caller == nullptr) break;
-    caller->outcome = GuardMemory([&] { return StoreSubmission(caller->submission, *state); });
+    caller->outcome = GuardMemory([&] {
+      RETURN_IF_ERROR(state.status());
+      return state->Commit(&caller->submission);
+    });
     games += caller->submission.games.size();
   }
   return served;

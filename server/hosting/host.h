@@ -6,6 +6,7 @@
 #include "envs/registry.h"
 #include "server/hosting/agents.h"
 #include "server/hosting/opponents.h"
+#include "server/hosting/resumer.h"
 #include "server/hosting/runs.h"
 #include "server/metrics/counters.h"
 #include "server/store/store.h"
@@ -14,7 +15,7 @@ namespace rlserve {
 
 // Each member is thread-safe, and may use those before it.
 struct Host {
-  Workshop workshop() { return {envs, algorithms, team, counters, store, quotas}; }
+  Workshop workshop() { return {envs, algorithms, team, counters, store, quotas, journal_bytes}; }
 
   // It gets `opponents` before the server starts, and then never changes.
   EnvRegistry envs;
@@ -22,10 +23,12 @@ struct Host {
   Team team;
   Store store;
   Quotas quotas;
+  const int64_t journal_bytes = INT32_MAX;
   Counters counters = {};
   Agents agents{workshop()};
   HostedOpponents opponents{agents};
   Runs runs{quotas.limits};
+  Resumer resumer = {};
 };
 
 }  // namespace rlserve

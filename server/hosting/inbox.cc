@@ -8,6 +8,7 @@
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/blueprint.h"
+#include "server/hosting/experience_checksum.h"
 #include "server/hosting/guard.h"
 
 namespace rlserve {
@@ -51,7 +52,13 @@ absl::Status Inbox::Accept(const Transitions& transitions) {
   return RecordIfDue();
 }
 
-void Inbox::CountLogged(int64_t rows, int64_t episodes) {
+absl::Status Inbox::AcceptFromClient(const Transitions& transitions) {
+  if (failure_.ok()) checksum_ += ExperienceChecksum(transitions);
+  return Accept(transitions);
+}
+
+void Inbox::CountLogged(int64_t rows, int64_t episodes, uint64_t checksum) {
+  checksum_ += checksum;
   transitions_ += rows;
   episodes_ += episodes;
 }
@@ -92,6 +99,11 @@ absl::Status Inbox::AcceptGame(GameRecord record) {
   return RecordIfDue();
 }
 
+absl::Status Inbox::AcceptGameFromClient(GameRecord record) {
+  if (failure_.ok()) checksum_ += ExperienceChecksum(record);
+  return AcceptGame(std::move(record));
+}
+
 absl::Status Inbox::Practise() {
   RETURN_IF_ERROR(failure_);
   Teach(nullptr, 1, [&] { return learner_->games()->Update(); });
@@ -115,12 +127,17 @@ absl::Status Inbox::RecordIfDue() {
   return failure_;
 }
 
-absl::StatusOr<std::vector<int32_t>> Inbox::OpenLanes(int count, Holder holder) {
+absl::Status Inbox::AdmitsLanes(int count) const {
   const int held = lanes_held_by(Holder::kStream) + lanes_held_by(Holder::kRun);
   if (count > kMaxLanes - held) {
     return TooLarge("an agent takes at most ", kMaxLanes, " lanes at once, and has ", held,
                     " already");
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<int32_t>> Inbox::OpenLanes(int count, Holder holder) {
+  RETURN_IF_ERROR(AdmitsLanes(count));
   std::vector<int32_t> lanes(count);
   for (int32_t& lane : lanes) lane = OpenLane(holder);
   return lanes;
@@ -148,6 +165,12 @@ void Inbox::CloseLane(int32_t lane) {
   CutLane(lane);
   --held_[static_cast<int>(std::exchange(holders_[lane], Holder::kNobody))];
   free_lanes_.push_back(lane);
+}
+
+void Inbox::CloseLanesOf(Holder holder) {
+  for (int32_t lane = 0; lane < holders_.size(); ++lane) {
+    if (holders_[lane] == holder) CloseLane(lane);
+  }
 }
 
 void Inbox::Stop(const absl::Status& reason) {
@@ -195,9 +218,8 @@ void Inbox::Serialize(Archive& archive) {
   archive.Require(!archive.reading() || IsSound(), "a count or a lane");
   if (!archive.reading() || !archive.ok()) return;
   if (!failure.empty()) failure_ = NotNow(failure);
-  for (int32_t lane = 0; lane < holders_.size(); ++lane) {
-    if (holders_[lane] == Holder::kStream) CloseLane(lane);
-  }
 }
+
+void Inbox::SerializeChecksum(Archive& archive) { archive(checksum_); }
 
 }  // namespace rlserve

@@ -29,7 +29,7 @@ class Inbox {
   // all.
   static constexpr int kSliceRows = 128;
 
-  // A stream's lanes end with the process, whereas those of runs and writers are saved.
+  // A stream's lanes end when the agent is next loaded, whereas those of runs and writers go on.
   enum class Holder : uint8_t { kNobody, kStream, kRun, kWriter };
 
   Inbox(std::unique_ptr<Learner> learner, const Blueprint& blueprint);
@@ -41,10 +41,12 @@ class Inbox {
   absl::Status Admits(const Transitions& transitions) const;
   // An error means that the learner has stopped.
   absl::Status Accept(const Transitions& transitions);
+  // The same, and it adds them to the checksum. A hosted run's are too many and too cheap for that.
+  absl::Status AcceptFromClient(const Transitions& transitions);
 
   // Logged rows are counted once, when they are uploaded, and then pass through Remember. Training
   // on them, by Relearn or Rehearse, counts as logged steps. Errors are as for Accept.
-  void CountLogged(int64_t rows, int64_t episodes);
+  void CountLogged(int64_t rows, int64_t episodes, uint64_t checksum);
   absl::Status Remember(const Transitions& transitions);
   absl::Status Relearn(const Transitions& transitions);
   absl::Status Rehearse(int steps);
@@ -52,6 +54,7 @@ class Inbox {
   // For a learner of games: takes one that passed CheckRecord, which counts as an episode and its
   // positions as transitions; and makes an update that is due. Errors are as for Accept.
   absl::Status AcceptGame(GameRecord record);
+  absl::Status AcceptGameFromClient(GameRecord record);
   absl::Status Practise();
 
   // Chooses the actions that will be learned from, with a generator that nothing else draws on.
@@ -59,11 +62,14 @@ class Inbox {
     learner_->policy().Act(query, exploration_, decisions);
   }
 
+  // Whether a stream or a run may have this many more.
+  absl::Status AdmitsLanes(int count) const;
   absl::StatusOr<std::vector<int32_t>> OpenLanes(int count, Holder holder);
   int32_t OpenLane(Holder holder);
   // The lane's episode, if one is under way, counts as truncated.
   void CutLane(int32_t lane);
   void CloseLane(int32_t lane);
+  void CloseLanesOf(Holder holder);
   bool Holds(Holder holder, int32_t lane) const {
     return lane >= 0 && lane < holders_.size() && holders_[lane] == holder;
   }
@@ -84,6 +90,8 @@ class Inbox {
   // The clock of the history.
   int64_t steps() const { return transitions_ + logged_steps_; }
   int64_t episodes() const { return episodes_; }
+  // See AgentInfo.experience_checksum.
+  uint64_t checksum() const { return checksum_; }
   int64_t policy_version() const { return policy_version_; }
   // The mean over the most recent episodes.
   std::optional<double> episode_return() const;
@@ -92,6 +100,8 @@ class Inbox {
   const Watchdog& watchdog() const { return watchdog_; }
 
   void Serialize(Archive& archive);
+  // What format 2 added.
+  void SerializeChecksum(Archive& archive);
 
  private:
   // Has the learner do `work`, for `steps` steps, on `rows` if there are any.
@@ -117,6 +127,7 @@ class Inbox {
   int64_t transitions_ = 0;
   int64_t logged_steps_ = 0;
   int64_t episodes_ = 0;
+  uint64_t checksum_ = 0;
   int64_t policy_version_ = 0;
   // The latest whole returns, as a ring. Rows without lanes give none.
   std::array<double, 100> returns_ = {};

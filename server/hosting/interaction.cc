@@ -25,7 +25,7 @@ double Interaction::Bytes(const Spaces& spaces, const Options& options) {
   const double waiting = std::min<double>(1.0 * options.lane_count * options.reward_delay,
                                           static_cast<double>(MaxQueuedRows(spaces)));
   return options.lane_count * (kCopies * row + kBytesAroundRow) +
-         waiting * (2 * row + sizeof(Delivery));
+         waiting * (2 * row + sizeof(Transitions));
 }
 
 absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<Agent> agent,
@@ -36,40 +36,39 @@ absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<A
     return TooLarge("reward_delay is ", options.reward_delay, ", but with ", lane_count,
                     " lanes of these spaces it may be at most ", most);
   }
-  ASSIGN_OR_RETURN(std::vector<int32_t> lanes,
-                   agent->Lock()->inbox.OpenLanes(lane_count, Inbox::Holder::kStream));
-  return std::unique_ptr<Interaction>(new Interaction(std::move(agent), std::move(lanes), options));
+  ASSIGN_OR_RETURN(const Agent::Turn state, agent->LockToCommit());
+  RETURN_IF_ERROR(state->inbox.AdmitsLanes(lane_count));
+  std::unique_ptr<Interaction> interaction(new Interaction(agent, options));
+  StreamOpening opening{interaction->steps_.stream, lane_count, options.reward_delay};
+  RETURN_IF_ERROR(state.Commit(&opening));
+  interaction->is_open_ = true;
+  return interaction;
 }
 
-Interaction::Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes,
-                         const Options& options)
+Interaction::Interaction(std::shared_ptr<Agent> agent, const Options& options)
     : agent_(std::move(agent)),
-      inbox_lanes_(std::move(inbox_lanes)),
-      backlog_(options.real_time ? std::make_unique<Backlog>(*agent_) : nullptr),
-      phases_(inbox_lanes_.size()),
-      observations_(agent_->spaces().observation, static_cast<int>(inbox_lanes_.size())),
+      real_time_(options.real_time),
+      phases_(options.lane_count),
+      observations_(agent_->spaces().observation, options.lane_count),
       drawn_(agent_->spaces().action, observations_.rows()),
-      probabilities_(inbox_lanes_.size()),
-      earned_(inbox_lanes_.size()),
-      delivery_{Transitions(agent_->spaces())},
+      probabilities_(options.lane_count),
+      earned_(options.lane_count),
+      steps_{Transitions(agent_->spaces()), Entropy()},
       acting_observations_(agent_->spaces().observation),
       decisions_(agent_->spaces().action) {
   if (options.reward_delay > 0) waiting_.emplace(options.lane_count, options.reward_delay);
 }
 
 Interaction::~Interaction() {
-  backlog_.reset();
-  due_.clear();
-  if (waiting_) waiting_->ReleaseAll(due_);
-  const Agent::Turn state = agent_->Lock();
-  // The inbox keeps any failure.
-  for (const Delivery& delivery : due_) delivery.To(*agent_, state->inbox).IgnoreError();
-  for (const int32_t lane : inbox_lanes_) state->inbox.CloseLane(lane);
+  // What a shutdown leaves unlearned is saved with its stream, which the next load closes.
+  if (!is_open_ || !agent_->backlog().Await(steps_.stream)) return;
+  StreamClosing closing{steps_.stream};
+  agent_->Lock().FollowUp(&closing).IgnoreError();
 }
 
 bool Interaction::Prepare() {
-  if (backlog_ != nullptr) return true;
-  if (std::optional<Agent::Turn> turn = agent_->TryLock()) turn_.emplace(*std::move(turn));
+  if (real_time_) return true;
+  if (std::optional<Agent::Turn> turn = agent_->TryLockToCommit()) turn_.emplace(*std::move(turn));
   return turn_.has_value();
 }
 
@@ -78,20 +77,18 @@ absl::Status Interaction::Apply(const Events& events) {
   RETURN_IF_ERROR(SortRewards(events));
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);
-  if (delivery_.transitions.rows() > 0) RETURN_IF_ERROR(agent_->Check(delivery_.transitions));
+  if (steps_.transitions.rows() > 0) RETURN_IF_ERROR(agent_->Check(steps_.transitions));
   const Query query{acting_observations_, acting_masks_, false, acting_starts_};
   decisions_.actions.Resize(0);
-  if (backlog_ != nullptr) {
-    RETURN_IF_ERROR(backlog_->Admits());
-    for (const Delivery& delivery : Release(events)) backlog_->Post(delivery);
+  if (real_time_) {
+    RETURN_IF_ERROR(agent_->backlog().Post(steps_));
     if (!acting_lanes_.empty()) agent_->Act(query, decisions_);
   } else {
-    const Agent::Turn state = turn_ ? *std::move(turn_) : agent_->Lock();
+    ASSIGN_OR_RETURN(const Agent::Turn state, turn_ ? absl::StatusOr<Agent::Turn>(*std::move(turn_))
+                                                    : agent_->LockToCommit());
     turn_.reset();
     RETURN_IF_ERROR(state->inbox.failure());
-    for (const Delivery& delivery : Release(events)) {
-      RETURN_IF_ERROR(delivery.To(*agent_, state->inbox));
-    }
+    if (steps_.size() > 0) RETURN_IF_ERROR(state.Commit(&steps_));
     if (!acting_lanes_.empty()) state->inbox.Explore(query, decisions_);
   }
   Remember();
@@ -106,10 +103,10 @@ absl::Status Interaction::CheckLane(int32_t lane, absl::string_view field, size_
 
 absl::Status Interaction::SortRewards(const Events& events) {
   lane_rewards_.clear();
-  late_rewards_.clear();
+  steps_.late_rewards.clear();
   for (size_t i = 0; i < events.extra_rewards.size(); ++i) {
     const Events::ExtraReward& extra = events.extra_rewards[i];
-    absl::StatusOr<WaitingSteps::Place> place = WaitingSteps::Place{extra.lane, nullptr};
+    absl::StatusOr<WaitingSteps::Place> place = WaitingSteps::Place{extra.lane};
     if (extra.decision != 0) {
       place = waiting_ ? waiting_->Find(extra.decision)
                        : NotNow("on a stream that was opened without a reward_delay");
@@ -118,8 +115,8 @@ absl::Status Interaction::SortRewards(const Events& events) {
       return {place.status().code(),
               absl::StrCat("extra reward ", i, " names a decision ", place.status().message())};
     }
-    if (place->reward != nullptr) {
-      late_rewards_.emplace_back(place->reward, extra.amount);
+    if (place->age > 0) {
+      steps_.late_rewards.push_back({place->lane, place->age, extra.amount});
       continue;
     }
     RETURN_IF_ERROR(CheckLane(place->lane, "extra_rewards", i));
@@ -150,9 +147,10 @@ absl::Status Interaction::CheckOrder(const Events& events) {
 void Interaction::Gather(const Events& events) {
   std::vector<double> extra(lane_rewards_.empty() ? 0 : earned_.size());
   for (const auto& [lane, reward] : lane_rewards_) extra[lane] += reward;
-  Transitions& rows = delivery_.transitions;
+  Transitions& rows = steps_.transitions;
   rows.Clear();
-  delivery_.cuts.clear();
+  steps_.cuts.clear();
+  closed_.clear();
   acting_lanes_.clear();
   acting_observations_.Resize(0);
   acting_masks_.legal.clear();
@@ -172,9 +170,11 @@ void Interaction::Gather(const Events& events) {
       rows.next_masks.Append(events.masks, row);
       rows.terminated.push_back(events.terminated[row]);
       rows.truncated.push_back(events.truncated[row]);
-      rows.lanes.push_back(inbox_lanes_[lane]);
+      rows.lanes.push_back(lane);
+      closed_.emplace_back(lane, false);
     } else if (next_phases_[lane] == Phase::kActed) {
-      delivery_.cuts.push_back(inbox_lanes_[lane]);
+      steps_.cuts.push_back(lane);
+      closed_.emplace_back(lane, true);
     }
     next_phases_[lane] = Phase::kIdle;
     if (events.ends_episode(row)) continue;
@@ -186,27 +186,12 @@ void Interaction::Gather(const Events& events) {
   }
 }
 
-std::span<const Delivery> Interaction::Release(const Events& events) {
-  if (!waiting_) return {&delivery_, 1};
-  for (const auto& [reward, amount] : late_rewards_) *reward += amount;
-  due_.clear();
-  // Only a lane's first row in a request can close its open decision.
-  std::vector<Phase> phases = phases_;
-  for (int row = 0, step = 0; row < events.lanes.size(); ++row) {
-    const int32_t lane = events.lanes[row];
-    if (std::exchange(phases[lane], Phase::kIdle) != Phase::kActed) continue;
-    const int end = events.starts[row] ? step : step + 1;
-    Delivery outcome{delivery_.transitions.Slice(step, end)};
-    if (events.starts[row]) outcome.cuts = {inbox_lanes_[lane]};
-    waiting_->Hold(lane, std::move(outcome), due_);
-    step = end;
-  }
-  decision_ids_.clear();
-  for (const int32_t lane : acting_lanes_) decision_ids_.push_back(waiting_->OpenDecision(lane));
-  return due_;
-}
-
 void Interaction::Remember() {
+  if (waiting_) {
+    for (const auto& [lane, abandoned] : closed_) waiting_->Close(lane, abandoned);
+    decision_ids_.clear();
+    for (const int32_t lane : acting_lanes_) decision_ids_.push_back(waiting_->OpenDecision(lane));
+  }
   std::swap(phases_, next_phases_);
   for (const auto& [lane, reward] : lane_rewards_) earned_[lane] += reward;
   if (masks_.empty() && !acting_masks_.empty()) {

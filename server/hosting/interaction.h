@@ -3,11 +3,10 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "server/hosting/agent.h"
-#include "server/hosting/backlog.h"
+#include "server/hosting/streams.h"
 #include "server/hosting/waiting_steps.h"
 
 namespace rlserve {
@@ -70,20 +69,17 @@ class Interaction {
  private:
   enum class Phase : uint8_t { kIdle, kActed, kToAct };
 
-  Interaction(std::shared_ptr<Agent> agent, std::vector<int32_t> inbox_lanes,
-              const Options& options);
+  Interaction(std::shared_ptr<Agent> agent, const Options& options);
 
   absl::Status CheckLane(int32_t lane, absl::string_view field, size_t index) const;
   absl::Status SortRewards(const Events& events);
   absl::Status CheckOrder(const Events& events);
   void Gather(const Events& events);
-  // What the learner is to get now.
-  std::span<const Delivery> Release(const Events& events);
   void Remember();
 
   const std::shared_ptr<Agent> agent_;
-  const std::vector<int32_t> inbox_lanes_;
-  std::unique_ptr<Backlog> backlog_;     // Only for a real-time stream.
+  const bool real_time_;
+  bool is_open_ = false;
   std::optional<WaitingSteps> waiting_;  // Only with a reward delay.
   std::optional<Agent::Turn> turn_;
 
@@ -98,9 +94,9 @@ class Interaction {
   // Per request.
   std::vector<Phase> next_phases_;
   std::vector<std::pair<int32_t, double>> lane_rewards_;  // For the lanes' last decisions.
-  std::vector<std::pair<double*, double>> late_rewards_;  // For steps that are waiting.
-  Delivery delivery_;
-  std::vector<Delivery> due_;
+  Steps steps_;
+  // The lanes whose decisions it closes, and whether by abandoning their episodes.
+  std::vector<std::pair<int32_t, bool>> closed_;
   std::vector<uint64_t> decision_ids_;
   std::vector<int32_t> acting_lanes_;
   Batch acting_observations_;

@@ -1,24 +1,18 @@
 #include "server/hosting/logged_data.h"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "core/archive.h"
 #include "core/status.h"
-#include "server/store/files.h"
 
 namespace rlserve {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Few enough that a turn at the agent stays short. Remembering is much cheaper than learning.
 constexpr int kRowsToRemember = 1024;
 constexpr int kRowsToLearn = 64;
 
-fs::path UploadPath(const fs::path& home, size_t index) {
-  return home / absl::StrCat("upload-", index);
-}
+std::string UploadName(size_t index) { return absl::StrCat("upload-", index); }
 
 }  // namespace
 
@@ -31,31 +25,24 @@ bool LoggedData::Has(const std::string& upload_id) const {
          std::ranges::find(uploads_, upload_id, &Upload::id) != uploads_.end();
 }
 
-absl::Status LoggedData::Add(const LogFolder& folder, const std::string& upload_id,
-                             const fs::path& home, Inbox& inbox) {
-  RETURN_IF_ERROR(inbox.failure());
-  const fs::path path = UploadPath(home, uploads_.size());
-  // A crash may have left one that no checkpoint names.
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-  if (std::rename(folder.path.c_str(), path.c_str()) != 0) return FileError("create", path);
-  RETURN_IF_ERROR(SyncFolder(home));
-  uploads_.push_back({upload_id, folder.chunks});
-  rows_ += folder.rows;
-  inbox.CountLogged(folder.rows, folder.episodes);
-  return absl::OkStatus();
+std::string LoggedData::NextFolder() const { return UploadName(uploads_.size()); }
+
+void LoggedData::Add(const LoggedUpload& upload, Inbox& inbox) {
+  uploads_.push_back({upload.id, upload.chunks});
+  rows_ += upload.rows;
+  inbox.CountLogged(upload.rows, upload.episodes, upload.checksum);
 }
 
-absl::Status LoggedData::Introduce(const fs::path& home, Inbox& inbox) {
+absl::Status LoggedData::Introduce(const Folder& home, Inbox& inbox) {
   ASSIGN_OR_RETURN(const Transitions rows, Read(fresh_, kRowsToRemember, home, inbox));
   if (!has_fresh_rows()) {
-    fresh_.loaded_path.clear();
+    fresh_.loaded_place.reset();
     fresh_.loaded = rows.Slice(0, 0);
   }
   return inbox.Remember(rows);
 }
 
-absl::Status LoggedData::Advance(int64_t limit, const fs::path& home, Inbox& inbox) {
+absl::Status LoggedData::Advance(int64_t limit, const Folder& home, Inbox& inbox) {
   limit = std::min<int64_t>(limit, kRowsToLearn);
   if (inbox.learner().log() != nullptr && !ReplayHasOverflowed(inbox.learner())) {
     return inbox.Rehearse(static_cast<int>(limit));
@@ -65,17 +52,18 @@ absl::Status LoggedData::Advance(int64_t limit, const fs::path& home, Inbox& inb
   return inbox.Relearn(rows);
 }
 
-absl::StatusOr<Transitions> LoggedData::Read(Cursor& cursor, int64_t limit, const fs::path& home,
+absl::StatusOr<Transitions> LoggedData::Read(Cursor& cursor, int64_t limit, const Folder& home,
                                              Inbox& inbox) const {
-  const fs::path path = LogFolder::ChunkPath(UploadPath(home, cursor.upload), cursor.chunk);
-  if (path != cursor.loaded_path) {
-    cursor.loaded_path.clear();
-    ASSIGN_OR_RETURN(const std::vector<std::string> frames, ReadFrames(path, 1));
+  if (const std::pair place(cursor.upload, cursor.chunk); place != cursor.loaded_place) {
+    const Folder folder = home.Child(UploadName(cursor.upload));
+    const std::string name = absl::StrCat(cursor.chunk);
+    cursor.loaded_place.reset();
+    ASSIGN_OR_RETURN(const std::vector<std::string> frames, folder.Read(name, 1));
     if (!LoadFromBytes(frames[0], cursor.loaded).ok() || !cursor.loaded.IsWhole() ||
         cursor.row >= cursor.loaded.rows()) {
-      return absl::DataLossError(path.string() + " belongs to another agent");
+      return absl::DataLossError((folder.path / name).string() + " belongs to another agent");
     }
-    cursor.loaded_path = path;
+    cursor.loaded_place = place;
   }
   const auto end = static_cast<int>(std::min<int64_t>(cursor.row + limit, cursor.loaded.rows()));
   Transitions rows = cursor.loaded.Slice(cursor.row, end);

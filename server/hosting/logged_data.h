@@ -2,26 +2,25 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/hosting/inbox.h"
+#include "server/store/files.h"
 
 namespace rlserve {
 
 // A folder of chunks, numbered from 0, each the rows of one Transitions without lanes. Together
 // they are one lane: a row is followed by its successor unless it is terminated or truncated.
-struct LogFolder {
-  static std::filesystem::path ChunkPath(const std::filesystem::path& folder, int chunk) {
-    return folder / std::to_string(chunk);
-  }
-
-  std::filesystem::path path;
+struct LoggedUpload {
+  std::string id;
   int chunks = 0;
   int64_t rows = 0;
   // The rows that ended an episode in the original.
   int64_t episodes = 0;
+  uint64_t checksum = 0;
 };
 
 // Only a chunk or two are in memory at a time, so the data may be larger than any replay. `home` is
@@ -34,18 +33,19 @@ class LoggedData {
   // Whether an upload of this name, which is not empty, has been added.
   bool Has(const std::string& upload_id) const;
 
-  // Moves the folder into `home`. It belongs to the agent from the next checkpoint on.
-  absl::Status Add(const LogFolder& folder, const std::string& upload_id,
-                   const std::filesystem::path& home, Inbox& inbox);
+  // The name in `home` of the next upload's folder.
+  std::string NextFolder() const;
+  // Takes the upload that has been put there.
+  void Add(const LoggedUpload& upload, Inbox& inbox);
 
   // Whether the learner has yet to be shown some rows.
   bool has_fresh_rows() const { return fresh_.upload < uploads_.size(); }
   // Shows it a few of them.
-  absl::Status Introduce(const std::filesystem::path& home, Inbox& inbox);
+  absl::Status Introduce(const Folder& home, Inbox& inbox);
 
   // Takes from 1 to `limit` steps of training: from replay if that has never dropped a row, and
   // otherwise by going through all the rows again and again.
-  absl::Status Advance(int64_t limit, const std::filesystem::path& home, Inbox& inbox);
+  absl::Status Advance(int64_t limit, const Folder& home, Inbox& inbox);
 
   void Serialize(Archive& archive);
   // Whether what was read agrees with the inbox.
@@ -68,11 +68,12 @@ class LoggedData {
     int chunk = 0;
     int row = 0;
     int32_t lane = -1;
-    std::filesystem::path loaded_path;
+    // The upload and chunk that `loaded` holds.
+    std::optional<std::pair<int, int>> loaded_place;
     Transitions loaded;
   };
 
-  absl::StatusOr<Transitions> Read(Cursor& cursor, int64_t limit, const std::filesystem::path& home,
+  absl::StatusOr<Transitions> Read(Cursor& cursor, int64_t limit, const Folder& home,
                                    Inbox& inbox) const;
 
   std::vector<Upload> uploads_;

@@ -42,9 +42,9 @@ std::optional<double> PassMark(const Env* env, const LearnerTraits& traits) {
 absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
                                                 std::shared_ptr<const Env> env, RunOptions options,
                                                 const Workshop& workshop) {
-  if (const Agent::Turn state = agent->Lock(); !state->inbox.failure().ok()) {
-    return state->inbox.failure();
-  } else if (env == nullptr) {
+  const Agent::Turn state = agent->Lock();
+  RETURN_IF_ERROR(state->inbox.failure());
+  if (env == nullptr) {
     const int64_t rows = state->logged.rows();
     if (rows == 0) {
       return NotNow("the agent ", Quote(agent->name()),
@@ -70,20 +70,26 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
       state->selection.ScheduleAfter(state->inbox.transitions());
     }
   }
-  return std::shared_ptr<Run>(new Run(std::move(agent), std::move(env), options, workshop));
+  if (!options.resumed) RETURN_IF_ERROR(options.plan.Write(agent->folder()));
+  options.plan.request.clear();
+  if (state->run.id != options.plan.id) state->run = {options.plan.id};
+  return std::shared_ptr<Run>(new Run(agent, std::move(env), options, state->run, workshop));
 }
 
 Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-         const Workshop& workshop)
+         const RunProgress& progress, const Workshop& workshop)
     : agent_(std::move(agent)),
       env_(std::move(env)),
       options_(options),
       traits_(agent_->traits()),
       max_steps_(MaxSteps(options, traits_)),
       pass_mark_(options.steps || options.seconds ? std::nullopt : PassMark(env_.get(), traits_)),
+      started_(Clock::now() - std::chrono::duration_cast<Clock::duration>(
+                                  std::chrono::duration<double>(progress.seconds))),
       team_(workshop.team),
       counters_(workshop.counters),
       env_counters_(env_ ? &counters_.envs[env_->spec().id] : nullptr),
+      steps_(progress.steps),
       next_grade_(kFirstGrade) {
   if (env_) status_.set_env_id(env_->spec().id);
   status_.set_state(v1::RUN_STATE_TRAINING);
@@ -144,7 +150,9 @@ void Run::Main() {
   const int64_t transitions = agent_->Lock()->inbox.transitions();
   const absl::Status saved = agent_->Save();
   if (outcome.ok()) outcome = GuardMemory([&] { return Evaluate(transitions); });
+  suspended_ = absl::IsCancelled(outcome) && !stopping_ && RunPlan::IsIn(agent_->folder());
   if (!saved.ok()) outcome = saved;
+  if (!suspended_) outcome.Update(RunPlan::Remove(agent_->folder()));
   grader_.reset();
   rater_.reset();
   running.reset();
@@ -161,17 +169,30 @@ void Run::Main() {
 }
 
 absl::Status Run::Train() {
-  while (steps_ < max_steps_ && !out_of_time()) {
-    if (stopped()) return absl::CancelledError("it was stopped");
-    RETURN_IF_ERROR(agent_->CheckRoom());
-    ASSIGN_OR_RETURN(const bool due, TakeTurn());
+  bool due = false;
+  if (options_.resumed) {
+    // It may have been interrupted while it validated, or after it had passed.
+    const Agent::Turn state = agent_->Lock();
+    if (state->run.passed) return absl::OkStatus();
+    due = steps_ > 0 && ValidationIsDue(*state);
+  }
+  for (;;) {
     if (due) {
       ASSIGN_OR_RETURN(const bool passes, ValidateLatest());
-      if (passes) break;
+      if (passes) return absl::OkStatus();
     }
+    if (steps_ >= max_steps_ || out_of_time()) return absl::OkStatus();
+    if (stopped()) return absl::CancelledError("it was stopped");
     if (Elapsed() >= next_grade_) Grade();
+    RETURN_IF_ERROR(agent_->CheckRoom());
+    ASSIGN_OR_RETURN(due, TakeTurn());
   }
-  return absl::OkStatus();
+}
+
+bool Run::ValidationIsDue(const AgentState& state) const {
+  return env_ && (traits_.keep_best || pass_mark_) &&
+         state.inbox.transitions() >= state.selection.next_validation &&
+         state.rollout.between_steps();
 }
 
 absl::Status Run::TrainOnGames() {
@@ -185,6 +206,7 @@ absl::Status Run::TrainOnGames() {
         self_play.Advance(
             max_steps_ - steps_, [&] { return stopped(); }, [&] { return out_of_time(); }));
     steps_ += progress.steps;
+    if (progress.steps > 0) agent_->Lock()->run.seconds = Elapsed();
     env_counters_->steps += progress.moves;
     env_counters_->episodes += progress.games;
     rater_->RateIfDue(Elapsed(), stop);
@@ -198,21 +220,21 @@ absl::StatusOr<bool> Run::TakeTurn() {
   const int64_t first = inbox.steps();
   const int64_t first_episode = inbox.episodes();
   const int64_t limit = max_steps_ - steps_;
-  const bool validates = env_ && (traits_.keep_best || pass_mark_);
   const Clock::time_point end = Clock::now() + kTurn;
   absl::Status status;
   bool due = false;
   for (int64_t taken = 0, next_look = 1; status.ok() && !due && taken < limit;) {
     status = env_ ? state->rollout.Advance(limit - taken, inbox)
-                  : state->logged.Advance(limit - taken, agent_->path(), inbox);
+                  : state->logged.Advance(limit - taken, agent_->folder(), inbox);
     taken = inbox.steps() - first;
-    due = validates && inbox.transitions() >= state->selection.next_validation &&
-          state->rollout.between_steps();
+    due = ValidationIsDue(*state);
     if (taken < next_look) continue;
     if (Clock::now() >= end) break;
     next_look = taken + std::min(taken, kClockStride);
   }
   steps_ += inbox.steps() - first;
+  state->run.steps = steps_;
+  state->run.seconds = Elapsed();
   if (env_counters_ != nullptr) {
     env_counters_->steps += inbox.steps() - first;
     env_counters_->episodes += inbox.episodes() - first_episode;
@@ -237,6 +259,7 @@ absl::StatusOr<bool> Run::ValidateLatest() {
   const Agent::Turn state = agent_->Lock();
   Selection& selection = state->selection;
   selection.ScheduleAfter(transitions);
+  state->run.passed = verdict.passes;
   if (verdict.is_best) {
     selection.best = std::move(candidate);
     selection.best_return = verdict.mean_return;
@@ -267,6 +290,8 @@ absl::Status Run::ChoosePolicy() {
                [&] { return stopped(); });
   const Agent::Turn state = agent_->Lock();
   if ((!verdict.ok() || !verdict->is_best) && state->selection.best) state->ServeBest();
+  // An interruption of this choice fell back on the best.
+  if (verdict.ok() && verdict->is_best && state->serves_best()) state->inbox.AdvanceVersion();
   return verdict.status();
 }
 

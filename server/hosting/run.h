@@ -24,10 +24,13 @@ struct RunOptions {
   int eval_episodes = 100;
   // 0 leaves it to the learner.
   int num_envs = 0;
+  // What is stored, so that another server can go on with the run; unless it is this one that does.
+  RunPlan plan;
+  bool resumed = false;
 };
 
 // Trains an agent on a thread of its own, then picks the policy to serve, saves the agent and
-// evaluates it. Thread-safe. Destroying it stops it.
+// evaluates it. If the agent closes first, its plan stays. Thread-safe. Destroying it stops it.
 class Run {
  public:
   // With no `env`, it trains on the agent's logged data, and neither validates nor evaluates.
@@ -40,6 +43,8 @@ class Run {
   // Returns whether it is over, which means that the agent has been saved.
   bool Wait(absl::Duration timeout) const;
   v1::Run Status() const;
+  // Whether it ended because the server is shutting down, and is left for the next to resume.
+  bool suspended() const { return suspended_; }
   // Whether it still wants experience.
   bool training() const;
 
@@ -47,13 +52,14 @@ class Run {
   using Clock = std::chrono::steady_clock;
 
   Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-      const Workshop& workshop);
+      const RunProgress& progress, const Workshop& workshop);
 
   void Main();
   absl::Status Train();
   absl::Status TrainOnGames();
   // Learns for one turn at the agent. Returns whether a validation is due.
   absl::StatusOr<bool> TakeTurn();
+  bool ValidationIsDue(const AgentState& state) const;
   // Validates the latest policy, and keeps it if it is the best. Returns whether it passes.
   absl::StatusOr<bool> ValidateLatest();
   absl::Status ChoosePolicy();
@@ -72,12 +78,13 @@ class Run {
   const int64_t max_steps_;
   // Set if it stops there.
   const std::optional<double> pass_mark_;
-  const Clock::time_point started_ = Clock::now();
+  const Clock::time_point started_;
   Team& team_;
   Counters& counters_;
   EnvCounters* const env_counters_;
   std::atomic<bool> stopping_ = false;
-  std::atomic<int64_t> steps_ = 0;
+  std::atomic<bool> suspended_ = false;
+  std::atomic<int64_t> steps_;
 
   // Only the run's thread uses these.
   std::unique_ptr<Grader> grader_;

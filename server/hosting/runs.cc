@@ -72,7 +72,6 @@ void Runs::Close() {
     closed_ = true;
     mutex_.Await(absl::Condition(&settled));
   }
-  for (const std::shared_ptr<Run>& run : All()) run->RequestStop();
   for (const std::shared_ptr<Run>& run : All()) run->Wait(absl::InfiniteDuration());
 }
 

@@ -27,7 +27,7 @@ class Runs {
 
   // Stops and forgets the agent's run, if it has one.
   void Remove(const std::string& agent);
-  // Stops them all, waits for their saves, and refuses any more.
+  // Once the agents are closing: waits for their runs to save, and refuses any more.
   void Close();
 
  private:

@@ -28,6 +28,7 @@ absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
     if (uncounted >= 1) {
       const int64_t steps = std::min(limit, static_cast<int64_t>(uncounted));
       uncounted -= static_cast<double>(steps);
+      state->run.steps += steps;
       return Progress{.steps = steps};
     }
     if (agent_.games()->update_due()) {

@@ -1,7 +1,5 @@
 #include "server/hosting/staged_log.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -9,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "core/archive.h"
 #include "core/wire.h"
+#include "server/hosting/experience_checksum.h"
 
 namespace rlserve {
 namespace {
@@ -78,35 +77,30 @@ absl::StatusOr<std::unique_ptr<StagedLog>> StagedLog::Begin(std::shared_ptr<Agen
   }
   RETURN_IF_ERROR(agent->Lock()->inbox.failure());
   RETURN_IF_ERROR(agent->CheckRoom());
-  ASSIGN_OR_RETURN(std::filesystem::path path, workshop.store.Stage());
-  if (mkdir(path.c_str(), 0700) != 0) return FileError("create", path);
+  ASSIGN_OR_RETURN(std::unique_ptr<StagedFolder> staged, workshop.store.Stage());
   return std::unique_ptr<StagedLog>(
-      new StagedLog(std::move(agent), std::move(path), workshop.quotas.limits));
+      new StagedLog(std::move(agent), std::move(staged), workshop.quotas.limits));
 }
 
-StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path, const Limits& limits)
+StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::unique_ptr<StagedFolder> staged,
+                     const Limits& limits)
     : agent_(std::move(agent)),
       limits_(limits),
       chunk_rows_(ChunkRows(agent_->spaces())),
-      folder_{std::move(path)},
+      staged_(std::move(staged)),
       buffer_(agent_->spaces()) {}
-
-StagedLog::~StagedLog() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_.path, ignored);
-}
 
 absl::Status StagedLog::Add(const Transitions& rows, std::span<const int64_t> episodes) {
   if (agent_->closing()) return absl::UnavailableError("the agent is closing");
   if (buffer_.rows() > 0 && rows.rows() > 0 && OptionalColumns(rows) != OptionalColumns(buffer_)) {
     return Invalid("masks, next_masks and behavior_probabilities must each be in all the rows of ",
-                   "an upload or in none, but that changes at row ", folder_.rows);
+                   "an upload or in none, but that changes at row ", upload_.rows);
   }
   for (int row = 0; row < rows.rows(); ++row) {
     Append(rows, row, buffer_);
     buffered_episodes_.push_back(episodes.empty() ? 0 : episodes[row]);
-    ++folder_.rows;
-    folder_.episodes += rows.ends_episode(row);
+    ++upload_.rows;
+    upload_.episodes += rows.ends_episode(row);
     if (buffer_.rows() == chunk_rows_) RETURN_IF_ERROR(WriteChunk(/*is_last=*/false));
   }
   return absl::OkStatus();
@@ -133,34 +127,46 @@ absl::Status StagedLog::WriteChunk(bool is_last) {
   bytes_ += std::ssize(bytes);
   RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(bytes_),
                                 "the size of the rows so far"));
-  return WriteFrames(LogFolder::ChunkPath(folder_.path, folder_.chunks++), {bytes});
+  upload_.checksum += ExperienceChecksum(chunk);
+  return staged_->folder().Write(absl::StrCat(upload_.chunks++), {bytes});
 }
 
 absl::StatusOr<bool> StagedLog::Commit(const std::string& upload_id) {
-  if (folder_.rows == 0) return Invalid("there are no rows");
+  if (upload_.rows == 0) return Invalid("there are no rows");
   RETURN_IF_ERROR(WriteChunk(/*is_last=*/true));
-  std::error_code ignored;
-  std::filesystem::remove(scratch_path(), ignored);
-  RETURN_IF_ERROR(SyncFolder(folder_.path));
+  RETURN_IF_ERROR(disk().Remove(scratch_path()));
+  RETURN_IF_ERROR(staged_->folder().Sync());
+  upload_.id = upload_id;
   bool is_new = false;
-  {
-    const Agent::Turn state = agent_->Lock();
+  RETURN_IF_ERROR(agent_->Transact([&](const Agent::Turn& state) {
     is_new = !state->logged.Has(upload_id);
-    if (is_new)
-      RETURN_IF_ERROR(state->logged.Add(folder_, upload_id, agent_->path(), state->inbox));
-  }
+    return is_new ? HandOver(state) : absl::OkStatus();
+  }));
   absl::Status status = IntroduceLoggedRows(*agent_, [&] { return agent_->closing(); });
   if (absl::IsCancelled(status)) status = absl::OkStatus();
-  status.Update(agent_->Save());
   if (!status.ok()) return Annotate(status, "the rows were accepted, but");
   return is_new;
 }
 
+absl::Status StagedLog::HandOver(const Agent::Turn& state) {
+  RETURN_IF_ERROR(state->inbox.failure());
+  const Folder& home = agent_->folder();
+  const std::string name = state->logged.NextFolder();
+  // A crash may have left one that the journal does not name.
+  RETURN_IF_ERROR(home.Remove(name));
+  RETURN_IF_ERROR(disk().Rename(staged_->folder().path, home.path / name));
+  absl::Status status = home.Sync();
+  if (status.ok()) status = state.Commit(&upload_);
+  if (!status.ok()) home.Remove(name).IgnoreError();
+  return status;
+}
+
 absl::Status IntroduceLoggedRows(Agent& agent, absl::FunctionRef<bool()> stop) {
   while (!stop()) {
-    const Agent::Turn state = agent.Lock();
+    const Agent::Turn state = agent.LockToFollowUp();
     if (!state->logged.has_fresh_rows()) return absl::OkStatus();
-    RETURN_IF_ERROR(state->logged.Introduce(agent.path(), state->inbox));
+    Introduction introduction;
+    RETURN_IF_ERROR(state.FollowUp(&introduction));
   }
   return absl::CancelledError("it was stopped");
 }

@@ -18,33 +18,36 @@ class StagedLog {
   // Refuses an agent that cannot learn from logged data, and names the algorithms that can.
   static absl::StatusOr<std::unique_ptr<StagedLog>> Begin(std::shared_ptr<Agent> agent,
                                                           const Workshop& workshop);
-  ~StagedLog();
 
-  // A path at which the caller may keep a file until Commit.
-  std::filesystem::path scratch_path() const { return folder_.path / "scratch"; }
+  // A file that the caller may use until Commit.
+  std::filesystem::path scratch_path() const { return staged_->folder().path / "scratch"; }
+  Disk& disk() const { return *staged_->folder().disk; }
   // The rows added so far.
-  int64_t rows() const { return folder_.rows; }
-  int64_t episodes() const { return folder_.episodes; }
+  int64_t rows() const { return upload_.rows; }
+  int64_t episodes() const { return upload_.episodes; }
 
   // `episodes` has a number for each row, or is empty if they are all of one sequence. Rows of
   // different episodes may interleave. A row continues its episode's last only if it starts from
   // the observation at which that one arrived, so gaps and shuffled rows do no harm.
   absl::Status Add(const Transitions& rows, std::span<const int64_t> episodes);
 
-  // Hands the rows to the agent, and saves it. Returns false, and keeps nothing, if the agent has
+  // Hands the rows to the agent, durably. Returns false, and keeps nothing, if the agent has
   // an upload of this name already.
   absl::StatusOr<bool> Commit(const std::string& upload_id);
 
  private:
-  StagedLog(std::shared_ptr<Agent> agent, std::filesystem::path path, const Limits& limits);
+  StagedLog(std::shared_ptr<Agent> agent, std::unique_ptr<StagedFolder> staged,
+            const Limits& limits);
 
   // Writes out the buffer; unless it is the last, all but one row, whose successor is not known.
   absl::Status WriteChunk(bool is_last);
+  absl::Status HandOver(const Agent::Turn& state);
 
   const std::shared_ptr<Agent> agent_;
   const Limits& limits_;
   const int chunk_rows_;
-  LogFolder folder_;
+  const std::unique_ptr<StagedFolder> staged_;
+  LoggedUpload upload_;
   int64_t bytes_ = 0;
   Transitions buffer_;
   std::vector<int64_t> buffered_episodes_;

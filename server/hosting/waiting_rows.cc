@@ -1,5 +1,6 @@
 #include "server/hosting/waiting_rows.h"
 
+#include <set>
 #include <vector>
 
 #include "core/archive.h"
@@ -12,20 +13,20 @@ int WaitingRows::count(const std::string& writer) const {
   return Delays(writer) ? static_cast<int>(queues_.at(writer).rows.size()) : 0;
 }
 
-absl::Status WaitingRows::Admits(const Upload& upload, std::span<const uint64_t> decisions,
+absl::Status WaitingRows::Admits(const std::string& writer, int rows,
+                                 std::span<const uint64_t> decisions,
                                  std::optional<int> delay) const {
   const int64_t most = MaxQueuedRows(spaces_);
   if (delay) {
     int64_t room = most;
-    for (const auto& [writer, queue] : queues_) room -= writer == upload.writer ? 0 : queue.delay;
+    for (const auto& [other, queue] : queues_) room -= other == writer ? 0 : queue.delay;
     if (*delay > room) {
       return TooLarge("reward_delay is ", *delay, ", but the agent has room for ", room,
                       " more rows to wait");
     }
   } else {
-    delay = queues_.at(upload.writer).delay;
+    delay = queues_.at(writer).delay;
   }
-  const int rows = upload.transitions.rows();
   if (rows > most) return TooLarge("with a reward_delay, a request has at most ", most, " rows");
   if (*delay > 0 && decisions.size() != rows) {
     return Invalid("with a reward_delay, rows need decision_ids, by which rewards name them");
@@ -70,17 +71,32 @@ double* WaitingRows::Find(uint64_t decision) const {
   return found == rewards_.end() ? nullptr : found->second;
 }
 
-bool WaitingRows::Expire(Writers& writers, Inbox& inbox, absl::FunctionRef<bool()> stop) {
-  if (!inbox.failure().ok()) return false;
+std::vector<std::string> WaitingRows::Silent() const {
   std::vector<std::string> silent;
-  for (auto& [writer, queue] : queues_) {
-    if (std::chrono::steady_clock::now() - queue.last_heard <= Writers::kSilence) continue;
-    queue.delay = 0;
-    silent.push_back(writer);
+  for (const auto& [writer, queue] : queues_) {
+    if (std::chrono::steady_clock::now() - queue.last_heard > Writers::kSilence) {
+      silent.push_back(writer);
+    }
   }
-  // The inbox keeps any failure.
-  for (const std::string& writer : silent) Release(writer, writers, inbox, stop).IgnoreError();
-  return !silent.empty();
+  return silent;
+}
+
+absl::Status WaitingRows::Flush(const std::string& writer, Writers& writers, Inbox& inbox,
+                                absl::FunctionRef<bool()> stop) {
+  if (!Delays(writer)) return absl::OkStatus();
+  queues_.at(writer).delay = 0;
+  return Release(writer, writers, inbox, stop);
+}
+
+void WaitingRows::Truncate(const std::string& writer) {
+  if (!Delays(writer)) return;
+  std::deque<Row>& rows = queues_.at(writer).rows;
+  std::set<int64_t> seen;
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    if (row->lane && seen.insert(*row->lane).second && !row->transition.terminated[0]) {
+      row->transition.truncated[0] = 1;
+    }
+  }
 }
 
 void WaitingRows::Serialize(Archive& archive) {

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "server/hosting/writers.h"
@@ -21,12 +22,14 @@ class WaitingRows {
  public:
   explicit WaitingRows(Spaces spaces) : spaces_(std::move(spaces)) {}
 
-  // Whether the writer's rows must go through Hold.
-  bool Delays(const std::string& writer) const { return queues_.contains(writer); }
+  // Whether the writer's rows must go through Hold, in a request that asks for `delay`.
+  bool Delays(const std::string& writer, std::optional<int> delay = std::nullopt) const {
+    return delay > 0 || queues_.contains(writer);
+  }
   int count(const std::string& writer) const;
 
   // Whether Hold may be called with these. An unset `delay` stays as it was.
-  absl::Status Admits(const Upload& upload, std::span<const uint64_t> decisions,
+  absl::Status Admits(const std::string& writer, int rows, std::span<const uint64_t> decisions,
                       std::optional<int> delay) const;
   void Hold(const Upload& upload, std::span<const uint64_t> decisions, std::optional<int> delay);
   // Delivers the writer's rows that have waited long enough, until `stop` says to leave the rest.
@@ -36,8 +39,13 @@ class WaitingRows {
   // The reward of the waiting row with this decision, or null if there is none.
   double* Find(uint64_t decision) const;
 
-  // Delivers the rows of writers that have gone silent, and says if there were any such writers.
-  bool Expire(Writers& writers, Inbox& inbox, absl::FunctionRef<bool()> stop);
+  // The writers with a delay that have gone silent.
+  std::vector<std::string> Silent() const;
+  // Ends the writer's delay, if it has one, and goes on as Release does.
+  absl::Status Flush(const std::string& writer, Writers& writers, Inbox& inbox,
+                     absl::FunctionRef<bool()> stop);
+  // Ends the writer's episodes with the rows that are waiting.
+  void Truncate(const std::string& writer);
 
   void Serialize(Archive& archive);
 

@@ -27,6 +27,7 @@ absl::Status Writers::Deliver(Upload upload, Inbox& inbox, absl::FunctionRef<boo
   if (upload.sequence != 0) {
     if (upload.sequence == writer.sequence) begin = writer.partial_rows.value_or(0);
     writer.sequence = upload.sequence;
+    writer.doubted = false;
     writer.partial_rows.reset();
   }
   const int rows = transitions.rows();
@@ -74,7 +75,7 @@ absl::Status Writers::DeliverSlice(Transitions& slice, std::span<const int64_t> 
     // A lane is held only during an episode, so a writer may number each episode afresh.
     if (slice.ends_episode(row)) ended.push_back(writer.lanes.extract(entry).mapped());
   }
-  const absl::Status status = inbox.Accept(slice);
+  const absl::Status status = inbox.AcceptFromClient(slice);
   for (const int32_t lane : ended) inbox.CloseLane(lane);
   return status;
 }
@@ -92,12 +93,35 @@ Writers::Writer& Writers::Find(const std::string& id, Inbox& inbox) {
   return writer;
 }
 
-bool Writers::Expire(Inbox& inbox) {
-  const int held = inbox.lanes_held_by(Inbox::Holder::kWriter);
-  for (auto& [id, writer] : writers_) {
-    if (std::chrono::steady_clock::now() - writer.last_heard > kSilence) CloseLanes(writer, inbox);
+std::vector<std::string> Writers::Silent() const {
+  std::vector<std::string> silent;
+  for (const auto& [id, writer] : writers_) {
+    if (!writer.lanes.empty() && std::chrono::steady_clock::now() - writer.last_heard > kSilence) {
+      silent.push_back(id);
+    }
   }
-  return inbox.lanes_held_by(Inbox::Holder::kWriter) < held;
+  return silent;
+}
+
+std::vector<std::string> Writers::Doubt() {
+  std::vector<std::string> unnumbered;
+  for (auto& [id, writer] : writers_) {
+    writer.doubted = true;
+    if (writer.sequence == 0) unnumbered.push_back(id);
+  }
+  return unnumbered;
+}
+
+bool Writers::Skips(const std::string& writer, uint64_t sequence) const {
+  const auto found = writers_.find(writer);
+  if (sequence == 0 || found == writers_.end() || !found->second.doubted) return false;
+  return sequence != found->second.sequence + (found->second.partial_rows ? 0 : 1);
+}
+
+void Writers::CloseLanes(const std::string& writer, Inbox& inbox) {
+  if (const auto found = writers_.find(writer); found != writers_.end()) {
+    CloseLanes(found->second, inbox);
+  }
 }
 
 void Writers::CloseLanes(Writer& writer, Inbox& inbox) {
@@ -110,6 +134,10 @@ void Writers::Writer::Serialize(Archive& archive) {
 }
 
 void Writers::Serialize(Archive& archive) { archive(writers_, turn_); }
+
+void Writers::SerializeDoubts(Archive& archive) {
+  for (auto& [id, writer] : writers_) archive(writer.doubted);
+}
 
 bool Writers::Fits(const Inbox& inbox) const {
   std::set<int32_t> seen;

@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "server/hosting/inbox.h"
@@ -38,10 +39,20 @@ class Writers {
   // Notes that a request that brought no transitions has been delivered.
   void Acknowledge(const std::string& writer, uint64_t sequence, Inbox& inbox);
 
-  // Frees the lanes of those that have gone silent, and says if there were any.
-  bool Expire(Inbox& inbox);
+  // Those that hold lanes and have gone silent.
+  std::vector<std::string> Silent() const;
+  // The writer's episodes under way count as truncated.
+  void CloseLanes(const std::string& writer, Inbox& inbox);
+
+  // Notes that each may have lost a request while the agent was away. Returns those that do not
+  // number their requests.
+  std::vector<std::string> Doubt();
+  // Whether this is a writer's first request since Doubt, and the one before it did not arrive.
+  bool Skips(const std::string& writer, uint64_t sequence) const;
 
   void Serialize(Archive& archive);
+  // What format 2 added.
+  void SerializeDoubts(Archive& archive);
   // Whether what was read agrees with the inbox.
   bool Fits(const Inbox& inbox) const;
 
@@ -53,6 +64,7 @@ class Writers {
     // The rows already learned of the request numbered `sequence`, if it was abandoned.
     std::optional<int> partial_rows;
     int64_t last_turn = 0;
+    bool doubted = false;
     std::chrono::steady_clock::time_point last_heard = std::chrono::steady_clock::now();
     std::map<int64_t, int32_t> lanes;
   };

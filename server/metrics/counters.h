@@ -63,6 +63,15 @@ class Labelled {
   std::map<std::string, Counters> counters_ ABSL_GUARDED_BY(mutex_);
 };
 
+// The journals and files of all agents.
+struct StoreCounters {
+  Counter journal_bytes;
+  Counter journal_syncs;
+  Counter journal_failures;
+  Counter relearned_entries;
+  Counter damaged_files;
+};
+
 struct Counters {
   Labelled<MethodCounters> methods;
   Labelled<EnvCounters> envs;
@@ -71,6 +80,7 @@ struct Counters {
   Counter runs;
   Counter saves;
   Counter failed_saves;
+  StoreCounters store;
 };
 
 // Adds to a gauge for as long as it lives.

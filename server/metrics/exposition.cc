@@ -93,6 +93,8 @@ void AddAgent(const v1::AgentInfo& agent, Families& families) {
   families.Count("agent_updates", "Updates made by the learner.", labels, agent.updates());
   families.Gauge("agent_policy_version", "The policy's version.", labels, agent.policy_version());
   families.Gauge("agent_lanes", "Simulators that are feeding the agent.", labels, agent.lanes());
+  families.Gauge("agent_journal_bytes", "The bytes that a restart would relearn.", labels,
+                 agent.journal_bytes());
   families.Gauge("agent_failed", "1 if the learner has stopped.", labels, agent.has_failure());
   if (agent.has_episode_return()) {
     families.Gauge("agent_episode_return", "The mean return of the last 100 training episodes.",
@@ -133,6 +135,15 @@ std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
   families.Count("saves", "Agents saved.", {}, counters.saves);
   families.Count("save_failures", "Saves that failed.", {}, counters.failed_saves);
   AddQuotas(quotas, families);
+  const StoreCounters& store = counters.store;
+  families.Count("journal_bytes", "Bytes written to journals.", {}, store.journal_bytes);
+  families.Count("journal_syncs", "Syncs of journals.", {}, store.journal_syncs);
+  families.Count("journal_failures", "Writes and syncs of journals that failed.", {},
+                 store.journal_failures);
+  families.Count("journal_relearned_entries", "Entries read back when agents were loaded.", {},
+                 store.relearned_entries);
+  families.Count("damaged_files", "Files that were passed over when agents were loaded.", {},
+                 store.damaged_files);
   for (const v1::AgentInfo& agent : agents) AddAgent(agent, families);
   return std::move(families).Render();
 }

@@ -74,52 +74,40 @@ absl::Status CheckWriter(const v1::UpdateRequest& request) {
   return Invalid("lanes and sequence need a writer_id, which tells your lanes from other clients'");
 }
 
-// Adds the late rewards to their rows or decisions, all or none.
-absl::Status CreditLateRewards(const v1::UpdateRequest& request, const WaitingRows& waiting,
-                               DecisionTable& decisions) {
-  std::vector<std::pair<double*, double>> for_rows;
-  std::vector<DecisionTable::Reward> for_decisions;
+absl::Status ReadLateRewards(const v1::UpdateRequest& request, const AgentState& state,
+                             const DecisionTable& decisions, std::vector<LateReward>& rewards) {
   for (int index = 0; index < request.late_rewards_size(); ++index) {
     const v1::UpdateRequest::LateReward& late = request.late_rewards(index);
     RETURN_IF_ERROR(CheckReward(late.reward(), "late_rewards", index));
-    if (double* const reward = waiting.Find(late.decision_id())) {
-      for_rows.emplace_back(reward, late.reward());
-    } else {
-      for_decisions.push_back({index, late.decision_id(), late.reward()});
+    LateReward& reward = rewards.emplace_back(LateReward{late.decision_id(), late.reward()});
+    if (!state.waiting.Find(reward.decision) && !state.early_rewards.Find(reward.decision)) {
+      RETURN_IF_ERROR(decisions.Describe(index, reward));
     }
   }
-  RETURN_IF_ERROR(decisions.Credit(for_decisions));
-  for (const auto& [reward, amount] : for_rows) *reward += amount;
   return absl::OkStatus();
 }
 
 // Everything that can refuse the request comes before the first change.
-absl::Status TakeUpdate(Agent& agent, AgentState& state, const v1::UpdateRequest& request,
+absl::Status TakeUpdate(Agent& agent, const Agent::Turn& state, const v1::UpdateRequest& request,
                         Transitions rows, absl::FunctionRef<bool()> cancelled) {
-  const std::span<const int64_t> lanes(request.lanes().data(), request.lanes_size());
-  const std::span<const uint64_t> ids(request.decision_ids().data(), request.decision_ids_size());
-  rows.lanes.resize(lanes.size());
-  RETURN_IF_ERROR(state.inbox.Admits(rows));
-  Upload upload{std::move(rows), lanes, request.writer_id(), request.sequence()};
-  std::optional<int> delay;
-  if (request.has_reward_delay()) delay = request.reward_delay();
-  const bool waits = delay > 0 || state.waiting.Delays(upload.writer);
-  if (waits) RETURN_IF_ERROR(state.waiting.Admits(upload, ids, delay));
-  RETURN_IF_ERROR(CreditLateRewards(request, state.waiting, agent.decisions()));
-  agent.decisions().Settle(ids, upload.transitions.rewards);
-
-  const auto closing = [&] { return agent.closing(); };
-  if (!waits) {
-    // The retry of an abandoned request would bring its late rewards again.
-    const auto abandon = [&] {
-      return request.late_rewards().empty() && (closing() || cancelled());
-    };
-    return state.writers.Deliver(std::move(upload), state.inbox, abandon);
+  WriterRows change{std::move(rows), request.writer_id(), request.sequence()};
+  change.lanes.assign(request.lanes().begin(), request.lanes().end());
+  change.decisions.assign(request.decision_ids().begin(), request.decision_ids().end());
+  if (request.has_reward_delay()) change.reward_delay = request.reward_delay();
+  change.transitions.lanes.resize(change.lanes.size());
+  if (!change.decisions.empty()) {
+    RETURN_IF_ERROR(
+        agent.decisions().Recall(change.decisions, state->early_rewards, change.transitions));
   }
-  state.waiting.Hold(upload, ids, delay);
-  RETURN_IF_ERROR(state.writers.Deliver(
-      {Transitions(agent.spaces()), {}, upload.writer, upload.sequence}, state.inbox, closing));
-  return state.waiting.Release(upload.writer, state.writers, state.inbox, closing);
+  RETURN_IF_ERROR(state->inbox.Admits(change.transitions));
+  if (state->waiting.Delays(change.writer, change.reward_delay)) {
+    RETURN_IF_ERROR(state->waiting.Admits(change.writer, change.transitions.rows(),
+                                          change.decisions, change.reward_delay));
+  }
+  RETURN_IF_ERROR(ReadLateRewards(request, *state, agent.decisions(), change.late_rewards));
+  RETURN_IF_ERROR(state.Commit(&change, cancelled));
+  agent.decisions().Settle(change.decisions);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -149,24 +137,19 @@ absl::Status AnswerUpdate(Agent& agent, const v1::UpdateRequest& request, Allowa
                           (request.has_reward_delay() || !request.late_rewards().empty());
   ASSIGN_OR_RETURN(Transitions rows,
                    lacks_rows ? Transitions(agent.spaces()) : ReadTransitions(agent, request));
-  absl::Status recalled;
-  if (!request.decision_ids().empty()) {
-    recalled = agent.decisions().Recall(
-        {request.decision_ids().data(), request.decision_ids().data() + rows.rows()}, rows);
-  }
-  const Agent::Turn state = agent.Lock();
-  // A repeat is acknowledged even if its decisions have been forgotten since.
-  response.set_repeated(state->writers.IsRepeat(request.writer_id(), request.sequence()));
-  if (!response.repeated()) {
-    RETURN_IF_ERROR(recalled);
-    RETURN_IF_ERROR(agent.CheckRoom());
-    if (cancelled()) return absl::CancelledError();
-    RETURN_IF_ERROR(TakeUpdate(agent, *state, request, std::move(rows), cancelled));
-  }
-  response.set_waiting(state->waiting.count(request.writer_id()));
-  response.set_transitions(state->inbox.transitions());
-  response.set_policy_version(state->inbox.policy_version());
-  return absl::OkStatus();
+  return agent.Transact([&](const Agent::Turn& state) {
+    // A repeat is acknowledged even if its decisions have been forgotten since.
+    response.set_repeated(state->writers.IsRepeat(request.writer_id(), request.sequence()));
+    if (!response.repeated()) {
+      RETURN_IF_ERROR(agent.CheckRoom());
+      if (cancelled()) return absl::CancelledError();
+      RETURN_IF_ERROR(TakeUpdate(agent, state, request, std::move(rows), cancelled));
+    }
+    response.set_waiting(state->waiting.count(request.writer_id()));
+    response.set_transitions(state->inbox.transitions());
+    response.set_policy_version(state->inbox.policy_version());
+    return absl::OkStatus();
+  });
 }
 
 absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
@@ -225,12 +208,12 @@ absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
   if (values.action_values.empty() && values.state_values.empty() && values.probabilities.empty()) {
     return Invalid("values needs action_values, state_values or probabilities");
   }
-  const Agent::Turn state = agent.Lock();
-  RETURN_IF_ERROR(state->inbox.failure());
-  RETURN_IF_ERROR(state->inbox.learner().SetValues(observations, values));
-  state->inbox.AdvanceVersion();
-  response.set_policy_version(state->inbox.policy_version());
-  return absl::OkStatus();
+  NewValues change{std::move(observations), std::move(values)};
+  return agent.Transact([&](const Agent::Turn& state) {
+    RETURN_IF_ERROR(state.Commit(&change));
+    response.set_policy_version(state->inbox.policy_version());
+    return absl::OkStatus();
+  });
 }
 
 absl::Status InteractSession::Handle(const v1::InteractRequest& request,

@@ -143,6 +143,7 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
     submission.games.push_back(std::move(game).value_or(GameRecord()));
   }
   RETURN_IF_ERROR(agent.submissions().Store(submission, agent));
+  RETURN_IF_ERROR(agent.Sync());
   CountLag(request, submission, latest, agent.traffic());
 
   for (int index = 0; index < request.games_size(); ++index) {
@@ -175,11 +176,11 @@ absl::Status AnswerUploadGames(Agent& agent, const v1::UploadGamesRequest& reque
       return Annotate(game.status(), absl::StrCat("games[", upload.games.size(), "]"));
     upload.games.push_back(*std::move(game));
   }
-  {
-    const Agent::Turn state = agent.Lock();
-    RETURN_IF_ERROR(StoreUpload(std::move(upload), *state));
+  RETURN_IF_ERROR(agent.Transact([&](const Agent::Turn& state) {
+    RETURN_IF_ERROR(state.Commit(&upload));
     response.set_games(state->inbox.episodes());
-  }
+    return absl::OkStatus();
+  }));
   return CatchUp(agent, [&] { return agent.closing() || enough(); });
 }
 

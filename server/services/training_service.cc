@@ -63,31 +63,22 @@ absl::Status TakeValidation(const v1::ReportValidationRequest& request, Agent& a
   if (!std::isfinite(request.mean_return())) {
     return Invalid("mean_return is ", request.mean_return(), ", but must be finite");
   }
-  const Agent::Turn state = agent.Lock();
-  Inbox& inbox = state->inbox;
-  Selection& selection = state->selection;
-  if (request.has_mean_return() && request.policy_version() != inbox.policy_version()) {
-    return absl::AbortedError(absl::StrCat("policy_version is ", request.policy_version(),
-                                           ", but the policy has moved on to ",
-                                           inbox.policy_version()));
-  }
-  if (request.has_mean_return() && (state->serves_best() || inbox.watchdog().fallback())) {
-    return NotNow("greedy calls are being answered by an earlier policy, not by the latest");
-  }
-  if (request.forget_best()) {
-    if (state->serves_best()) inbox.AdvanceVersion();
-    selection.best = nullptr;
-  }
-  if (request.has_mean_return()) {
-    inbox.Record({{"validation_return", request.mean_return()}});
-    if (!selection.best || request.mean_return() >= selection.best_return) {
-      selection.best = inbox.learner().Freeze();
-      selection.best_return = request.mean_return();
-      selection.best_transitions = inbox.transitions();
+  Validation change{.policy_version = request.policy_version(),
+                    .forget_best = request.forget_best(),
+                    .serve_best = request.serve_best()};
+  if (request.has_mean_return()) change.mean_return = request.mean_return();
+  return agent.Transact([&](const Agent::Turn& state) {
+    const Inbox& inbox = state->inbox;
+    if (change.mean_return && change.policy_version != inbox.policy_version()) {
+      return absl::AbortedError(absl::StrCat("policy_version is ", change.policy_version,
+                                             ", but the policy has moved on to ",
+                                             inbox.policy_version()));
     }
-  }
-  if (request.serve_best() && selection.best) state->ServeBest();
-  return absl::OkStatus();
+    if (change.mean_return && (state->serves_best() || inbox.watchdog().fallback())) {
+      return NotNow("greedy calls are being answered by an earlier policy, not by the latest");
+    }
+    return state.Commit(&change);
+  });
 }
 
 absl::Status CheckCount(int count, absl::string_view field, int64_t Limits::* limit,
@@ -114,6 +105,29 @@ absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request,
   return options;
 }
 
+// `resumed` is the id of the run that it goes on with, if any.
+absl::StatusOr<std::shared_ptr<Run>> Launch(const v1::StartRunRequest& request, Host& host,
+                                            std::optional<uint64_t> resumed = std::nullopt) {
+  ASSIGN_OR_RETURN(RunOptions options, ReadRunOptions(request, host.quotas.limits));
+  options.plan = {resumed.value_or(Entropy()), request.SerializeAsString()};
+  options.resumed = resumed.has_value();
+  ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(request, host));
+  return host.runs.Add(request.agent(), [&] {
+    return Run::Start(pairing.agent, pairing.env, std::move(options), host.workshop());
+  });
+}
+
+absl::Status Resume(const std::string& name, Host& host) {
+  // Until the agent is locked, another server may end the run or start another.
+  ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host.agents.Find(name));
+  ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Read(agent->folder()));
+  v1::StartRunRequest request;
+  if (!request.ParseFromString(plan.request)) return absl::DataLossError("its request is damaged");
+  // The folder may have been renamed.
+  request.set_agent(name);
+  return Launch(request, host, plan.id).status();
+}
+
 class TrainingService final : public Service, public v1::TrainingService::Service {
  public:
   explicit TrainingService(Host& host) : host_(host) {}
@@ -121,15 +135,15 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
   grpc::Service& grpc_service() override { return *this; }
   const char* name() const override { return v1::TrainingService::service_full_name(); }
 
+  void Start(StreamDriver&) override {
+    host_.resumer.Start([&host = host_](const std::string& name) { return Resume(name, host); });
+  }
+
   grpc::Status StartRun(ServerContext* context, const v1::StartRunRequest* request,
                         v1::StartRunResponse* response) override {
     return Answer(host_, *context, "TrainingService/StartRun", [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const RunOptions options, ReadRunOptions(*request, host_.quotas.limits));
-      ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(*request, host_));
-      const auto start = [&] {
-        return Run::Start(pairing.agent, pairing.env, options, host_.workshop());
-      };
-      ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Add(request->agent(), start));
+      host_.resumer.Await(request->agent());
+      ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, Launch(*request, host_));
       *response->mutable_run() = run->Status();
       return absl::OkStatus();
     });
@@ -138,9 +152,14 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
   grpc::Status WatchRun(ServerContext* context, const v1::WatchRunRequest* request,
                         grpc::ServerWriter<v1::WatchRunResponse>* writer) override {
     return AnswerStream(host_, *context, "TrainingService/WatchRun", [&]() -> absl::Status {
+      host_.resumer.Await(request->agent());
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
       for (v1::WatchRunResponse response;; run->Wait(kWatchInterval)) {
         *response.mutable_run() = run->Status();
+        if (run->suspended()) {
+          return absl::UnavailableError(
+              "the server is shutting down, and will resume the run when it is started again");
+        }
         if (!writer->Write(response)) return absl::CancelledError();
         if (response.run().state() >= v1::RUN_STATE_FINISHED) return absl::OkStatus();
       }
@@ -150,8 +169,17 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
   grpc::Status StopRun(ServerContext* context, const v1::StopRunRequest* request,
                        v1::StopRunResponse* response) override {
     return Answer(host_, *context, "TrainingService/StopRun", [&]() -> absl::Status {
+      host_.resumer.Await(request->agent());
       // If another server holds the agent, this says which.
-      RETURN_IF_ERROR(host_.agents.Find(request->agent()).status());
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      const bool was_planned = RunPlan::IsIn(agent->folder());
+      if (was_planned) RETURN_IF_ERROR(RunPlan::Remove(agent->folder()));
+      if (was_planned && !host_.runs.Find(request->agent()).ok()) {
+        // An earlier server left it, and this one has not resumed it.
+        *response->mutable_run()->mutable_agent() = agent->Summary();
+        response->mutable_run()->set_state(v1::RUN_STATE_STOPPED);
+        return absl::OkStatus();
+      }
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, host_.runs.Find(request->agent()));
       run->RequestStop();
       run->Wait(absl::InfiniteDuration());
@@ -163,6 +191,7 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
   grpc::Status ListRuns(ServerContext* context, const v1::ListRunsRequest*,
                         v1::ListRunsResponse* response) override {
     return Answer(host_, *context, "TrainingService/ListRuns", [&] {
+      host_.resumer.AwaitAll();
       for (const std::shared_ptr<Run>& run : host_.runs.All())
         *response->add_runs() = run->Status();
       return absl::OkStatus();

@@ -1,6 +1,6 @@
 #include "server/services/upload_call.h"
 
-#include <fstream>
+#include <memory>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -50,14 +50,13 @@ absl::Status StageRows(const Agent& agent, const v1::UpdateRequest& request, Sta
 // A file's bytes as they arrive. The reader needs to see more than one request of them at a time.
 class Spool {
  public:
-  Spool(std::filesystem::path path, const Limits& limits)
-      : path_(std::move(path)), limits_(limits) {}
+  Spool(const StagedLog& log, const Limits& limits) : log_(log), limits_(limits) {}
 
   bool empty() const { return size_ == 0; }
 
   absl::Status Append(const std::string& bytes) {
     if (empty()) {
-      file_.open(path_, std::ios::binary);
+      ASSIGN_OR_RETURN(file_, log_.disk().Create(log_.scratch_path()));
       is_utf16_ = bytes[0] == '\xff' || bytes[0] == '\xfe';
     }
     size_ += std::ssize(bytes);
@@ -67,14 +66,13 @@ class Spool {
       return TooLarge("a file in UTF-16 may have at most ", kMaxUtf16Bytes >> 20,
                       " MiB; save it in UTF-8");
     }
-    file_.write(bytes.data(), std::ssize(bytes)).flush();
-    return file_ ? absl::OkStatus() : FileError("write", path_);
+    return file_->Write(size_ - std::ssize(bytes), bytes);
   }
 
  private:
-  const std::filesystem::path path_;
+  const StagedLog& log_;
   const Limits& limits_;
-  std::ofstream file_;
+  std::unique_ptr<Disk::File> file_;
   int64_t size_ = 0;
   bool is_utf16_ = false;
 };
@@ -100,7 +98,7 @@ absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents.Find(request.agent()));
   ASSIGN_OR_RETURN(const std::unique_ptr<StagedLog> log, StagedLog::Begin(agent, workshop));
 
-  Spool spool(log->scratch_path(), workshop.quotas.limits);
+  Spool spool(*log, workshop.quotas.limits);
   for (;;) {
     if (!request.csv().empty()) RETURN_IF_ERROR(spool.Append(request.csv()));
     if (request.has_rows()) RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));

@@ -4,133 +4,177 @@
 #include <set>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/strip.h"
 #include "core/archive.h"
 #include "core/status.h"
-#include "server/store/files.h"
 
 namespace rlserve {
 namespace {
 
-namespace fs = std::filesystem;
-
+constexpr char kKind[] = "checkpoint";
 constexpr int64_t kLargestSegment = 1 << 16;
 // A shorter one is written again with its successor, so that frequent saves leave few files.
 constexpr int64_t kSmallestSegment = 1 << 10;
 
-std::string CheckpointName(int64_t number) { return absl::StrFormat("checkpoint-%08d", number); }
+std::string CheckpointName(int64_t number) { return Numbered(kKind, number, 8); }
 
 std::string SegmentName(const Segment& segment) {
   return absl::StrFormat("replay-%012d-%012d", segment.first, segment.second);
 }
 
-// -1 if it is not a checkpoint's name.
-int64_t NumberOf(absl::string_view name) {
-  int64_t number = 0;
-  return absl::ConsumePrefix(&name, "checkpoint-") && absl::SimpleAtoi(name, &number) ? number : -1;
+absl::StatusOr<std::vector<int64_t>> NewestFirst(const Folder& folder) {
+  ASSIGN_OR_RETURN(std::vector<int64_t> numbers, folder.Numbers(kKind));
+  if (numbers.empty()) return absl::DataLossError(folder.path.string() + " has no checkpoint");
+  std::ranges::reverse(numbers);
+  return numbers;
 }
 
-absl::StatusOr<std::vector<int64_t>> NewestFirst(const fs::path& folder) {
-  std::vector<int64_t> numbers;
-  for (const std::string& name : ListFolder(folder)) {
-    if (NumberOf(name) >= 0) numbers.push_back(NumberOf(name));
+absl::Status About(const Folder& folder, const std::string& name, const absl::Status& status) {
+  return status.ok() ? status : Annotate(status, (folder.path / name).string());
+}
+
+std::string WriteRecords(RecordLog& log, int64_t from, int64_t to) {
+  Archive archive;
+  log.SerializeRecords(from, to, archive);
+  return archive.Take();
+}
+
+absl::Status ReadRecords(absl::string_view bytes, int64_t from, int64_t to, RecordLog& log) {
+  Archive archive(bytes);
+  log.SerializeRecords(from, to, archive);
+  return archive.Finish();
+}
+
+// A log's numbers have no gaps, so the records before a lost segment are repeated in its place.
+// If there are none, the log begins after it.
+absl::Status Bridge(const Segment& lost, RecordLog& log) {
+  if (log.begin() == log.end()) {
+    return ReadRecords(WriteRecords(log, log.end(), log.end()), lost.second, lost.second, log);
   }
-  if (numbers.empty()) return absl::DataLossError(folder.string() + " has no checkpoint");
-  std::ranges::sort(numbers, std::greater());
-  return numbers;
+  for (int64_t from = lost.first; from < lost.second;) {
+    const int64_t count = std::min(lost.second - from, log.end() - log.begin());
+    const std::string copies = WriteRecords(log, log.end() - count, log.end());
+    RETURN_IF_ERROR(ReadRecords(copies, from, from + count, log));
+    from += count;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> Checkpoints::ReadSummary(const fs::path& folder) {
+void Manifest::Serialize(Archive& archive) {
+  archive(segments);
+  for (const auto& [from, to] : segments) {
+    archive.Require(from >= 0 && from <= to && to - from <= kLargestSegment, "a segment's range");
+  }
+  if (archive.reading() && archive.Finish().ok()) return;  // Format 1 ends here.
+  archive(position, unfinished);
+  archive.Require(position >= 0 && position < int64_t{1} << 62, "the position in the journal");
+}
+
+absl::StatusOr<Checkpoint> Checkpoints::Peek(const Folder& folder) {
   ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, NewestFirst(folder));
-  ASSIGN_OR_RETURN(const auto frames, ReadFrames(folder / CheckpointName(numbers[0]), 1));
-  return frames[0];
-}
-
-absl::Status Checkpoints::Load(const fs::path& folder, Begin begin, Finish finish) {
-  ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, NewestFirst(folder));
-  std::vector<std::pair<fs::path, absl::Status>> damaged;
-  for (const int64_t number : numbers) {
-    const fs::path path = folder / CheckpointName(number);
-    const absl::Status status = LoadOne(path, begin, finish);
-    if (absl::IsDataLoss(status)) {
-      damaged.emplace_back(path, status);
-      continue;
-    }
-    RETURN_IF_ERROR(status);
-    newest_ = number;
-    for (const auto& [passed, reason] : damaged) {
-      RETURN_IF_ERROR(
-          SetAside(passed, absl::StrCat(reason.message(), "; going back to ", path.string())));
-    }
-    return absl::OkStatus();
-  }
-  return damaged[0].second;
-}
-
-absl::Status Checkpoints::LoadOne(const fs::path& path, Begin begin, Finish finish) {
-  const auto about = [](const fs::path& file, const absl::Status& status) {
-    return status.ok() ? status : Annotate(status, file.string());
-  };
-  ASSIGN_OR_RETURN(const std::vector<std::string> frames, ReadFrames(path, 3));
-  RETURN_IF_ERROR(about(path, LoadFromBytes(frames[1], segments_)));
-  ASSIGN_OR_RETURN(RecordLog* const log, begin());
-  if (log == nullptr && !segments_.empty()) {
-    return absl::DataLossError(path.string() + " belongs to another agent");
-  }
-  for (const Segment& segment : segments_) {
-    const fs::path file = path.parent_path() / SegmentName(segment);
-    ASSIGN_OR_RETURN(const std::vector<std::string> records, ReadFrames(file, 1));
-    Archive archive(records[0]);
-    log->SerializeRecords(segment.first, segment.second, archive);
-    RETURN_IF_ERROR(about(file, archive.Finish()));
-  }
-  return about(path, finish(frames[2]));
-}
-
-Checkpoint Checkpoints::Capture(std::string summary, std::string state, RecordLog* log) const {
-  Checkpoint checkpoint{std::move(summary), std::move(state), segments_};
-  if (log == nullptr) return checkpoint;
-  std::vector<Segment>& segments = checkpoint.segments;
-  std::erase_if(segments, [&](const Segment& segment) { return segment.second <= log->begin(); });
-  if (!segments.empty() && segments.back().second < log->end() &&
-      segments.back().second - segments.back().first < kSmallestSegment) {
-    segments.pop_back();
-  }
-  for (int64_t from = segments.empty() ? log->begin() : segments.back().second; from < log->end();
-       from = segments.back().second) {
-    segments.emplace_back(from, std::min(from + kLargestSegment, log->end()));
-    Archive archive;
-    log->SerializeRecords(from, segments.back().second, archive);
-    checkpoint.new_segments.push_back(archive.Take());
-  }
+  const std::string name = CheckpointName(numbers[0]);
+  ASSIGN_OR_RETURN(const std::vector<std::string> frames, folder.Read(name, 2));
+  Checkpoint checkpoint{frames[0]};
+  RETURN_IF_ERROR(About(folder, name, LoadFromBytes(frames[1], checkpoint.manifest)));
   return checkpoint;
 }
 
-absl::Status Checkpoints::Write(const fs::path& folder, const Checkpoint& checkpoint) {
-  std::vector<Segment> segments = checkpoint.segments;
-  size_t index = segments.size() - checkpoint.new_segments.size();
-  for (const std::string& records : checkpoint.new_segments) {
-    RETURN_IF_ERROR(WriteFrames(folder / SegmentName(segments[index++]), {records}));
+absl::StatusOr<int> Checkpoints::Load(const Folder& folder, Begin begin, Finish finish) {
+  ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, NewestFirst(folder));
+  absl::Status first_failure;
+  for (const bool mend : {false, true}) {
+    Damage damage;
+    for (const int64_t number : numbers) {
+      const std::string name = CheckpointName(number);
+      const absl::Status status = LoadOne(folder, name, mend, begin, finish, damage);
+      if (absl::IsDataLoss(status)) {
+        first_failure.Update(status);
+        damage.emplace_back(name, absl::StrCat(status.message(), "; passing over ", name));
+        continue;
+      }
+      RETURN_IF_ERROR(status);
+      newest_ = number;
+      for (const auto& [file, reason] : damage) RETURN_IF_ERROR(folder.SetAside(file, reason));
+      return static_cast<int>(damage.size());
+    }
+  }
+  return first_failure;
+}
+
+absl::Status Checkpoints::LoadOne(const Folder& folder, const std::string& name, bool mend,
+                                  Begin begin, Finish finish, Damage& damage) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> frames, folder.Read(name, 3));
+  manifest_ = {};
+  RETURN_IF_ERROR(About(folder, name, LoadFromBytes(frames[1], manifest_)));
+  const std::vector<Segment>& segments = manifest_.segments;
+  ASSIGN_OR_RETURN(RecordLog* const log, begin());
+  if (log == nullptr && !segments.empty()) {
+    return About(folder, name, absl::DataLossError("it belongs to another agent"));
+  }
+  sound_segments_ = segments.size();
+  for (size_t index = 0; index < segments.size(); ++index) {
+    const auto [from, to] = segments[index];
+    const std::string file = SegmentName(segments[index]);
+    const absl::StatusOr<std::vector<std::string>> records = folder.Read(file, 1);
+    if (!absl::IsDataLoss(records.status())) {
+      RETURN_IF_ERROR(records.status());
+      RETURN_IF_ERROR(About(folder, file, ReadRecords(records->front(), from, to, *log)));
+      continue;
+    }
+    damage.emplace_back(
+        file, absl::StrCat(records.status().message(), "; ",
+                           mend ? absl::StrCat("going on without its ", to - from, " records")
+                                : "going back to a checkpoint that does not need it"));
+    if (!mend) return records.status();
+    sound_segments_ = std::min(sound_segments_, index);
+    RETURN_IF_ERROR(About(folder, file, Bridge(segments[index], *log)));
+  }
+  return About(folder, name, finish(frames[2]));
+}
+
+void Checkpoints::Capture(RecordLog& log, Checkpoint& checkpoint) const {
+  std::vector<Segment>& segments = checkpoint.manifest.segments;
+  segments.assign(manifest_.segments.begin(), manifest_.segments.begin() + sound_segments_);
+  std::erase_if(segments, [&](const Segment& segment) { return segment.second <= log.begin(); });
+  if (!segments.empty() && segments.back().second < log.end() &&
+      segments.back().second - segments.back().first < kSmallestSegment) {
+    segments.pop_back();
+  }
+  // A log that has lost all its records gets an empty segment, which says where it stands.
+  while ((segments.empty() ? 0 : segments.back().second) < log.end()) {
+    const int64_t from = segments.empty() ? log.begin() : segments.back().second;
+    segments.emplace_back(from, std::min(from + kLargestSegment, log.end()));
+    checkpoint.new_segments.push_back(WriteRecords(log, from, segments.back().second));
+  }
+}
+
+absl::Status Checkpoints::Write(const Folder& folder, const Checkpoint& checkpoint) {
+  Manifest manifest = checkpoint.manifest;
+  const size_t first_new = manifest.segments.size() - checkpoint.new_segments.size();
+  for (size_t index = first_new; const std::string& records : checkpoint.new_segments) {
+    RETURN_IF_ERROR(folder.Write(SegmentName(manifest.segments[index++]), {records}));
   }
   // A checkpoint must not outlive a power cut without its segments.
-  if (!checkpoint.new_segments.empty()) RETURN_IF_ERROR(SyncFolder(folder));
-  RETURN_IF_ERROR(WriteFrames(folder / CheckpointName(newest_ + 1),
-                              {checkpoint.summary, SaveToBytes(segments), checkpoint.state}));
-  RETURN_IF_ERROR(SyncFolder(folder));
+  if (!checkpoint.new_segments.empty()) RETURN_IF_ERROR(folder.Sync());
+  RETURN_IF_ERROR(folder.Write(CheckpointName(newest_ + 1),
+                               {checkpoint.summary, SaveToBytes(manifest), checkpoint.state}));
+  RETURN_IF_ERROR(folder.Sync());
 
   std::set<std::string> needed = {CheckpointName(newest_), CheckpointName(newest_ + 1)};
-  for (const Segment& segment : segments_) needed.insert(SegmentName(segment));
-  for (const Segment& segment : segments) needed.insert(SegmentName(segment));
-  for (const std::string& name : ListFolder(folder)) {
-    const bool ours = NumberOf(name) >= 0 || absl::StartsWith(name, "replay-");
-    if (ours && !needed.contains(name)) std::remove((folder / name).c_str());
+  for (const Segment& segment : manifest_.segments) needed.insert(SegmentName(segment));
+  for (const Segment& segment : manifest.segments) needed.insert(SegmentName(segment));
+  // What cannot be removed now goes after the next checkpoint.
+  for (const std::string& name : folder.List().value_or(std::vector<std::string>())) {
+    const bool is_segment = absl::StartsWith(name, "replay-") && !absl::StrContains(name, '.');
+    if ((is_segment || NumberIn(name, kKind) >= 0) && !needed.contains(name)) {
+      folder.Remove(name).IgnoreError();
+    }
   }
   ++newest_;
-  segments_ = std::move(segments);
+  manifest_ = std::move(manifest);
+  sound_segments_ = manifest_.segments.size();
   return absl::OkStatus();
 }
 

@@ -46,7 +46,8 @@ absl::Status AppendHistory(const std::filesystem::path& folder,
   if (points.empty()) return absl::OkStatus();
   absl::Status status = Append(folder / kFile, points);
   if (!absl::IsDataLoss(status)) return status;
-  RETURN_IF_ERROR(SetAside(folder / kFile, absl::StrCat(status.message(), "; starting a new one")));
+  RETURN_IF_ERROR(
+      Folder{folder}.SetAside(kFile, absl::StrCat(status.message(), "; starting a new one")));
   return Append(folder / kFile, points);
 }
 

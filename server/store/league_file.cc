@@ -112,7 +112,7 @@ absl::Status WriteLeague(const std::filesystem::path& folder, const League& leag
 }
 
 absl::Status SetLeagueAside(const std::filesystem::path& folder, absl::string_view reason) {
-  return SetAside(folder / kFile, absl::StrCat(reason, "; starting the ratings again"));
+  return Folder{folder}.SetAside(kFile, absl::StrCat(reason, "; starting the ratings again"));
 }
 
 }  // namespace rlserve

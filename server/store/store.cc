@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cerrno>
 #include <fstream>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "core/random.h"
 #include "core/status.h"
@@ -19,9 +17,6 @@ namespace rlserve {
 namespace {
 
 namespace fs = std::filesystem;
-
-// What has been staged for this long was left by a crash.
-constexpr auto kAbandoned = std::chrono::hours(24);
 
 absl::Status CheckName(const std::string& name) {
   const auto allowed = [](char c) {
@@ -36,76 +31,105 @@ absl::Status CheckName(const std::string& name) {
                  "or digit");
 }
 
-// Like `mkdir -p`, but private and synced.
-absl::Status MakeFolder(const fs::path& path) {
-  if (access(path.c_str(), F_OK) == 0) return absl::OkStatus();
+bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+
+// Like `mkdir -p`, but synced.
+absl::Status MakeFolders(Disk& disk, const fs::path& path) {
+  if (Exists(path)) return absl::OkStatus();
   const fs::path parent = path.has_parent_path() ? path.parent_path() : ".";
-  RETURN_IF_ERROR(MakeFolder(parent));
-  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return FileError("create", path);
-  return SyncFolder(parent);
+  RETURN_IF_ERROR(MakeFolders(disk, parent));
+  RETURN_IF_ERROR(disk.MakeFolder(path));
+  const absl::Status status = disk.Sync(parent);
+  // The next call would take it for synced.
+  if (!status.ok()) rmdir(path.c_str());
+  return status;
 }
+
+absl::StatusOr<Descriptor> LockFolder(const fs::path& path, int how) {
+  Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder.get() < 0) return FileError("open", path);
+  while (flock(folder.get(), how) != 0) {
+    if (errno != EINTR) return FileError("lock", path);
+  }
+  return folder;
+}
+
+std::string UnusedName() { return absl::StrCat(absl::Hex(Entropy())); }
 
 }  // namespace
 
 std::vector<std::string> Store::Names() const {
-  std::vector<std::string> names = ListFolder(agents_);
+  std::vector<std::string> names = agents_.List().value_or(std::vector<std::string>());
   std::erase_if(names, [&](const std::string& name) {
     std::error_code ignored;
-    return !CheckName(name).ok() || !fs::is_directory(PathOf(name), ignored);
+    return !CheckName(name).ok() || !fs::is_directory(agents_.path / name, ignored);
   });
   return names;
 }
 
 absl::Status Store::CheckFree(const std::string& name) const {
   RETURN_IF_ERROR(CheckName(name));
-  if (access(PathOf(name).c_str(), F_OK) != 0) return absl::OkStatus();
+  if (!Exists(agents_.path / name)) return absl::OkStatus();
   return absl::AlreadyExistsError(absl::StrCat("there is already an agent ", Quote(name)));
 }
 
-absl::StatusOr<AgentFolder> Store::Create(
-    const std::string& name, absl::FunctionRef<absl::Status(const fs::path&)> fill) const {
-  RETURN_IF_ERROR(CheckFree(name));
-  const fs::path path = PathOf(name);
-  RETURN_IF_ERROR(MakeFolder(agents_));
-  ASSIGN_OR_RETURN(const fs::path staged, Stage());
-  if (mkdir(staged.c_str(), 0700) != 0) return FileError("create", staged);
-  const absl::Cleanup tidy = [&] {
-    std::error_code ignored;
-    fs::remove_all(staged, ignored);
-  };
-  ASSIGN_OR_RETURN(AgentFolder folder, Lock(staged));
-  RETURN_IF_ERROR(fill(staged));
-  if (std::rename(staged.c_str(), path.c_str()) != 0) {
-    const absl::Status failure = FileError("create", path);
-    RETURN_IF_ERROR(CheckFree(name));
-    return failure;
-  }
-  RETURN_IF_ERROR(SyncFolder(agents_));
-  folder.path = path;
-  return folder;
-}
-
-absl::StatusOr<AgentFolder> Store::Open(const std::string& name) const {
+absl::Status Store::CheckExists(const std::string& name) const {
   RETURN_IF_ERROR(CheckName(name));
-  absl::StatusOr<AgentFolder> folder = Lock(PathOf(name));
-  if (!absl::IsNotFound(folder.status())) return folder;
+  if (Exists(agents_.path / name)) return absl::OkStatus();
+  if (errno != ENOENT) return FileError("open", agents_.path / name);
   return absl::NotFoundError(
       absl::StrCat("there is no agent ", Quote(name), Suggest(name, Names())));
 }
 
-absl::Status Store::Delete(const AgentFolder& folder) const {
-  ASSIGN_OR_RETURN(const fs::path staged, Stage());
-  if (std::rename(folder.path.c_str(), staged.c_str()) != 0)
-    return FileError("delete", folder.path);
-  RETURN_IF_ERROR(SyncFolder(agents_));
-  std::error_code error;
-  fs::remove_all(staged, error);
-  return absl::ErrnoToStatus(error.value(), "cannot delete " + staged.string());
+absl::StatusOr<Descriptor> Store::Create(
+    const std::string& name, absl::FunctionRef<absl::Status(const Folder&)> fill) const {
+  RETURN_IF_ERROR(CheckFree(name));
+  Disk& disk = *agents_.disk;
+  RETURN_IF_ERROR(MakeFolders(disk, agents_.path));
+  ASSIGN_OR_RETURN(const std::unique_ptr<StagedFolder> staged, Stage());
+  const Folder& folder = staged->folder();
+  ASSIGN_OR_RETURN(Descriptor lock, Lock(folder.path));
+  RETURN_IF_ERROR(fill(folder));
+  if (const absl::Status moved = disk.Rename(folder.path, agents_.path / name); !moved.ok()) {
+    RETURN_IF_ERROR(CheckFree(name));
+    return moved;
+  }
+  if (const absl::Status synced = agents_.Sync(); !synced.ok()) {
+    // An agent that a power cut could undo must take no experience.
+    disk.Rename(agents_.path / name, folder.path).IgnoreError();
+    return synced;
+  }
+  return lock;
 }
 
-absl::StatusOr<AgentFolder> Store::Lock(const fs::path& path) const {
+absl::StatusOr<Descriptor> Store::Open(const std::string& name) const {
+  RETURN_IF_ERROR(CheckExists(name));
+  RETURN_IF_ERROR(FolderOf(name).CheckFormat());
+  // Its creator may have been killed before it could do this.
+  RETURN_IF_ERROR(agents_.Sync());
+  return Lock(agents_.path / name);
+}
+
+absl::Status Store::Delete(const std::string& name, bool held) const {
+  RETURN_IF_ERROR(CheckExists(name));
+  const absl::StatusOr<Descriptor> lock = held ? Descriptor() : Lock(agents_.path / name);
+  RETURN_IF_ERROR(lock.status());
+  Disk& disk = *agents_.disk;
+  RETURN_IF_ERROR(MakeFolders(disk, staging_.path));
+  const std::string staged = UnusedName();
+  RETURN_IF_ERROR(disk.Rename(agents_.path / name, staging_.path / staged));
+  if (const absl::Status synced = agents_.Sync(); !synced.ok()) {
+    disk.Rename(staging_.path / staged, agents_.path / name).IgnoreError();
+    return synced;
+  }
+  // The agent is gone either way, and a sweep takes what is left.
+  staging_.Remove(staged).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Descriptor> Store::Lock(const fs::path& path) const {
   const fs::path file = path / "lock";
-  Descriptor lock(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  Descriptor lock(open(file.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (lock.get() < 0) return FileError("open", file);
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return FileError("lock", file);
@@ -118,19 +142,29 @@ absl::StatusOr<AgentFolder> Store::Lock(const fs::path& path) const {
   const absl::MutexLock holder_lock(&mutex_);
   const std::string line = holder_ + "\n";
   std::ignore = pwrite(lock.get(), line.data(), line.size(), 0);
-  return AgentFolder{path, std::move(lock)};
+  return lock;
 }
 
-absl::StatusOr<fs::path> Store::Stage() const {
-  RETURN_IF_ERROR(MakeFolder(staging_));
-  for (const std::string& name : ListFolder(staging_)) {
-    std::error_code error;
-    const fs::file_time_type written = fs::last_write_time(staging_ / name, error);
-    if (!error && fs::file_time_type::clock::now() - written > kAbandoned) {
-      fs::remove_all(staging_ / name, error);
-    }
+absl::StatusOr<std::unique_ptr<StagedFolder>> Store::Stage() const {
+  RETURN_IF_ERROR(MakeFolders(*staging_.disk, staging_.path));
+  Sweep();
+  // Keeps any sweep from finding the new folder before it is locked.
+  ASSIGN_OR_RETURN(const Descriptor making, LockFolder(staging_.path, LOCK_SH));
+  Folder folder = staging_.Child(UnusedName());
+  RETURN_IF_ERROR(folder.disk->MakeFolder(folder.path));
+  ASSIGN_OR_RETURN(Descriptor lock, LockFolder(folder.path, LOCK_EX));
+  return std::make_unique<StagedFolder>(std::move(folder), std::move(lock));
+}
+
+void Store::Sweep() const {
+  std::vector<std::string> names;
+  if (const absl::StatusOr<Descriptor> still = LockFolder(staging_.path, LOCK_EX); still.ok()) {
+    names = staging_.List().value_or(names);
   }
-  return staging_ / absl::StrCat(absl::Hex(Entropy()));
+  for (const std::string& name : names) {
+    const absl::StatusOr<Descriptor> lock = LockFolder(staging_.path / name, LOCK_EX | LOCK_NB);
+    if (lock.ok()) staging_.Remove(name).IgnoreError();
+  }
 }
 
 }  // namespace rlserve

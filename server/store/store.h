@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,18 +13,27 @@
 
 namespace rlserve {
 
-// An agent's folder, locked for as long as this object lives.
-struct AgentFolder {
-  std::filesystem::path path;
-  Descriptor lock;
+// A folder on its way in. Unless it has been moved, it goes when this object does, or with the
+// first sweep after the process.
+class StagedFolder {
+ public:
+  StagedFolder(Folder folder, Descriptor lock)
+      : folder_(std::move(folder)), lock_(std::move(lock)) {}
+  ~StagedFolder() { folder_.disk->Remove(folder_.path).IgnoreError(); }
+
+  const Folder& folder() const { return folder_; }
+
+ private:
+  const Folder folder_;
+  const Descriptor lock_;
 };
 
-// Thread-safe, and safe beside other processes on the same directory. Every method refuses a name
-// that is not a valid agent's, so none can reach outside the directory.
+// Thread-safe, and safe beside other processes on the same directory. Every method that returns a
+// status refuses a name that is not a valid agent's, so none can reach outside the directory.
 class Store {
  public:
-  explicit Store(const std::filesystem::path& root)
-      : agents_(root / "agents"), staging_(root / "staging") {}
+  explicit Store(const std::filesystem::path& root, Disk& disk = Disk::Real())
+      : agents_{root / "agents", &disk}, staging_{root / "staging", &disk} {}
 
   // The address that other processes are told when they find an agent locked.
   void set_holder(std::string address) {
@@ -32,29 +42,32 @@ class Store {
   }
 
   std::vector<std::string> Names() const;
-  std::filesystem::path PathOf(const std::string& name) const { return agents_ / name; }
+  Folder FolderOf(const std::string& name) const { return agents_.Child(name); }
 
   // ALREADY_EXISTS if the name is taken.
   absl::Status CheckFree(const std::string& name) const;
 
-  // Has `fill` write a new folder, which then appears under `name` whole or not at all.
-  absl::StatusOr<AgentFolder> Create(
-      const std::string& name,
-      absl::FunctionRef<absl::Status(const std::filesystem::path&)> fill) const;
+  // Has `fill` write a new folder, which then appears under `name` whole or not at all. The result,
+  // like that of Open, holds the agent's lock.
+  absl::StatusOr<Descriptor> Create(const std::string& name,
+                                    absl::FunctionRef<absl::Status(const Folder&)> fill) const;
 
-  // NOT_FOUND, or FAILED_PRECONDITION if another process holds it.
-  absl::StatusOr<AgentFolder> Open(const std::string& name) const;
+  // NOT_FOUND, or FAILED_PRECONDITION if another process holds it or a newer release wrote it.
+  absl::StatusOr<Descriptor> Open(const std::string& name) const;
 
-  absl::Status Delete(const AgentFolder& folder) const;
+  // `held` says that the caller has the agent's lock. It needs no free space.
+  absl::Status Delete(const std::string& name, bool held) const;
 
-  // An unused path for a folder on its way in or out. What a crash leaves there goes after a day.
-  absl::StatusOr<std::filesystem::path> Stage() const;
+  absl::StatusOr<std::unique_ptr<StagedFolder>> Stage() const;
+  // Removes what was staged by processes that have died.
+  void Sweep() const;
 
  private:
-  absl::StatusOr<AgentFolder> Lock(const std::filesystem::path& path) const;
+  absl::Status CheckExists(const std::string& name) const;
+  absl::StatusOr<Descriptor> Lock(const std::filesystem::path& path) const;
 
-  std::filesystem::path agents_;
-  std::filesystem::path staging_;
+  const Folder agents_;
+  const Folder staging_;
   mutable absl::Mutex mutex_;
   std::string holder_ ABSL_GUARDED_BY(mutex_);
 };

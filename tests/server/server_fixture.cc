@@ -77,7 +77,13 @@ ServerTest::~ServerTest() {
 std::unique_ptr<Server> ServerTest::StartServer() {
   AlgorithmRegistry algorithms = BuiltinAlgorithms();
   algorithms.Add(Algorithm::Of(
-      "spy", "", [](const Spaces&) { return v1::TdSettings(); },
+      "spy", "",
+      [sound = Must(algorithms.Find("q-learning"))->defaults](const Spaces& spaces) {
+        v1::TdSettings settings;
+        settings.CopyFrom(*sound(spaces));
+        settings.set_discount(0);
+        return settings;
+      },
       [log = spy_](const v1::TdSettings&, const LearnerContext&)
           -> absl::StatusOr<std::unique_ptr<Learner>> { return std::make_unique<Spy>(log); }));
   return Must(Server::Start({.listen = "127.0.0.1:0",

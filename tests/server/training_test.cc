@@ -25,7 +25,7 @@ class Training : public ServerTest {
  protected:
   std::vector<std::filesystem::path> Files(const std::string& agent, const std::string& prefix) {
     std::vector<std::filesystem::path> paths;
-    for (const std::string& name : ListFolder(FolderOf(agent))) {
+    for (const std::string& name : Must(Folder{FolderOf(agent)}.List())) {
       if (absl::StartsWith(name, prefix)) paths.push_back(FolderOf(agent) / name);
     }
     return paths;

@@ -54,7 +54,7 @@ TEST_F(Uploads, AnEpisodeRunsOnAcrossRequestsAndChunks) {
     ASSERT_OK(upload.AddRows(rows));
   }
   ASSERT_OK(upload.Commit());
-  EXPECT_THAT(ListFolder(FolderOf("a") / "upload-0"), ElementsAre("0", "1"));
+  EXPECT_THAT(Must(Folder{FolderOf("a") / "upload-0"}.List()), ElementsAre("0", "1"));
   const std::vector<std::string> lines = spy_->Take();
   ASSERT_EQ(lines.size(), 2 * kRows);
   for (int row = 0; row < lines.size(); ++row) {
@@ -74,7 +74,7 @@ TEST_F(Uploads, AStreamThatEndsWithoutCommitLeavesNothing) {
   Restart();
   EXPECT_EQ(Must(Info("a")).transitions(), 0);
   EXPECT_THAT(spy_->Take(), IsEmpty());
-  EXPECT_THAT(ListFolder(state_dir_ / "staging"), IsEmpty());
+  EXPECT_THAT(Must(Folder{state_dir_ / "staging"}.List()), IsEmpty());
 }
 
 TEST_F(Uploads, RunsGoRoundAllUploadsAndResumeWhereTheyStopped) {

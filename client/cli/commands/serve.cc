@@ -40,6 +40,11 @@ class Serve : public Command {
                  Texts(access.http_hosts), Parameter::kRepeated},
                 {"--save-interval SECONDS", "How often to save agents that changed (default: 60)",
                  Positive(options_.save_seconds)},
+                {"--journal-size MIB",
+                 "Also save an agent when its journal has grown by this much (default: 256)",
+                 Positive(options_.journal_mib)},
+                {"--no-resume", "Leave unfinished runs as they are, instead of going on with them",
+                 Switch(no_resume_)},
                 {"--exit-with-stdin", "Also shut down when standard input closes",
                  Switch(exit_with_stdin_)},
             },
@@ -63,6 +68,7 @@ class Serve : public Command {
       access.private_token = chosen != nullptr && chosen[0] != '\0' ? chosen : PrivateToken::Draw();
     }
     const bool encrypts = !access.certificate_file.empty();
+    options_.resume_runs = !no_resume_;
     Signals signals;
     ASSIGN_OR_RETURN(const EmbeddedServer server, session.Launch(options_));
     std::cerr << absl::StrCat("Serving gRPC on ", server.address, " and metrics on ",
@@ -79,6 +85,7 @@ class Serve : public Command {
  private:
   EmbeddedServer::Options options_;
   bool private_ = false;
+  bool no_resume_ = false;
   bool exit_with_stdin_ = false;
 };
 

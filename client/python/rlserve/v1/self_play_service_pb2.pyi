@@ -18,7 +18,7 @@ ROOT_SELECTION_PUCT: RootSelection
 ROOT_SELECTION_GUMBEL: RootSelection
 
 class Work(_message.Message):
-    __slots__ = ("env", "paused", "version", "fingerprint", "simulations", "root_selection", "exploration", "rollout_weight", "random_openings", "opening_moves", "sampled_moves")
+    __slots__ = ("env", "paused", "version", "fingerprint", "simulations", "root_selection", "exploration", "rollout_weight", "random_openings", "opening_moves", "sampled_moves", "hurried_games")
     ENV_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Work(_message.Message):
     RANDOM_OPENINGS_FIELD_NUMBER: _ClassVar[int]
     OPENING_MOVES_FIELD_NUMBER: _ClassVar[int]
     SAMPLED_MOVES_FIELD_NUMBER: _ClassVar[int]
+    HURRIED_GAMES_FIELD_NUMBER: _ClassVar[int]
     env: _env_pb2.EnvConfig
     paused: bool
     version: int
@@ -41,7 +42,8 @@ class Work(_message.Message):
     random_openings: float
     opening_moves: int
     sampled_moves: int
-    def __init__(self, env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., paused: bool = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., simulations: _Optional[int] = ..., root_selection: _Optional[_Union[RootSelection, str]] = ..., exploration: _Optional[float] = ..., rollout_weight: _Optional[float] = ..., random_openings: _Optional[float] = ..., opening_moves: _Optional[int] = ..., sampled_moves: _Optional[int] = ...) -> None: ...
+    hurried_games: float
+    def __init__(self, env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., paused: bool = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., simulations: _Optional[int] = ..., root_selection: _Optional[_Union[RootSelection, str]] = ..., exploration: _Optional[float] = ..., rollout_weight: _Optional[float] = ..., random_openings: _Optional[float] = ..., opening_moves: _Optional[int] = ..., sampled_moves: _Optional[int] = ..., hurried_games: _Optional[float] = ...) -> None: ...
 
 class GetWorkRequest(_message.Message):
     __slots__ = ("agent", "worker", "fingerprint")
