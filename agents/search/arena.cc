@@ -111,23 +111,26 @@ class Table {
 }  // namespace
 
 std::vector<Move> RandomOpening(const Game& game, int length, Random& random) {
-  // A position in which so many draws fail has few quiet moves, or none.
+  // A position in which so many draws fail has few moves that do not end the game, or none.
   constexpr int kTries = 8;
   std::unique_ptr<Position> position = game.Start();
   std::unique_ptr<Position> next = game.Start();
   std::vector<Move> moves;
+  size_t undecided = 0;
   for (int failures = 0; moves.size() < length && failures < kTries;) {
     const Move move = position->RandomMove(random);
     next->Assign(*position);
     next->Play(move);
-    if (next->mover() == kGameOver || next->WinningMove()) {
+    if (next->mover() == kGameOver) {
       ++failures;
       continue;
     }
     failures = 0;
     moves.push_back(move);
     std::swap(position, next);
+    if (!position->WinningMove()) undecided = moves.size();
   }
+  moves.resize(undecided);
   return moves;
 }
 

@@ -27,7 +27,7 @@ struct GamePlan {
   bool may_hurry = false;
 };
 
-// Up to `length` random moves, none of which ends the game or hands over a win at once.
+// Up to `length` random moves, after which the game is not over and the mover cannot win at once.
 std::vector<Move> RandomOpening(const Game& game, int length, Random& random);
 
 // One thread's games, with the memory and the evaluation cache that they share. Not thread-safe.
