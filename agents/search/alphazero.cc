@@ -67,7 +67,7 @@ class AlphaZero : public Learner, public GameLearner {
 
   LearnerTraits traits() const override {
     return {.default_steps =
-                rules_.game->spec().board->cells() <= kTinyBoard ? 200'000 : 2'000'000};
+                rules_.game->spec().board->cells() <= kTinyBoard ? 150'000 : 2'000'000};
   }
 
   absl::Status Check(const Transitions& /*transitions*/) const override {
@@ -162,7 +162,8 @@ Settings Defaults(const Spaces& spaces) {
   if (shape.size() != 3) return settings;
   const int64_t cells = shape[0] * shape[1];
   if (cells <= kTinyBoard) {
-    return Preset(R"({"blocks": 2, "opening_moves": 7, "batch_size": 128})", settings);
+    return Preset(R"({"blocks": 2, "simulations": 128, "opening_moves": 7, "batch_size": 128})",
+                  settings);
   }
   if (spaces.action.Count() <= static_cast<double>(cells)) return settings;
   // With a move to spare for passing, a game goes on long after it is decided, and is won by cells.

@@ -15,6 +15,8 @@ constexpr double kNoiseConcentration = 10;
 // Gumbel's policy is the priors times a factor, so in self-play it would sharpen from version to
 // version until only one move was ever tried. Flattening the root's priors holds it back.
 constexpr float kRootTemperature = 1.4F;
+// An estimate must promise this much to be preferred to a proven draw.
+constexpr float kDrawPremium = 0.1F;
 // Advance returns after so many simulations even if it needs nothing, so that it can be cancelled.
 constexpr int kSimulationsPerTurn = 256;
 
@@ -180,19 +182,19 @@ int Search::Decide(Random& random, std::vector<float>& policy) {
     Softmax(policy);
     return halving_.Best(moves);
   }
-  // A proven root takes a move that keeps its value. Of lost moves, the most visited took longest
-  // to refute. The prior only breaks ties.
+  // No move is played that seems worse than what is proven. Of lost moves, the most visited took
+  // longest to refute. The prior only breaks ties.
+  const auto sound = [&](const Node& move) {
+    if (root.proven) return move.Proves(sign * root.value, sign);
+    return root.can_draw ? move.Proves(0, sign) || sign * move.value > kDrawPremium : !move.proven;
+  };
   float sum = 0;
   for (size_t i = 0; i < moves.size(); ++i) {
-    const bool sound =
-        root.proven ? moves[i].Proves(sign * root.value, sign) : !moves[i].Proves(-1, sign);
-    sum += policy[i] = sound ? static_cast<float>(moves[i].visits) + 1e-3F * priors_[i] : 0;
+    sum += policy[i] =
+        sound(moves[i]) ? static_cast<float>(moves[i].visits) + 1e-3F * priors_[i] : 0;
   }
   for (float& share : policy) share /= sum;
-  const auto best = static_cast<int>(std::ranges::max_element(policy) - policy.begin());
-  const auto draw = std::ranges::find_if(moves, [&](auto& move) { return move.Proves(0, sign); });
-  const bool worse_than_draw = draw != moves.end() && sign * moves[best].value < 0;
-  return worse_than_draw ? static_cast<int>(draw - moves.begin()) : best;
+  return static_cast<int>(std::ranges::max_element(policy) - policy.begin());
 }
 
 SearchResult Search::Result(Random& random) {

@@ -48,7 +48,7 @@ uint32_t Tree::Select(const Node& parent, float exploration) const {
   uint32_t best = 0;
   for (uint32_t index = 0; index < options.size(); ++index) {
     const Node& child = options[index];
-    if (child.Proves(-1, sign)) continue;
+    if (child.proven) continue;
     const auto visits = static_cast<float>(child.visits);
     const auto pending = static_cast<float>(child.pending);
     float value = child.visits > 0 ? sign * child.value : first_play;
@@ -62,16 +62,20 @@ uint32_t Tree::Select(const Node& parent, float exploration) const {
 
 void Tree::Back(const Path& path, float value) {
   bool proving = nodes_[path.back()].proven;
+  float child_value = 0;
   for (auto index = path.rbegin(); index != path.rend(); ++index) {
     Node& node = nodes_[*index];
     ++node.visits;
     proving = proving && (node.proven || Prove(node));
-    // A proof overrules the estimate that came up through it.
     if (node.proven) {
+      // A proof overrules the estimate that came up through it.
       value = node.value;
     } else {
+      // Sooner than play a move that looks worse, the mover would take its draw.
+      if (node.can_draw && SignOf(node.mover) * child_value < 0) value = 0;
       node.value += (value - node.value) / static_cast<float>(node.visits);
     }
+    child_value = node.value;
   }
 }
 
@@ -83,6 +87,7 @@ bool Tree::Prove(Node& node) {
     all_proven &= child.proven;
     if (child.proven) best = std::max(best, sign * child.value);
   }
+  node.can_draw = best == 0;
   node.proven = all_proven || best == 1;
   if (node.proven) node.value = sign * best;
   return node.proven;

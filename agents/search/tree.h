@@ -30,7 +30,9 @@ struct Node {
   uint16_t pending = 0;
   // Once it is expanded.
   int8_t mover = 0;
-  bool proven = false;
+  bool proven : 1 = false;
+  // One of its moves is proven to draw.
+  bool can_draw : 1 = false;
 };
 
 // The nodes from the root to a leaf.
@@ -57,7 +59,8 @@ class Tree {
   // Gives a leaf a child for each move, with equal priors. It invalidates references.
   std::span<Node> Expand(uint32_t index, int mover, std::span<const Move> moves);
 
-  // PUCT's choice among the children of a node that is not proven. It never takes a proven loss.
+  // PUCT's choice among the children of a node that is not proven. It takes none that is proven, as
+  // there is nothing left to learn of those.
   uint32_t Select(const Node& parent, float exploration) const;
 
   // Counts a visit that found `value` at the end of `path`, and passes on any proof that ends it.

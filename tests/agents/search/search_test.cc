@@ -199,6 +199,22 @@ TEST(Search, SendsFourPendingLeavesToFourMovesAndThenLiftsTheirLosses) {
   }
 }
 
+TEST(Search, LooksPastAProvenDrawAndFallsBackOnIt) {
+  // Move 0 draws at once. Move 1, which the priors scorn, leads through two forced moves to
+  // `payoff`.
+  for (const int payoff : {1, -1}) {
+    const auto game = GameWith(
+        "hidden",
+        Script{{{0, {1, 2}}, {kGameOver, {}, 0}, {1, {3}}, {1, {4}}, {kGameOver, {}, payoff}}});
+    Search search(*game);
+    Random random(0);
+    const SearchResult result = WithOpinion(search, {.simulations = 4}, {20, 0, 0, 0, 2}, random);
+    EXPECT_EQ(result.move, payoff == 1 ? 1 : 0);
+    EXPECT_EQ(result.value, std::max(payoff, 0));
+    EXPECT_EQ(result.visit_counts[0], 1);
+  }
+}
+
 TEST(Search, MixesRolloutsWithTheNetworksValue) {
   // Every game is seat 0's, and the network gives the mover 2 * 0.75 - 1.
   const auto game = GameWith("forced", Script{{{0, {1}}, {1, {2}}, {kGameOver, {}, 1}}});
