@@ -3,6 +3,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -53,12 +54,25 @@ void PrepareProcess() {
   std::signal(SIGPIPE, SIG_IGN);
   // A limit on the size of files is then a full disk like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Each of the allocator's arenas keeps the most that it has ever held, and calls wander from
+  // thread to thread. With its default of eight for each core, a server would grow for hours.
+  mallopt(M_ARENA_MAX, std::max(2, AvailableCores()));
   // Every loaded agent and every connection takes a descriptor.
   if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+}
+
+// Hands freed memory back to the system, once much less is reserved than at the `peak`.
+void ReturnMemory(const Quota& memory, int64_t& peak) {
+  constexpr int64_t kWorthwhileBytes = 64 << 20;
+  const int64_t reserved = memory.used();
+  peak = std::max(peak, reserved);
+  if (peak - reserved < kWorthwhileBytes) return;
+  malloc_trim(0);
+  peak = reserved;
 }
 
 absl::Status CheckOptions(const ServerOptions& options) {
@@ -159,9 +173,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, *parts.gate, options.access.http_hosts,
                                                  [&parts] { return parts.Metrics(); }));
   parts.http_address = parts.http->address().ToString();
-  parts.tidier.emplace(absl::Seconds(1), [&parts] {
+  parts.tidier.emplace(absl::Seconds(1), [&parts, peak = int64_t{0}]() mutable {
     for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
     parts.gate->Reload(/*at_once=*/false);
+    ReturnMemory(parts.host.quotas.memory, peak);
   });
   parts.syncer.emplace(kSyncInterval, [&parts] { parts.host.agents.SyncJournals(); });
   parts.saver.emplace(absl::Seconds(options.save_seconds), [&parts] {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "core/archive.h"
 #include "core/wire.h"
 #include "server/hosting/guard.h"
@@ -62,6 +63,19 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::Create(const std::string& name, B
   }
 }
 
+absl::Status Agents::CountCreation() {
+  const Limits& limits = workshop_.quotas.limits;
+  const absl::MutexLock lock(&count_mutex_);
+  // Listing every time would make creating many agents take quadratic time.
+  if (count_ >= limits.agents || absl::Now() - counted_at_ > absl::Seconds(1)) {
+    count_ = creations_ - 1;
+    count_ += std::ssize(workshop_.store.Names());
+    counted_at_ = absl::Now();
+  }
+  return limits.Check(&Limits::agents, static_cast<double>(++count_),
+                      "with this one, the number of agents");
+}
+
 absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& name,
                                                            Blueprint blueprint,
                                                            const Primer& prime) {
@@ -77,10 +91,7 @@ absl::StatusOr<std::shared_ptr<Agent>> Agents::CreateNamed(const std::string& na
   };
   RETURN_IF_ERROR(workshop_.store.CheckFree(name));
   const Contribution creation(creations_);
-  const auto under_way = static_cast<double>(creations_);
-  RETURN_IF_ERROR(workshop_.quotas.limits.Check(
-      &Limits::agents, under_way + static_cast<double>(workshop_.store.Names().size()),
-      "with this one, the number of agents"));
+  RETURN_IF_ERROR(CountCreation());
   std::shared_ptr<Agent> created;
   RETURN_IF_ERROR(WithEntry(name, [&](std::shared_ptr<Agent>& entry) -> absl::Status {
     ASSIGN_OR_RETURN(entry = created,
@@ -134,7 +145,7 @@ absl::StatusOr<v1::AgentInfo> Agents::Summary(const std::string& name) {
     if (!stored.ok() || absl::IsDataLoss(agent.status())) return agent.status();
   }
   v1::AgentInfo info;
-  info.ParseFromString(stored->summary);
+  if (!info.ParseFromString(stored->summary)) return absl::DataLossError("its summary is damaged");
   info.clear_lanes();
   return info;
 }

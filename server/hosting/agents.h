@@ -47,11 +47,17 @@ class Agents {
                          absl::FunctionRef<absl::Status(std::shared_ptr<Agent>&)> work);
   absl::StatusOr<std::shared_ptr<Agent>> CreateNamed(const std::string& name, Blueprint blueprint,
                                                      const Primer& prime);
+  // Refuses one agent too many.
+  absl::Status CountCreation();
   std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
   absl::StatusOr<v1::AgentInfo> Summary(const std::string& name);
 
   const Workshop workshop_;
-  Counter creations_ = 0;
+  Counter creations_ = 0;  // Under way.
+  absl::Mutex count_mutex_;
+  // The stored agents when they were last listed, and every creation since.
+  int64_t count_ ABSL_GUARDED_BY(count_mutex_) = 0;
+  absl::Time counted_at_ ABSL_GUARDED_BY(count_mutex_);
   mutable absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<Agent>> loaded_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);

@@ -96,6 +96,10 @@ absl::StatusOr<Blueprint> Blueprint::Parse(absl::string_view bytes,
                                            const AlgorithmRegistry& algorithms) {
   Stored stored;
   RETURN_IF_ERROR(LoadFromBytes(bytes, stored));
+  // Parsing checks that it is UTF-8, as it must be in a reply.
+  v1::EnvConfig named;
+  named.set_id(stored.env_id);
+  RETURN_IF_ERROR(ParseMessage(named.SerializeAsString(), named));
   Blueprint blueprint{.env_id = stored.env_id, .borrowed = std::move(stored.borrowed)};
   const absl::StatusOr<const Algorithm*> algorithm = algorithms.Find(stored.algorithm);
   if (!algorithm.ok()) return NotNow("this server lacks its algorithm, ", Quote(stored.algorithm));

@@ -1,8 +1,10 @@
 #include "server/hosting/inbox.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
+#include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "agents/search/game_learner.h"
 #include "core/archive.h"
@@ -199,7 +201,12 @@ bool Inbox::IsSound() const {
   const auto is_counted = [&](Holder holder) {
     return std::ranges::count(holders_, holder) == lanes_held_by(holder);
   };
-  return lane_returns_.size() == holders_.size() &&
+  // These become the names of metrics.
+  const auto is_named = [](const auto& entry) {
+    return std::ranges::all_of(entry.first,
+                               [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+  };
+  return lane_returns_.size() == holders_.size() && std::ranges::all_of(measurements_, is_named) &&
          std::ranges::all_of(free_lanes_,
                              [&](int32_t lane) { return Holds(Holder::kNobody, lane); }) &&
          std::ranges::all_of(std::array{Holder::kStream, Holder::kRun, Holder::kWriter},
@@ -217,6 +224,8 @@ void Inbox::Serialize(Archive& archive) {
   watchdog_.Serialize(archive, *learner_);
   archive.Require(!archive.reading() || IsSound(), "a count or a lane");
   if (!archive.reading() || !archive.ok()) return;
+  // A client cannot parse a reply whose text is not UTF-8.
+  std::ranges::replace_if(failure, std::not_fn(absl::ascii_isascii), '?');
   if (!failure.empty()) failure_ = NotNow(failure);
 }
 

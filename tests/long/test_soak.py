@@ -81,7 +81,7 @@ ROLES = [step_envs, interact, interact, update, compute, train]
 def play(address, role):
     """One client's life, which only a kill ends."""
     draw = random.Random()
-    with rlserve.connect(address, timeout=600) as client:
+    with rlserve.connect(address, timeout=600, wait=True) as client:
         while True:
             for _ in role(client, draw):
                 time.sleep(draw.expovariate(1 / PAUSE))
