@@ -4,6 +4,8 @@ project(rlserve VERSION 0.1.0 LANGUAGES C CXX)
 option(RLSERVE_WERROR "Treat warnings as errors" OFF)
 set(RLSERVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+option(RLSERVE_FUZZ "Build rlserve_fuzz for libFuzzer; needs Clang and RLSERVE_TESTS" OFF)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -17,8 +19,13 @@ add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializ
                     -fno-math-errno $<$<BOOL:${RLSERVE_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
 if(RLSERVE_SANITIZE)
-  add_compile_options(-fsanitize=${RLSERVE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${RLSERVE_SANITIZE} -fno-sanitize-recover=all -g1
+                      -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RLSERVE_SANITIZE})
+endif()
+
+if(RLSERVE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)
