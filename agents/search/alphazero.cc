@@ -162,8 +162,11 @@ Settings Defaults(const Spaces& spaces) {
   if (shape.size() != 3) return settings;
   const int64_t cells = shape[0] * shape[1];
   if (cells <= kTinyBoard) {
-    return Preset(R"({"blocks": 2, "simulations": 128, "opening_moves": 7, "batch_size": 128})",
-                  settings);
+    // Searches are cheap here, and Dirichlet noise finds the wins that sharp priors would hide.
+    return Preset(
+        R"({"blocks": 2, "simulations": 128, "root_selection": "puct", "random_openings": 1,
+                      "opening_moves": 5, "batch_size": 128})",
+        settings);
   }
   if (spaces.action.Count() <= static_cast<double>(cells)) return settings;
   // With a move to spare for passing, a game goes on long after it is decided, and is won by cells.

@@ -15,6 +15,9 @@ constexpr double kNoiseConcentration = 10;
 // Gumbel's policy is the priors times a factor, so in self-play it would sharpen from version to
 // version until only one move was ever tried. Flattening the root's priors holds it back.
 constexpr float kRootTemperature = 1.4F;
+// With so many simulations for each move of the root, and no noise to do it, every one is tried
+// once: a network's value often shows what its priors overlooked.
+constexpr int kSimulationsToTryAll = 5;
 // An estimate must promise this much to be preferred to a proven draw.
 constexpr float kDrawPremium = 0.1F;
 // Advance returns after so many simulations even if it needs nothing, so that it can be cancelled.
@@ -109,15 +112,26 @@ float Search::Exploration(const Node& node) const {
   return spread * static_cast<float>(options_.exploration);
 }
 
+uint32_t Search::SelectAtRoot() {
+  const Node& root = tree_[Tree::kRoot];
+  if (gumbel()) return root.first_child + halving_.Next(options());
+  if (!options_.noise && options_.simulations >= kSimulationsToTryAll * root.child_count) {
+    const std::span<Node> moves = options();
+    const auto untried =
+        std::ranges::find_if(moves, [](auto& it) { return it.visits + it.pending == 0; });
+    if (untried != moves.end()) return root.first_child + (untried - moves.begin());
+  }
+  return tree_.Select(root, Exploration(root));
+}
+
 bool Search::Simulate(Ask ask, Random& random) {
   Leaf& leaf = leaves_[waiting_];
   leaf.path.assign(1, Tree::kRoot);
   walker_->Assign(*root_);
   Node* node = &tree_[Tree::kRoot];
   do {
-    const uint32_t index = gumbel() && leaf.path.size() == 1
-                               ? node->first_child + halving_.Next(options())
-                               : tree_.Select(*node, Exploration(*node));
+    const uint32_t index =
+        leaf.path.size() == 1 ? SelectAtRoot() : tree_.Select(*node, Exploration(*node));
     leaf.path.push_back(index);
     node = &tree_[index];
     walker_->Play(node->move);

@@ -54,6 +54,7 @@ class Search {
   // Once the root has priors: adds noise, and looks for a win in one.
   void Open(Random& random);
   float Exploration(const Node& node) const;
+  uint32_t SelectAtRoot();
   // Walks to a leaf, and evaluates it or asks about it. False if it is already waiting.
   bool Simulate(Ask ask, Random& random);
   void Expand(Leaf& leaf, Ask ask, Random& random);

@@ -199,6 +199,18 @@ TEST(Search, SendsFourPendingLeavesToFourMovesAndThenLiftsTheirLosses) {
   }
 }
 
+TEST(Search, TriesEveryMoveOfTheRootIfItCanAffordTo) {
+  const auto game = GameNamed("ConnectFour-v0");
+  for (const int simulations : {34, 35}) {
+    Search search(*game);
+    Random random(0);
+    const auto counts =
+        WithOpinion(search, {.simulations = simulations}, {-20, 0, 0, 0, 0, 0, 0, 0}, random)
+            .visit_counts;
+    EXPECT_EQ(counts[0], simulations == 35);
+  }
+}
+
 TEST(Search, LooksPastAProvenDrawAndFallsBackOnIt) {
   // Move 0 draws at once. Move 1, which the priors scorn, leads through two forced moves to
   // `payoff`.
