@@ -19,7 +19,7 @@ add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializ
                     -fno-math-errno $<$<BOOL:${RLSERVE_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
 if(RLSERVE_SANITIZE)
-  add_compile_options(-fsanitize=${RLSERVE_SANITIZE} -fno-sanitize-recover=all -g1
+  add_compile_options(-fsanitize=${RLSERVE_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RLSERVE_SANITIZE})
 endif()
