@@ -1,8 +1,7 @@
 """Shows that a job ten times the usual size takes about ten times the time and memory.
 
 Each job gets a new server with one thread. Time is the server's processor time, and memory is the
-rise of its peak. It exits with 1 if either grows over 20 times: an array that doubles as it grows
-may be twice as large as it needs to be.
+rise of its peak. It exits with 1 if either grows over 15 times.
 """
 
 import argparse
@@ -145,7 +144,7 @@ def main() -> int:
         cells = f"{usual[0]:.3f} | {times:.1f}x | {usual[1]:.0f} | {memory:.1f}x"
         print(f"| {name} | {size:,} | {cells} |")
         worst = max(worst, times, memory)
-    return int(worst > 20)
+    return int(worst > 15)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ constexpr float kRootTemperature = 1.4F;
 constexpr int kSimulationsToTryAll = 5;
 // An estimate must promise this much to be preferred to a proven draw.
 constexpr float kDrawPremium = 0.1F;
+constexpr size_t kMaxReservedNodes = 1 << 24;
 // Advance returns after so many simulations even if it needs nothing, so that it can be cancelled.
 constexpr int kSimulationsPerTurn = 256;
 
@@ -47,6 +48,7 @@ void Search::Begin(const SearchOptions& options, bool has_network) {
   opened_ = false;
   simulations_ = 0;
   leaves_.resize(options.pending_leaves);
+  tree_.Reserve(std::min((options.simulations + size_t{2}) * moves_.size(), kMaxReservedNodes));
   // The bare network must not profit from an earlier search.
   if (options.simulations == 0) Reset(*root_->Clone());
 }

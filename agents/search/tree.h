@@ -44,6 +44,8 @@ class Tree {
 
   Tree() { Clear(); }
   void Clear() { nodes_.assign(1, {}); }
+  // Room that is never used is never touched, whereas growing would copy the tree.
+  void Reserve(size_t nodes) { nodes_.reserve(nodes); }
   // Makes the root's child by `move` the root, and frees the rest.
   void Descend(Move move);
 

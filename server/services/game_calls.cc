@@ -41,7 +41,8 @@ Fate Fault(const Game& game, const v1::GameRecord& message) {
 }
 
 Fate ByAge(int64_t version, int64_t latest, int64_t max_lag) {
-  if (version < 0 || version > latest) return Fate::kFutureVersion;
+  // A crash takes the agent back to its checkpoint, behind the weights that workers already have.
+  if (version < 0 || version - latest > max_lag) return Fate::kFutureVersion;
   return latest - version > max_lag ? Fate::kTooOld : Fate::kStored;
 }
 
@@ -67,7 +68,7 @@ void CountLag(const v1::SubmitGamesRequest& request, const Submission& submissio
     const Fate fate = submission.fates[index];
     if (fate != Fate::kStored && fate != Fate::kTooOld) continue;
     ++games;
-    lag += latest - request.games(index).version();
+    lag += std::max<int64_t>(latest - request.games(index).version(), 0);
   }
   traffic.CountLag(games, lag, Clock::now());
 }

@@ -145,7 +145,8 @@ def test_tokens_rotate_under_a_client_that_keeps_running(start_server, tokens, t
     with guarded.connect(token_file=mine) as client:
         tokens.write_text("client oops")
         guarded.process.send_signal(signal.SIGHUP)
-        eventually(lambda: "line 1 is weak" in capfd.readouterr().err)
+        # capfd.readouterr would empty the file, and could lose a line that is being written.
+        eventually(lambda: b"line 1 is weak" in os.pread(2, 1 << 20, 0))
         client.list_agents()
 
         tokens.write_text("client new-0123456789abcdef")

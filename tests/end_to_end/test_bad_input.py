@@ -14,6 +14,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 import rlserve
 from harness import fails_with
 from rlserve.connection import Connection
+from rlserve.credentials import Credentials
 from rlserve.v1 import agent_service_pb2 as pb
 from rlserve.v1 import env_service_pb2 as env_pb
 from rlserve.v1 import training_service_pb2
@@ -24,7 +25,7 @@ INVALID, EXHAUSTED = "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED"
 @pytest.fixture
 def connection(server):
     """For requests that the Python client would not make."""
-    connection = Connection(server.address)
+    connection = Connection(server.address, Credentials(), reconnect=0)
     yield connection
     connection.close()
 

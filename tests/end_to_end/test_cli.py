@@ -319,7 +319,7 @@ def test_list_explains_settings_and_options(cli):
 
 
 def test_serve_saves_and_exits_when_its_input_closes(cli, server):
-    with start_endless_run(cli, "--server", server.address) as process:
+    with start_endless_run(cli, "--server", server.address, "--reconnect", "0") as process:
         eventually(lambda: cli.json("show", "taxi", "--server", server.address)["transitions"])
         server.process.stdin.close()
         assert server.process.wait(60) == 0

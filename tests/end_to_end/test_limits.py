@@ -179,6 +179,7 @@ def test_what_the_budget_lacks_is_refused_before_it_is_allocated(capped):
             lambda: client.make_vec("Bandit-v0", 10_000, arms=10_000, drift=1),
             lambda: client.solve("PendulumSwingUp-v0", points=2001),
             lambda: client.search("Go-v0", simulations=10**6),
+            lambda: client.make("Go-v0", size=19, opponent="search", simulations=10**5),
             lambda: atari.interact(lanes=60_000).start(np.zeros(ATARI.shape, np.uint8)),
         ]:
             with refused_by("memory"):

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import rlserve
 from harness import eventually, fails_with
+from rlserve.connection import Connection
 from rlserve.stream import Stream
 
 SPACES = Discrete(8), Discrete(1)
@@ -62,7 +63,6 @@ def test_fit_takes_exactly_its_steps_across_restarts(
             cuts.pop(0)
             if reply_is_lost:
                 exchange(stream, request)
-            table.save()
             restart()
         return exchange(stream, request)
 
@@ -175,3 +175,30 @@ def test_watching_a_run_outlasts_the_deadline_of_one_response(server):
     with server.connect(call_timeout=1) as client:
         run = client.create_agent("a", "sarsa", "Taxi-v4").train(seconds=1.5, eval_episodes=0)
     assert run.state == "finished"
+
+
+def test_an_update_that_is_repeated_after_a_timeout_counts_once(client, monkeypatch):
+    agent, call = client.create_agent("a", "q-learning", *SPACES), Connection.call
+
+    def time_out(*arguments):
+        call(*arguments)
+        raise rlserve.Error(grpc.StatusCode.DEADLINE_EXCEEDED, "the answer came too late")
+
+    def fail(reward):
+        with monkeypatch.context() as patch, fails_with("DEADLINE_EXCEEDED"):
+            patch.setattr(Connection, "call", time_out)
+            agent.update(0, 0, reward, 1, False)
+
+    fail(1)
+    fail(1)
+    assert agent.update(0, 0, 1, 1, False) == 1
+    assert agent.update(0, 0, 1, 1, False) == 2
+    fail(1)
+    assert agent.update(0, 0, 2, 1, False) == 4
+
+
+def test_a_private_server_resumes_no_run(binary, tmp_path):
+    with rlserve.local(tmp_path) as client:
+        client.create_agent("a", "sarsa", "Taxi-v4").train(seconds=600, wait=False)
+    with rlserve.local(tmp_path) as client:
+        assert client.agent("a").train(100).steps == 100

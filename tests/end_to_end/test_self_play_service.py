@@ -92,10 +92,10 @@ def test_bad_games_are_refused_and_counted_once(server, stub, agent):
         ("malformed", played(version=10, values=[float("nan")] * 5), "values[0]"),
         ("malformed", played(version=10, opening=2**32 - 1), "opening"),
         ("malformed", played(version=10, policies=[], values=[]), "UploadGames"),
-        ("future_version", played(version=11), "version is 11"),
+        ("future_version", played(version=16), "version is 16"),
         ("too_old", played(version=4), "too old"),
     ]
-    games = [played(version=5), *(game for _, game, _ in bad), played(version=10)]
+    games = [played(version=5), *(game for _, game, _ in bad), played(version=15)]
     reply = submit(stub, games)
     assert reply.stored == 2
     assert [refusal.index for refusal in reply.refusals] == list(range(1, len(bad) + 1))

@@ -31,7 +31,14 @@ class LocalServer:
         limits: Mapping[str, int | str],
     ) -> None:
         refuse_fork()
-        command = [_find_binary(), "serve", "--json", "--exit-with-stdin", "--private"]
+        command = [
+            _find_binary(),
+            "serve",
+            "--json",
+            "--exit-with-stdin",
+            "--private",
+            "--no-resume",
+        ]
         command += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         if threads is not None:
             command += ["--threads", str(threads)]
