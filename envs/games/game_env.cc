@@ -148,7 +148,7 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Gam
     // A batch's opponents think one at a time, and a simulation adds a node for each move.
     constexpr double kBytesPerNode = 32;
     RETURN_IF_ERROR(spec.allowance.Reserve(
-        kBytesPerNode * game->spec().moves * request->simulations, "its opponent's search"));
+        kBytesPerNode * match.game->spec().moves * request->simulations, "its opponent's search"));
     if (opponents == nullptr) return std::make_shared<const Unseated>(std::move(spec));
     auto opponent = opponents->Find(*request);
     if (!opponent.ok()) return Annotate(opponent.status(), "cannot seat the opponent");

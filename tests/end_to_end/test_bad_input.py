@@ -251,10 +251,11 @@ def test_a_stream_survives_episodes_that_go_wrong(client):
 
 def test_a_stream_must_be_opened_once(client, connection):
     client.create_agent("a", "sarsa", Discrete(4), Discrete(2))
-    stream = connection.open(pb.InteractRequest, pb.InteractResponse)
-    openings = [None, {"agent": "a", "lane_count": -1}, {"agent": "a", "lane_count": 2**31 - 1}]
+    stream, unopened = connection.open(pb.InteractRequest(), pb.InteractResponse)
+    openings = [{"agent": "a", "lane_count": -1}, {"agent": "a", "lane_count": 2**31 - 1}]
     openings += [{"agent": "b"}, {"agent": "a"}, {"agent": "a"}]
-    errors = [stream.exchange(pb.InteractRequest(open=o)).error.message for o in openings]
+    replies = [unopened, *(stream.exchange(pb.InteractRequest(open=o)) for o in openings)]
+    errors = [reply.error.message for reply in replies]
     assert list(map(bool, errors)) == [True, True, True, True, False, True]
 
 
