@@ -36,9 +36,12 @@ double QTrainer::ComputeTargets(const Experience& batch) {
                                         : valued;
   double variances = 0;
   for (int row = 0; row < rows; ++row) {
-    const int action = EpsilonGreedy<float>(online_.Outputs(chosen, row),
-                                            enumeration_.Legal(batch.next_masks, row, legal_))
-                           .first_best();
+    // After a termination there may be no legal action, and which is taken does not matter.
+    const int action = batch.discounts[row] == 0
+                           ? 0
+                           : EpsilonGreedy<float>(online_.Outputs(chosen, row),
+                                                  enumeration_.Legal(batch.next_masks, row, legal_))
+                                 .first_best();
     const std::span<const float> head = target_.Head(valued, row, action);
     const double discount = batch.discounts[row];
     Spread next = {.mean = head[0]};
