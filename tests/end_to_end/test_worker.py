@@ -108,7 +108,8 @@ def test_it_waits_for_the_server_the_agent_and_a_run_and_outlives_them(binary, s
             assert worker.until(lambda line: line["state"] == "paused")["held"] == 0
             agent.train(seconds=600, wait=False)
             worker.until(lambda line: line["acknowledged"])
-        assert server.stop() == 0
+        # A clean stop would first pause the worker, which might then hold nothing.
+        server.stop(signal.SIGKILL)
         lost = worker.until(lambda line: line["state"] == "waiting" and line["held"])
 
         server = start_server("--threads", 1, listen=address)
@@ -116,7 +117,7 @@ def test_it_waits_for_the_server_the_agent_and_a_run_and_outlives_them(binary, s
             worker.until(lambda line: line["acknowledged"] >= lost["acknowledged"] + lost["held"])
             assert worker.stop() == 0
             stored = client.agent("player").info().statistics["worker_games"]
-    assert stored == worker.lines[-1]["acknowledged"]
+    assert (worker.lines[-1]["acknowledged"], worker.lines[-1]["refused"]) == (stored, 0)
 
 
 def test_it_follows_an_agent_that_is_made_again_for_another_game(binary, start_server):
@@ -139,10 +140,10 @@ def test_it_stops_without_its_server(binary, client, relay):
     create(client)
     relay.replies_to_lose = 10**9
     with Worker(binary, "player", relay.address) as worker:
-        worker.until(lambda line: line["error"])
+        worker.until(lambda line: "lost" in (line["error"] or ""))
         assert worker.stop() == 0
     last = worker.lines[-1]
-    assert last["held"] > 0 and last["acknowledged"] == 0 and "lost" in last["error"]
+    assert last["held"] > 0 and last["acknowledged"] == 0 and relay.address in last["error"]
 
 
 def test_what_waiting_would_not_mend_is_an_error(binary, server, client):
