@@ -22,6 +22,9 @@ struct Query {
   bool greedy = false;
   // Which rows begin an episode; empty if that is not known.
   std::span<const uint8_t> starts = {};
+  // [rows, Policy::memory_size()], finite: what each row's last decision returned, or zeros at the
+  // start of an episode. Empty stands for all zeros. LaneMemory fills it.
+  std::span<const float> memory = {};
 };
 
 // A policy's answer. Reusing one across calls avoids allocation.
@@ -34,7 +37,9 @@ struct Decisions {
   Batch samples;
   // The probability, or density, of each draw.
   std::vector<double> probabilities;
-  // Memory that the policy may use as it likes, since it has none of its own to write to.
+  // [rows, Policy::memory_size()]: for each row's next query. A policy with none leaves it alone.
+  std::vector<float> memory;
+  // Room that the policy may use as it likes, since it has none of its own to write to.
   std::vector<float> scratch;
 
   const Batch& drawn() const { return samples.empty() ? actions : samples; }
@@ -55,6 +60,9 @@ struct Estimates {
 class Policy {
  public:
   virtual ~Policy() = default;
+
+  // How many numbers it carries from one decision of an episode to the next. It never changes.
+  virtual int memory_size() const { return 0; }
 
   // Resizes and fills `decisions`. All randomness comes from `random`.
   virtual void Act(const Query& query, Random& random, Decisions& decisions) const = 0;

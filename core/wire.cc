@@ -138,6 +138,7 @@ absl::Status ReadTensor(const v1::Tensor& tensor, const Expected& expected, int 
 
 template <class T>
 constexpr DType kArrayType = std::is_same_v<T, double>    ? DType::kFloat64
+                             : std::is_same_v<T, float>   ? DType::kFloat32
                              : std::is_same_v<T, int32_t> ? DType::kInt32
                                                           : DType::kBool;
 
@@ -275,6 +276,7 @@ void WriteArray(const std::vector<T>& array, v1::TensorForm form, v1::Tensor& te
                                   int);                                                       \
   template void WriteArray(const std::vector<T>&, v1::TensorForm, v1::Tensor&, int)
 RLSERVE_INSTANTIATE(double);
+RLSERVE_INSTANTIATE(float);
 RLSERVE_INSTANTIATE(int32_t);
 RLSERVE_INSTANTIATE(uint8_t);
 

@@ -37,8 +37,8 @@ inline bool IsAbsent(const v1::Tensor& tensor) {
 absl::Status ReadBatch(const Tensors& tensors, absl::string_view field, absl::string_view owner,
                        int rows, Batch& batch);
 
-// Reads a tensor of shape [rows], or [rows, width] if `width` is given. T is double, int32_t, or
-// uint8_t for bools.
+// Reads a tensor of shape [rows], or [rows, width] if `width` is given. T is double, float,
+// int32_t, or uint8_t for bools.
 template <class T>
 absl::Status ReadArray(const v1::Tensor& tensor, absl::string_view field, int rows,
                        std::vector<T>& array, int width = 0);

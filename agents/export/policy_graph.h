@@ -34,6 +34,11 @@ class PolicyGraph {
   // [rows, mask_width] of bool. Only if the action space has choices.
   Symbol mask() const;
 
+  // For a policy with memory. The first adds the input, [rows, size] of floats, and the second the
+  // output that is fed to it at the next step. Call that after the actions are set.
+  Symbol AddMemory(int size) { return AddInput("memory", DType::kFloat32, {size}); }
+  void SetNextMemory(Symbol memory, int size) { AddOutput("next_memory", memory, {size}); }
+
   // These copy the numbers.
   Symbol Constant(std::span<const double> numbers, const Shape& shape,
                   DType dtype = DType::kFloat64);

@@ -117,6 +117,10 @@ absl::Status GivenPolicy::Borrow(const Value& setting, const LearnerContext& con
   if (!context.borrow_policy) return Invalid("policy names an agent, but there are none here");
   auto borrowed = context.borrow_policy(agent);
   if (!borrowed.ok()) return Annotate(borrowed.status(), "policy");
+  if ((*borrowed)->memory_size() > 0) {
+    return Invalid(
+        "policy names an agent with memory, whose actions depend on more than the state");
+  }
   borrowed_ = *std::move(borrowed);
   return absl::OkStatus();
 }

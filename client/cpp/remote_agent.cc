@@ -196,6 +196,7 @@ Request RemoteAgent::Asking(const Batch& observations, const ActOptions& options
   auto request = About<Request>(name_);
   Put(observations, *request.mutable_observations());
   Put(options.masks.legal, *request.mutable_masks());
+  Put(options.memory, *request.mutable_memory());
   request.set_greedy(options.greedy);
   request.set_form(kForm);
   return request;
@@ -212,6 +213,10 @@ absl::StatusOr<RemoteAgent::Choices> RemoteAgent::Act(const Batch& observations,
   std::iota(choices.decision_ids.begin(), choices.decision_ids.end(), response.first_decision_id());
   RETURN_IF_ERROR(
       ReadBatch(response.actions(), "actions", name_, observations.rows(), choices.actions));
+  if (const v1::Tensor& memory = response.memory(); memory.shape_size() == 2) {
+    RETURN_IF_ERROR(ReadArray(memory, "memory", observations.rows(), choices.memory,
+                              static_cast<int>(memory.shape(1))));
+  }
   return choices;
 }
 

@@ -87,6 +87,9 @@ class RemoteAgent {
   struct ActOptions {
     Masks masks;
     bool greedy = false;
+    // For an agent with memory: the last step's `Choices::memory`, with a row of zeros where an
+    // episode starts. Empty if every row starts one.
+    std::vector<float> memory = {};
   };
 
   struct Choices {
@@ -94,6 +97,7 @@ class RemoteAgent {
     std::vector<double> probabilities;
     std::vector<uint64_t> decision_ids;
     int64_t policy_version = 0;
+    std::vector<float> memory = {};  // [rows, AgentTraits.memory_size]
   };
 
   // A row per transition. UpdateRequest says what each field means; those from `terminated` on may

@@ -38,7 +38,7 @@ struct AgentState {
       : inbox(std::move(learner), blueprint),
         waiting(blueprint.spaces),
         logged(blueprint.spaces),
-        rollout(blueprint.spaces),
+        rollout(blueprint.spaces, inbox.learner().policy().memory_size()),
         streams(blueprint.spaces),
         // They come in any order, so it takes twice the table's to outlast each of its decisions.
         early_rewards(2 * DecisionTable::Capacity(blueprint.spaces.action)) {}
@@ -123,6 +123,7 @@ class Agent {
   const Blueprint& blueprint() const { return blueprint_; }
   const Spaces& spaces() const { return blueprint_.spaces; }
   LearnerTraits traits() const { return state_->inbox.learner().traits(); }
+  int memory_size() const { return state_->inbox.learner().policy().memory_size(); }
   // Null unless it learns from games. Without the lock, only its const methods that allow it.
   const GameLearner* games() const { return state_->inbox.learner().games(); }
   // RESOURCE_EXHAUSTED while it has outgrown the memory budget. Whatever brings experience asks.

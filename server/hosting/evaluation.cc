@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/lane_memory.h"
 #include "core/status.h"
 
 namespace rlserve {
@@ -55,11 +56,13 @@ absl::Status Play(const Policy& policy, const Env& env, const Trial& trial,
   std::vector<Player> players;
   for (int i = 0; i < size; ++i) players.push_back({(trial.episodes + i) / size});
   Flags starts(size, 1);
+  LaneMemory memory(policy.memory_size());
   Decisions decisions(env.spec().spaces.action);
   for (int left = trial.episodes; left > 0;) {
     if (cancelled()) return absl::CancelledError("the evaluation was cancelled");
     const Observations& seen = timestep.observations;
-    policy.Act({seen.values, seen.masks, trial.greedy, starts}, random, decisions);
+    policy.Act(memory.Recall({seen.values, seen.masks, trial.greedy, starts}), random, decisions);
+    memory.Keep(decisions);
     RETURN_IF_ERROR(envs->Step(decisions.actions, timestep));
     for (int i = 0; i < size; ++i) {
       Player& player = players[i];

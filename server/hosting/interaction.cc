@@ -15,7 +15,8 @@ absl::Status NoEpisode(absl::string_view what, size_t index, int32_t lane) {
 
 }  // namespace
 
-double Interaction::Bytes(const Spaces& spaces, const Options& options) {
+double Interaction::Bytes(const Agent& agent, const Options& options) {
+  const Spaces& spaces = agent.spaces();
   // The request, its events, the last decision, the transition's two ends and the next query.
   constexpr double kCopies = 6;
   constexpr double kBytesAroundRow = 128;
@@ -24,7 +25,9 @@ double Interaction::Bytes(const Spaces& spaces, const Options& options) {
                                        spaces.action.mask_width());
   const double waiting = std::min<double>(1.0 * options.lane_count * options.reward_delay,
                                           static_cast<double>(MaxQueuedRows(spaces)));
-  return options.lane_count * (kCopies * row + kBytesAroundRow) +
+  // The lane's, the query's and the answer's.
+  const double memory = 3.0 * sizeof(float) * agent.memory_size();
+  return options.lane_count * (kCopies * row + memory + kBytesAroundRow) +
          waiting * (2 * row + sizeof(Transitions));
 }
 
@@ -53,6 +56,7 @@ Interaction::Interaction(std::shared_ptr<Agent> agent, const Options& options)
       drawn_(agent_->spaces().action, observations_.rows()),
       probabilities_(options.lane_count),
       earned_(options.lane_count),
+      memory_(agent_->memory_size()),
       steps_{Transitions(agent_->spaces()), Entropy()},
       acting_observations_(agent_->spaces().observation),
       decisions_(agent_->spaces().action) {
@@ -78,7 +82,8 @@ absl::Status Interaction::Apply(const Events& events) {
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);
   if (steps_.transitions.rows() > 0) RETURN_IF_ERROR(agent_->Check(steps_.transitions));
-  const Query query{acting_observations_, acting_masks_, false, acting_starts_};
+  const Query query =
+      memory_.Recall({acting_observations_, acting_masks_, false, acting_starts_}, acting_lanes_);
   decisions_.actions.Resize(0);
   if (real_time_) {
     RETURN_IF_ERROR(agent_->backlog().Post(steps_));
@@ -193,6 +198,7 @@ void Interaction::Remember() {
     for (const int32_t lane : acting_lanes_) decision_ids_.push_back(waiting_->OpenDecision(lane));
   }
   std::swap(phases_, next_phases_);
+  memory_.Keep(decisions_, acting_lanes_);
   for (const auto& [lane, reward] : lane_rewards_) earned_[lane] += reward;
   if (masks_.empty() && !acting_masks_.empty()) {
     masks_ = {acting_masks_.width, Flags(phases_.size() * acting_masks_.width, 1)};

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/lane_memory.h"
 #include "server/hosting/agent.h"
 #include "server/hosting/streams.h"
 #include "server/hosting/waiting_steps.h"
@@ -46,7 +47,7 @@ class Interaction {
   };
 
   // About what one with these options holds, a real-time stream's backlog aside.
-  static double Bytes(const Spaces& spaces, const Options& options);
+  static double Bytes(const Agent& agent, const Options& options);
   static absl::StatusOr<std::unique_ptr<Interaction>> Open(std::shared_ptr<Agent> agent,
                                                            const Options& options);
   // The steps that are waiting are learned from, and the episodes under way count as truncated.
@@ -90,6 +91,7 @@ class Interaction {
   Batch drawn_;
   std::vector<double> probabilities_;
   std::vector<double> earned_;
+  LaneMemory memory_;
 
   // Per request.
   std::vector<Phase> next_phases_;

@@ -58,7 +58,8 @@ absl::Status Rollout::Advance(int64_t limit, Inbox& inbox) {
 
 absl::Status Rollout::Step(Inbox& inbox) {
   Observations& seen = timestep_->observations;
-  inbox.Explore({seen.values, seen.masks, false, starts_}, decisions_);
+  inbox.Explore(lane_memory_.Recall({seen.values, seen.masks, false, starts_}), decisions_);
+  lane_memory_.Keep(decisions_);
   // Buffers change hands instead of being copied: whoever gets an old one overwrites it.
   std::swap(pending_.observations, seen.values);
   std::swap(pending_.masks, seen.masks);
@@ -87,7 +88,7 @@ absl::Status Rollout::Step(Inbox& inbox) {
 
 void Rollout::Serialize(Archive& archive) {
   if (envs_ != nullptr) snapshot_ = envs_->Snapshot();
-  archive(fingerprint_, snapshot_, starts_, pending_, fed_);
+  archive(fingerprint_, snapshot_, starts_, pending_, fed_, lane_memory_);
 }
 
 bool Rollout::Fits(const Inbox& inbox) const {

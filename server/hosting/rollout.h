@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/lane_memory.h"
 #include "core/quota.h"
 #include "envs/env.h"
 #include "server/hosting/inbox.h"
@@ -18,7 +19,9 @@ namespace rlserve {
 // would. Not thread-safe.
 class Rollout {
  public:
-  explicit Rollout(const Spaces& spaces) : decisions_(spaces.action), pending_(spaces) {}
+  // `memory_size` is the policy's.
+  Rollout(const Spaces& spaces, int memory_size)
+      : lane_memory_(memory_size), decisions_(spaces.action), pending_(spaces) {}
 
   // Goes on with the episodes under way, if they are of the same environment and size. Otherwise
   // it cuts them, starts others and returns true. A size of 0 leaves the choice to the learner.
@@ -47,6 +50,7 @@ class Rollout {
   std::string snapshot_;
   std::optional<Timestep> timestep_;
   Flags starts_;
+  LaneMemory lane_memory_;
   Decisions decisions_;
   // A run may stop within a step, which leaves the rows from `fed_` on for the next.
   Transitions pending_;

@@ -127,7 +127,7 @@ void Run::Main() {
   absl::Status outcome = GuardMemory([&] {
     if (env_ == nullptr) {
       RETURN_IF_ERROR(IntroduceLoggedRows(*agent_, [&] { return stopped(); }));
-    } else if (env_->model() != nullptr) {
+    } else if (env_->model() != nullptr && agent_->memory_size() == 0) {
       grader_ = std::make_unique<Grader>(env_->model(), env_->spec(),
                                          agent_->blueprint().discount(), traits_);
       const auto outcomes = static_cast<double>(env_->model()->mdp.next_states.size());

@@ -27,7 +27,8 @@ absl::StatusOr<Verdict> Validate(const Policy& candidate, const Env& env, uint64
     return Play(candidate, env, trial, cancelled, returns);
   };
   // A pass must also survive the luck of the final evaluation, unless that is exact.
-  const double luck = env.model() == nullptr ? 1 / kReportedEpisodes : 0;
+  const bool exact = env.model() != nullptr && candidate.memory_size() == 0;
+  const double luck = exact ? 0 : 1 / kReportedEpisodes;
   const auto passes_by = [&](double errors) {
     return hurdles.pass_mark && returns.mean + errors * returns.standard_error() -
                                         2 * std::sqrt(luck * returns.variance()) >=

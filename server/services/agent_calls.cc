@@ -26,7 +26,7 @@ absl::Status CheckAnswerSize(int rows, double answer_width) {
                   static_cast<int64_t>(kMaxAnswerNumbers / answer_width));
 }
 
-// The observations and masks of an Act or a GetValues call.
+// The observations, masks and memory of an Act or a GetValues call.
 struct Question {
   // `answer_width` is how many numbers each row of the reply takes.
   template <class Request>
@@ -37,17 +37,23 @@ struct Question {
                               question.observations));
     const int rows = question.observations.rows();
     if (rows == 0) return Invalid("observations has no rows");
-    RETURN_IF_ERROR(CheckAnswerSize(rows, answer_width));
+    RETURN_IF_ERROR(CheckAnswerSize(rows, answer_width + agent.memory_size()));
     RETURN_IF_ERROR(
         ReadMasks(request.masks(), "masks", agent.spaces().action, rows, {}, question.masks));
+    if (IsAbsent(request.memory())) return question;
+    if (agent.memory_size() == 0)
+      return Invalid("memory was given, but ", agent.name(), " has none");
+    RETURN_IF_ERROR(
+        ReadArray(request.memory(), "memory", rows, question.memory, agent.memory_size()));
     return question;
   }
 
-  Query query() const { return {observations, masks, greedy}; }
+  Query query() const { return {observations, masks, greedy, {}, memory}; }
 
   Batch observations;
   Masks masks;
   bool greedy;
+  std::vector<float> memory = {};
 };
 
 // The columns of a table of action values.
@@ -122,6 +128,9 @@ absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActRespo
   response.set_first_decision_id(agent.decisions().Add(decisions));
   MoveBatch(decisions.actions, request.form(), *response.mutable_actions());
   WriteArray(decisions.probabilities, request.form(), *response.mutable_probabilities());
+  if (agent.memory_size() > 0) {
+    WriteArray(decisions.memory, request.form(), *response.mutable_memory(), agent.memory_size());
+  }
   return absl::OkStatus();
 }
 
@@ -248,8 +257,8 @@ absl::Status InteractSession::Open(const v1::InteractRequest::Open& open) {
   events_.emplace(agent->spaces().observation);
   form_ = open.form();
   const Interaction::Options options = {lanes, open.real_time(), open.reward_delay()};
-  RETURN_IF_ERROR(memory_.Add(Interaction::Bytes(agent->spaces(), options),
-                              absl::StrCat("a lane_count of ", lanes)));
+  RETURN_IF_ERROR(
+      memory_.Add(Interaction::Bytes(*agent, options), absl::StrCat("a lane_count of ", lanes)));
   ASSIGN_OR_RETURN(interaction_, Interaction::Open(agent, options));
   return absl::OkStatus();
 }

@@ -62,6 +62,7 @@ v1::AgentInfo Describe(Agent& agent) {
   info.mutable_traits()->set_default_steps(traits.default_steps);
   info.mutable_traits()->set_keep_best(traits.keep_best);
   info.mutable_traits()->set_off_policy(traits.off_policy);
+  info.mutable_traits()->set_memory_size(agent.memory_size());
   if (blueprint.env) *info.mutable_env_options() = blueprint.env->options();
   if (blueprint.env && blueprint.env->has_mdp()) {
     info.set_mdp_checksum(Checksum(blueprint.env->mdp().SerializeAsString()));

@@ -217,7 +217,8 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
       const auto cancelled = [&] { return computation.Cancelled(); };
       RETURN_IF_ERROR(Play(*policy, *env, trial, cancelled, returns));
       *response->mutable_evaluation() = ToProto(returns);
-      if (env->model() != nullptr) {
+      // What a policy with memory does in a state depends on how it got there.
+      if (env->model() != nullptr && policy->memory_size() == 0) {
         const Measurements grade =
             Grader(env->model(), env->spec(), agent->blueprint().discount(), agent->traits())
                 .Grade(*policy);

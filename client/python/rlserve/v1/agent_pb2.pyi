@@ -72,13 +72,15 @@ class AgentInfo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., algorithm: _Optional[str] = ..., env_id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., settings: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., transitions: _Optional[int] = ..., episodes: _Optional[int] = ..., updates: _Optional[int] = ..., parameters: _Optional[int] = ..., policy_version: _Optional[int] = ..., episode_return: _Optional[float] = ..., statistics: _Optional[_Mapping[str, float]] = ..., best_policy_transitions: _Optional[int] = ..., failure: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., env_options: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., state_names: _Optional[_Iterable[str]] = ..., action_names: _Optional[_Iterable[str]] = ..., lanes: _Optional[int] = ..., mdp_checksum: _Optional[int] = ..., logged_transitions: _Optional[int] = ..., logged_steps: _Optional[int] = ..., best_return: _Optional[float] = ..., traits: _Optional[_Union[AgentTraits, _Mapping]] = ..., experience_checksum: _Optional[int] = ..., journal_bytes: _Optional[int] = ...) -> None: ...
 
 class AgentTraits(_message.Message):
-    __slots__ = ("num_envs", "default_steps", "keep_best", "off_policy")
+    __slots__ = ("num_envs", "default_steps", "keep_best", "off_policy", "memory_size")
     NUM_ENVS_FIELD_NUMBER: _ClassVar[int]
     DEFAULT_STEPS_FIELD_NUMBER: _ClassVar[int]
     KEEP_BEST_FIELD_NUMBER: _ClassVar[int]
     OFF_POLICY_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_SIZE_FIELD_NUMBER: _ClassVar[int]
     num_envs: int
     default_steps: int
     keep_best: bool
     off_policy: bool
-    def __init__(self, num_envs: _Optional[int] = ..., default_steps: _Optional[int] = ..., keep_best: bool = ..., off_policy: bool = ...) -> None: ...
+    memory_size: int
+    def __init__(self, num_envs: _Optional[int] = ..., default_steps: _Optional[int] = ..., keep_best: bool = ..., off_policy: bool = ..., memory_size: _Optional[int] = ...) -> None: ...

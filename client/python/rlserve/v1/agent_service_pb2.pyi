@@ -100,30 +100,34 @@ class SaveAgentResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ActRequest(_message.Message):
-    __slots__ = ("agent", "observations", "masks", "greedy", "form")
+    __slots__ = ("agent", "observations", "masks", "greedy", "form", "memory")
     AGENT_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     MASKS_FIELD_NUMBER: _ClassVar[int]
     GREEDY_FIELD_NUMBER: _ClassVar[int]
     FORM_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
     agent: str
     observations: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     masks: _tensor_pb2.Tensor
     greedy: bool
     form: _tensor_pb2.TensorForm
-    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ...) -> None: ...
+    memory: _tensor_pb2.Tensor
+    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., memory: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class ActResponse(_message.Message):
-    __slots__ = ("actions", "probabilities", "policy_version", "first_decision_id")
+    __slots__ = ("actions", "probabilities", "policy_version", "first_decision_id", "memory")
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     POLICY_VERSION_FIELD_NUMBER: _ClassVar[int]
     FIRST_DECISION_ID_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
     actions: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     probabilities: _tensor_pb2.Tensor
     policy_version: int
     first_decision_id: int
-    def __init__(self, actions: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., policy_version: _Optional[int] = ..., first_decision_id: _Optional[int] = ...) -> None: ...
+    memory: _tensor_pb2.Tensor
+    def __init__(self, actions: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., policy_version: _Optional[int] = ..., first_decision_id: _Optional[int] = ..., memory: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class UpdateRequest(_message.Message):
     __slots__ = ("agent", "observations", "actions", "rewards", "next_observations", "terminated", "truncated", "masks", "next_masks", "next_actions", "behavior_probabilities", "decision_ids", "lanes", "writer_id", "sequence", "reward_delay", "late_rewards")
@@ -285,20 +289,22 @@ class Values(_message.Message):
     def __init__(self, action_values: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., state_values: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., atoms: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., atom_probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class GetValuesRequest(_message.Message):
-    __slots__ = ("agent", "observations", "masks", "greedy", "form", "distributions")
+    __slots__ = ("agent", "observations", "masks", "greedy", "form", "distributions", "memory")
     AGENT_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     MASKS_FIELD_NUMBER: _ClassVar[int]
     GREEDY_FIELD_NUMBER: _ClassVar[int]
     FORM_FIELD_NUMBER: _ClassVar[int]
     DISTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
     agent: str
     observations: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
     masks: _tensor_pb2.Tensor
     greedy: bool
     form: _tensor_pb2.TensorForm
     distributions: bool
-    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., distributions: bool = ...) -> None: ...
+    memory: _tensor_pb2.Tensor
+    def __init__(self, agent: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., masks: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., greedy: bool = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., distributions: bool = ..., memory: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class GetValuesResponse(_message.Message):
     __slots__ = ("values", "policy_version")
