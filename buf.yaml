@@ -6,6 +6,7 @@ lint:
     - STANDARD
     - COMMENT_RPC
     - COMMENT_SERVICE
-  # A standard that is not ours to rename.
+  # Standards that are not ours to rename.
   ignore:
+    - proto/dm_env_rpc
     - proto/grpc

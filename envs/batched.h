@@ -11,6 +11,7 @@
 
 #include "core/status.h"
 #include "core/team.h"
+#include "envs/drawing/generic.h"
 #include "envs/dynamics.h"
 #include "envs/env.h"
 #include "envs/finite/mdp.h"
@@ -124,6 +125,18 @@ class BatchOf final : public BatchBase {
     copies_ = std::move(copies);
     ObserveAll(observations);
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<Picture> Render(int row) const override {
+    if (!started_) return NeedsReset();
+    if constexpr (requires { &Rules::Draw; }) {
+      return rules_->Draw(copies_[row].state);
+    } else {
+      Observations seen(spec_);
+      Resize(seen, 1);
+      rules_->Observe(copies_[row].state, seen, 0);
+      return DrawObservation(seen.values, 0);
+    }
   }
 
  private:

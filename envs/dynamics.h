@@ -42,6 +42,10 @@ absl::Status ReadStartOptions(const StartOptions& options,
 //   // Whether a state from a client is safe to observe and, if it is `live`, to step from.
 //   bool Valid(const State& state, bool live) const;
 //
+// Its picture is a chart of its observation, unless it adds:
+//
+//   Picture Draw(const State& state) const;
+//
 // One with a FiniteModel also adds, for exploring starts:
 //
 //   void Enter(State& state, int model_state, Random& random) const;

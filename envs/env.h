@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "core/allowance.h"
 #include "core/batch.h"
+#include "core/picture.h"
 #include "core/space.h"
 
 namespace rlserve {
@@ -32,6 +33,7 @@ struct EnvSpec {
   uint32_t options_checksum = 0;  // Keeps a snapshot from an environment with other options.
   bool slow = false;              // Any step or reset may take long.
   Allowance allowance = {};       // For its table, while it is being made.
+  int frames_per_second = 4;      // At which its pictures are best watched, one for each step.
 };
 
 // What some environments show, a row for each.
@@ -84,6 +86,10 @@ class VectorEnv {
   // Takes a snapshot of a batch that was made the same way, and shows where it stood. The bytes may
   // come from a client: a state that the environment could not step from is refused.
   virtual absl::Status Restore(absl::string_view snapshot, Observations& observations) = 0;
+
+  // How the environment in `row`, which must be one of the batch, looks to its agent now.
+  // FAILED_PRECONDITION before the first reset.
+  virtual absl::StatusOr<Picture> Render(int row) const = 0;
 };
 
 struct VectorOptions {

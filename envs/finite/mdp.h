@@ -12,6 +12,7 @@
 namespace rlserve {
 
 struct ControlGrid;
+struct StateMap;
 
 // How far from 1 a client's probabilities may sum: enough for those that were once float32.
 inline constexpr double kSumTolerance = 1e-6;
@@ -67,6 +68,8 @@ struct FiniteModel {
   Mdp mdp;
   Batch observations;  // A row per state. Different states may look alike.
   Masks masks;         // A row per state, if the environment is masked.
+  // Read it through MapStates, which has defaults.
+  std::shared_ptr<const StateMap> map = nullptr;
 };
 
 }  // namespace rlserve

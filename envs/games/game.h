@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "core/picture.h"
 #include "core/random.h"
 #include "core/space.h"
 
@@ -81,6 +82,8 @@ class Position {
   virtual void Observe(int seat, std::span<uint8_t> view) const = 0;
   // For a terminal, with the names of the moves around a board.
   virtual std::string ToString() const = 0;
+  // What `seat` may see, and no more. On its turn, the picture offers its legal moves.
+  virtual Picture Draw(int seat) const = 0;
 
   // While the game is not over: a legal move, uniformly, except that a game may leave out those
   // that keep random play from ending sensibly, such as filling one's own eye.

@@ -64,6 +64,8 @@ struct Match : Dynamics {
     observations.infos[row] = state.seat;
   }
 
+  Picture Draw(const State& state) const { return state.position->Draw(state.seat); }
+
   bool Valid(const State& state, bool live) const {
     if (state.seat < 0 || state.seat >= game->spec().seats) return false;
     if (seat && state.seat != *seat) return false;

@@ -14,9 +14,9 @@
 //     std::string ToString(const State&) const;
 //   };
 //
-// Rules may also have Position's LegalMoves, RandomMove, PlayOut, WinningMove and Owners, each with
-// the state as its first argument, and Game's MoveName. The first four are called only while the
-// game is not over. Those left out are derived from the rest.
+// Rules may also have Position's LegalMoves, RandomMove, PlayOut, WinningMove, Owners and Draw,
+// each with the state as its first argument, and Game's MoveName. The first four are called only
+// while the game is not over. Those left out are derived from the rest.
 #pragma once
 
 #include <algorithm>
@@ -28,6 +28,7 @@
 #include <utility>
 #include <vector>
 
+#include "envs/drawing/generic.h"
 #include "envs/games/game.h"
 
 namespace rlserve {
@@ -111,6 +112,14 @@ class GameOf<Rules>::PositionOf final : public Position {
   }
 
   std::string ToString() const override { return rules().ToString(state_); }
+
+  Picture Draw(int seat) const override {
+    if constexpr (requires { &Rules::Draw; }) {
+      return rules().Draw(state_, seat);
+    } else {
+      return DrawView(spec(), *this, seat);
+    }
+  }
 
   Move RandomMove(Random& random) const override {
     if constexpr (requires { &Rules::RandomMove; }) {

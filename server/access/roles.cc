@@ -24,7 +24,9 @@ constexpr std::pair<absl::string_view, Role> kMethods[] = {
     {"/rlserve.v1.EnvService/StreamEnv", kClient},
     {"/rlserve.v1.EnvService/Snapshot", kClient},
     {"/rlserve.v1.EnvService/Restore", kClient},
+    {"/rlserve.v1.EnvService/Render", kClient},
     {"/rlserve.v1.EnvService/CloseEnv", kClient},
+    {"/dm_env_rpc.v1.Environment/Process", kClient},
 
     {"/rlserve.v1.AgentService/ListAlgorithms", kObserver},
     {"/rlserve.v1.AgentService/ListAgents", kObserver},

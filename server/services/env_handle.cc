@@ -36,6 +36,7 @@ v1::EnvSpec ToProto(const EnvSpec& spec) {
   message.set_max_episode_steps(spec.max_episode_steps);
   if (spec.pass_mark) message.set_pass_mark(*spec.pass_mark);
   message.mutable_info_keys()->Assign(spec.info_keys.begin(), spec.info_keys.end());
+  message.set_frames_per_second(spec.frames_per_second);
   return message;
 }
 
@@ -70,6 +71,7 @@ EnvHandle::EnvHandle(const v1::CreateEnvRequest& request, EnvSpec spec,
       spec_(std::move(spec)),
       options_(options),
       form_(request.form()),
+      max_reply_bytes_(request.max_reply_bytes()),
       envs_(std::move(envs)),
       counters_(counters.envs[spec_.id]),
       counted_handle_(counters.env_handles),
@@ -137,6 +139,32 @@ absl::Status EnvHandle::Snapshot(const v1::SnapshotRequest&, v1::SnapshotRespons
 absl::Status EnvHandle::Restore(const v1::RestoreRequest& request, v1::RestoreResponse& response) {
   RETURN_IF_ERROR(envs_->Restore(request.snapshot(), timestep_.observations));
   Send(timestep_.observations, *response.mutable_observations());
+  return absl::OkStatus();
+}
+
+absl::Status EnvHandle::Render(const v1::RenderRequest& request, v1::RenderResponse& response) {
+  constexpr int kMostPictures = 256;
+  constexpr int64_t kBytesAroundPicture = 8;
+  if (request.envs_size() > kMostPictures) {
+    return TooLarge("envs has ", request.envs_size(), " entries, but one call draws at most ",
+                    kMostPictures);
+  }
+  std::vector<int> rows(request.envs().begin(), request.envs().end());
+  if (rows.empty()) rows = {0};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= 0 && rows[i] < size()) continue;
+    return Invalid("envs[", i, "] is ", rows[i], ", but the handle has 0 to ", size() - 1);
+  }
+  int64_t room =
+      std::min(max_reply_bytes_ == 0 ? kGrpcReplyBytes : max_reply_bytes_, kGrpcReplyBytes);
+  for (const int row : rows) {
+    ASSIGN_OR_RETURN(const Picture picture, envs_->Render(row));
+    v1::Picture message = PictureToProto(picture);
+    room -= static_cast<int64_t>(message.ByteSizeLong()) + kBytesAroundPicture;
+    if (room < 0 && !response.pictures().empty()) break;
+    *response.add_pictures() = std::move(message);
+  }
+  last_used_ = Clock::now();
   return absl::OkStatus();
 }
 

@@ -34,6 +34,7 @@ class EnvHandle {
   absl::Status Step(const v1::StepRequest& request, v1::StepResponse& response);
   absl::Status Snapshot(const v1::SnapshotRequest& request, v1::SnapshotResponse& response);
   absl::Status Restore(const v1::RestoreRequest& request, v1::RestoreResponse& response);
+  absl::Status Render(const v1::RenderRequest& request, v1::RenderResponse& response);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -55,6 +56,7 @@ class EnvHandle {
   const EnvSpec spec_;
   const VectorOptions options_;
   const v1::TensorForm form_;
+  const int64_t max_reply_bytes_;
   const std::unique_ptr<VectorEnv> envs_;
   EnvCounters& counters_;
   const Contribution counted_handle_;

@@ -70,6 +70,11 @@ class EnvService final : public Service,
     return Forward(context, "EnvService/Restore", &EnvHandle::Restore, *request, *response);
   }
 
+  grpc::Status Render(ServerContext* context, const v1::RenderRequest* request,
+                      v1::RenderResponse* response) override {
+    return Forward(context, "EnvService/Render", &EnvHandle::Render, *request, *response);
+  }
+
   grpc::Status CloseEnv(ServerContext* context, const v1::CloseEnvRequest* request,
                         v1::CloseEnvResponse*) override {
     return Answer(host_, *context, "EnvService/CloseEnv",

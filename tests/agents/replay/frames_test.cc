@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kSide = 24, kPixels = kSide * kSide, kStack = 4;
 
-Space Picture(std::vector<int64_t> shape, DType dtype = DType::kUint8) {
+Space Pixels(std::vector<int64_t> shape, DType dtype = DType::kUint8) {
   const size_t size = std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
   return Space::Box(std::vector(size, 0.0), std::vector(size, 255.0), dtype, std::move(shape));
 }
@@ -22,8 +22,8 @@ struct Film {
        DType dtype = DType::kUint8)
       : channels_last(channels_last),
         spaces{Space::Tuple({Space::Discrete(1000),
-                             channels_last ? Picture({kSide, kSide, kStack}, dtype)
-                                           : Picture({kStack, kSide, kSide}, dtype),
+                             channels_last ? Pixels({kSide, kSide, kStack}, dtype)
+                                           : Pixels({kStack, kSide, kSide}, dtype),
                              Space::Discrete(1000)}),
                Space::Discrete(3)},
         replay(Must(Replay::Make(spaces, capacity, max_bytes))),

@@ -14,12 +14,13 @@ _sym_db = _symbol_database.Default()
 
 from rlserve.v1 import env_pb2 as rlserve_dot_v1_dot_env__pb2
 from rlserve.v1 import error_pb2 as rlserve_dot_v1_dot_error__pb2
+from rlserve.v1 import picture_pb2 as rlserve_dot_v1_dot_picture__pb2
 from rlserve.v1 import settings_pb2 as rlserve_dot_v1_dot_settings__pb2
 from rlserve.v1 import space_pb2 as rlserve_dot_v1_dot_space__pb2
 from rlserve.v1 import tensor_pb2 as rlserve_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crlserve/v1/env_service.proto\x12\nrlserve.v1\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\x1a\x19rlserve/v1/settings.proto\x1a\x16rlserve/v1/space.proto\x1a\x17rlserve/v1/tensor.proto\"\xd0\x01\n\x07\x45nvSpec\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x11observation_space\x18\x02 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\'\n\x0c\x61\x63tion_space\x18\x03 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\x0e\n\x06masked\x18\x04 \x01(\x08\x12\x19\n\x11max_episode_steps\x18\x05 \x01(\x05\x12\x16\n\tpass_mark\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tinfo_keys\x18\x07 \x03(\tB\x0c\n\n_pass_mark\"x\n\x0cObservations\x12\"\n\x06leaves\x18\x01 \x03(\x0b\x32\x12.rlserve.v1.Tensor\x12!\n\x05masks\x18\x02 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12!\n\x05infos\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\"\x11\n\x0fListEnvsRequest\"\xab\x01\n\x10ListEnvsResponse\x12\x30\n\x04\x65nvs\x18\x01 \x03(\x0b\x32\".rlserve.v1.ListEnvsResponse.Entry\x1a\x65\n\x05\x45ntry\x12!\n\x04spec\x18\x01 \x01(\x0b\x32\x13.rlserve.v1.EnvSpec\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x03(\x0b\x32\x17.rlserve.v1.SettingInfo\"\xcb\x01\n\x10\x43reateEnvRequest\x12\"\n\x03\x65nv\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x10\n\x08num_envs\x18\x02 \x01(\x05\x12,\n\tautoreset\x18\x03 \x01(\x0e\x32\x19.rlserve.v1.AutoresetMode\x12$\n\x04\x66orm\x18\x04 \x01(\x0e\x32\x16.rlserve.v1.TensorForm\x12\x17\n\x0fmax_reply_bytes\x18\x05 \x01(\x03\x12\x14\n\x0cidle_seconds\x18\x06 \x01(\x01\"X\n\x11\x43reateEnvResponse\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12!\n\x04spec\x18\x02 \x01(\x0b\x32\x13.rlserve.v1.EnvSpec\x12\x10\n\x08num_envs\x18\x03 \x01(\x05\"\xe5\x01\n\x0cResetRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x1f\n\x05seeds\x18\x03 \x03(\x0b\x32\x10.rlserve.v1.Seed\x12 \n\x04only\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x36\n\x07options\x18\x05 \x03(\x0b\x32%.rlserve.v1.ResetRequest.OptionsEntry\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_seed\"$\n\x04Seed\x12\x12\n\x05value\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\x08\n\x06_value\"?\n\rResetResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\"B\n\x0bStepRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12#\n\x07\x61\x63tions\x18\x02 \x03(\x0b\x32\x12.rlserve.v1.Tensor\"\xe8\x01\n\x0cStepResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\x12#\n\x07rewards\x18\x02 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12&\n\nterminated\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12%\n\ttruncated\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x34\n\x12\x66inal_observations\x18\x05 \x01(\x0b\x32\x18.rlserve.v1.Observations\"\x9e\x01\n\x10StreamEnvRequest\x12.\n\x06\x63reate\x18\x01 \x01(\x0b\x32\x1c.rlserve.v1.CreateEnvRequestH\x00\x12)\n\x05reset\x18\x02 \x01(\x0b\x32\x18.rlserve.v1.ResetRequestH\x00\x12\'\n\x04step\x18\x03 \x01(\x0b\x32\x17.rlserve.v1.StepRequestH\x00\x42\x06\n\x04\x63\x61ll\"\xc8\x01\n\x11StreamEnvResponse\x12/\n\x06\x63reate\x18\x01 \x01(\x0b\x32\x1d.rlserve.v1.CreateEnvResponseH\x00\x12*\n\x05reset\x18\x02 \x01(\x0b\x32\x19.rlserve.v1.ResetResponseH\x00\x12(\n\x04step\x18\x03 \x01(\x0b\x32\x18.rlserve.v1.StepResponseH\x00\x12\"\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x11.rlserve.v1.ErrorH\x00\x42\x08\n\x06result\"!\n\x0fSnapshotRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\"$\n\x10SnapshotResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x0c\"2\n\x0eRestoreRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x10\n\x08snapshot\x18\x02 \x01(\x0c\"A\n\x0fRestoreResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\"!\n\x0f\x43loseEnvRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\"\x12\n\x10\x43loseEnvResponse*\x88\x01\n\rAutoresetMode\x12\x1e\n\x1a\x41UTORESET_MODE_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x41UTORESET_MODE_NEXT_STEP\x10\x01\x12\x1c\n\x18\x41UTORESET_MODE_SAME_STEP\x10\x02\x12\x1b\n\x17\x41UTORESET_MODE_DISABLED\x10\x03\x32\xb6\x04\n\nEnvService\x12\x45\n\x08ListEnvs\x12\x1b.rlserve.v1.ListEnvsRequest\x1a\x1c.rlserve.v1.ListEnvsResponse\x12H\n\tCreateEnv\x12\x1c.rlserve.v1.CreateEnvRequest\x1a\x1d.rlserve.v1.CreateEnvResponse\x12<\n\x05Reset\x12\x18.rlserve.v1.ResetRequest\x1a\x19.rlserve.v1.ResetResponse\x12\x39\n\x04Step\x12\x17.rlserve.v1.StepRequest\x1a\x18.rlserve.v1.StepResponse\x12L\n\tStreamEnv\x12\x1c.rlserve.v1.StreamEnvRequest\x1a\x1d.rlserve.v1.StreamEnvResponse(\x01\x30\x01\x12\x45\n\x08Snapshot\x12\x1b.rlserve.v1.SnapshotRequest\x1a\x1c.rlserve.v1.SnapshotResponse\x12\x42\n\x07Restore\x12\x1a.rlserve.v1.RestoreRequest\x1a\x1b.rlserve.v1.RestoreResponse\x12\x45\n\x08\x43loseEnv\x12\x1b.rlserve.v1.CloseEnvRequest\x1a\x1c.rlserve.v1.CloseEnvResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1crlserve/v1/env_service.proto\x12\nrlserve.v1\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\x1a\x18rlserve/v1/picture.proto\x1a\x19rlserve/v1/settings.proto\x1a\x16rlserve/v1/space.proto\x1a\x17rlserve/v1/tensor.proto\"\xeb\x01\n\x07\x45nvSpec\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x11observation_space\x18\x02 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\'\n\x0c\x61\x63tion_space\x18\x03 \x01(\x0b\x32\x11.rlserve.v1.Space\x12\x0e\n\x06masked\x18\x04 \x01(\x08\x12\x19\n\x11max_episode_steps\x18\x05 \x01(\x05\x12\x16\n\tpass_mark\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tinfo_keys\x18\x07 \x03(\t\x12\x19\n\x11\x66rames_per_second\x18\x08 \x01(\x05\x42\x0c\n\n_pass_mark\"x\n\x0cObservations\x12\"\n\x06leaves\x18\x01 \x03(\x0b\x32\x12.rlserve.v1.Tensor\x12!\n\x05masks\x18\x02 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12!\n\x05infos\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\"\x11\n\x0fListEnvsRequest\"\xab\x01\n\x10ListEnvsResponse\x12\x30\n\x04\x65nvs\x18\x01 \x03(\x0b\x32\".rlserve.v1.ListEnvsResponse.Entry\x1a\x65\n\x05\x45ntry\x12!\n\x04spec\x18\x01 \x01(\x0b\x32\x13.rlserve.v1.EnvSpec\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x03(\x0b\x32\x17.rlserve.v1.SettingInfo\"\xcb\x01\n\x10\x43reateEnvRequest\x12\"\n\x03\x65nv\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x10\n\x08num_envs\x18\x02 \x01(\x05\x12,\n\tautoreset\x18\x03 \x01(\x0e\x32\x19.rlserve.v1.AutoresetMode\x12$\n\x04\x66orm\x18\x04 \x01(\x0e\x32\x16.rlserve.v1.TensorForm\x12\x17\n\x0fmax_reply_bytes\x18\x05 \x01(\x03\x12\x14\n\x0cidle_seconds\x18\x06 \x01(\x01\"X\n\x11\x43reateEnvResponse\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12!\n\x04spec\x18\x02 \x01(\x0b\x32\x13.rlserve.v1.EnvSpec\x12\x10\n\x08num_envs\x18\x03 \x01(\x05\"\xe5\x01\n\x0cResetRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x1f\n\x05seeds\x18\x03 \x03(\x0b\x32\x10.rlserve.v1.Seed\x12 \n\x04only\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x36\n\x07options\x18\x05 \x03(\x0b\x32%.rlserve.v1.ResetRequest.OptionsEntry\x1a.\n\x0cOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x07\n\x05_seed\"$\n\x04Seed\x12\x12\n\x05value\x18\x01 \x01(\x04H\x00\x88\x01\x01\x42\x08\n\x06_value\"?\n\rResetResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\"B\n\x0bStepRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12#\n\x07\x61\x63tions\x18\x02 \x03(\x0b\x32\x12.rlserve.v1.Tensor\"\xe8\x01\n\x0cStepResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\x12#\n\x07rewards\x18\x02 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12&\n\nterminated\x18\x03 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12%\n\ttruncated\x18\x04 \x01(\x0b\x32\x12.rlserve.v1.Tensor\x12\x34\n\x12\x66inal_observations\x18\x05 \x01(\x0b\x32\x18.rlserve.v1.Observations\"\x9e\x01\n\x10StreamEnvRequest\x12.\n\x06\x63reate\x18\x01 \x01(\x0b\x32\x1c.rlserve.v1.CreateEnvRequestH\x00\x12)\n\x05reset\x18\x02 \x01(\x0b\x32\x18.rlserve.v1.ResetRequestH\x00\x12\'\n\x04step\x18\x03 \x01(\x0b\x32\x17.rlserve.v1.StepRequestH\x00\x42\x06\n\x04\x63\x61ll\"\xc8\x01\n\x11StreamEnvResponse\x12/\n\x06\x63reate\x18\x01 \x01(\x0b\x32\x1d.rlserve.v1.CreateEnvResponseH\x00\x12*\n\x05reset\x18\x02 \x01(\x0b\x32\x19.rlserve.v1.ResetResponseH\x00\x12(\n\x04step\x18\x03 \x01(\x0b\x32\x18.rlserve.v1.StepResponseH\x00\x12\"\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x11.rlserve.v1.ErrorH\x00\x42\x08\n\x06result\"!\n\x0fSnapshotRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\"$\n\x10SnapshotResponse\x12\x10\n\x08snapshot\x18\x01 \x01(\x0c\"2\n\x0eRestoreRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x10\n\x08snapshot\x18\x02 \x01(\x0c\"A\n\x0fRestoreResponse\x12.\n\x0cobservations\x18\x01 \x01(\x0b\x32\x18.rlserve.v1.Observations\"-\n\rRenderRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\x12\x0c\n\x04\x65nvs\x18\x02 \x03(\x05\"7\n\x0eRenderResponse\x12%\n\x08pictures\x18\x01 \x03(\x0b\x32\x13.rlserve.v1.Picture\"!\n\x0f\x43loseEnvRequest\x12\x0e\n\x06handle\x18\x01 \x01(\t\"\x12\n\x10\x43loseEnvResponse*\x88\x01\n\rAutoresetMode\x12\x1e\n\x1a\x41UTORESET_MODE_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x41UTORESET_MODE_NEXT_STEP\x10\x01\x12\x1c\n\x18\x41UTORESET_MODE_SAME_STEP\x10\x02\x12\x1b\n\x17\x41UTORESET_MODE_DISABLED\x10\x03\x32\xf7\x04\n\nEnvService\x12\x45\n\x08ListEnvs\x12\x1b.rlserve.v1.ListEnvsRequest\x1a\x1c.rlserve.v1.ListEnvsResponse\x12H\n\tCreateEnv\x12\x1c.rlserve.v1.CreateEnvRequest\x1a\x1d.rlserve.v1.CreateEnvResponse\x12<\n\x05Reset\x12\x18.rlserve.v1.ResetRequest\x1a\x19.rlserve.v1.ResetResponse\x12\x39\n\x04Step\x12\x17.rlserve.v1.StepRequest\x1a\x18.rlserve.v1.StepResponse\x12L\n\tStreamEnv\x12\x1c.rlserve.v1.StreamEnvRequest\x1a\x1d.rlserve.v1.StreamEnvResponse(\x01\x30\x01\x12\x45\n\x08Snapshot\x12\x1b.rlserve.v1.SnapshotRequest\x1a\x1c.rlserve.v1.SnapshotResponse\x12\x42\n\x07Restore\x12\x1a.rlserve.v1.RestoreRequest\x1a\x1b.rlserve.v1.RestoreResponse\x12?\n\x06Render\x12\x19.rlserve.v1.RenderRequest\x1a\x1a.rlserve.v1.RenderResponse\x12\x45\n\x08\x43loseEnv\x12\x1b.rlserve.v1.CloseEnvRequest\x1a\x1c.rlserve.v1.CloseEnvResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,50 +29,54 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_RESETREQUEST_OPTIONSENTRY']._options = None
   _globals['_RESETREQUEST_OPTIONSENTRY']._serialized_options = b'8\001'
-  _globals['_AUTORESETMODE']._serialized_start=2238
-  _globals['_AUTORESETMODE']._serialized_end=2374
-  _globals['_ENVSPEC']._serialized_start=167
-  _globals['_ENVSPEC']._serialized_end=375
-  _globals['_OBSERVATIONS']._serialized_start=377
-  _globals['_OBSERVATIONS']._serialized_end=497
-  _globals['_LISTENVSREQUEST']._serialized_start=499
-  _globals['_LISTENVSREQUEST']._serialized_end=516
-  _globals['_LISTENVSRESPONSE']._serialized_start=519
-  _globals['_LISTENVSRESPONSE']._serialized_end=690
-  _globals['_LISTENVSRESPONSE_ENTRY']._serialized_start=589
-  _globals['_LISTENVSRESPONSE_ENTRY']._serialized_end=690
-  _globals['_CREATEENVREQUEST']._serialized_start=693
-  _globals['_CREATEENVREQUEST']._serialized_end=896
-  _globals['_CREATEENVRESPONSE']._serialized_start=898
-  _globals['_CREATEENVRESPONSE']._serialized_end=986
-  _globals['_RESETREQUEST']._serialized_start=989
-  _globals['_RESETREQUEST']._serialized_end=1218
-  _globals['_RESETREQUEST_OPTIONSENTRY']._serialized_start=1163
-  _globals['_RESETREQUEST_OPTIONSENTRY']._serialized_end=1209
-  _globals['_SEED']._serialized_start=1220
-  _globals['_SEED']._serialized_end=1256
-  _globals['_RESETRESPONSE']._serialized_start=1258
-  _globals['_RESETRESPONSE']._serialized_end=1321
-  _globals['_STEPREQUEST']._serialized_start=1323
-  _globals['_STEPREQUEST']._serialized_end=1389
-  _globals['_STEPRESPONSE']._serialized_start=1392
-  _globals['_STEPRESPONSE']._serialized_end=1624
-  _globals['_STREAMENVREQUEST']._serialized_start=1627
-  _globals['_STREAMENVREQUEST']._serialized_end=1785
-  _globals['_STREAMENVRESPONSE']._serialized_start=1788
-  _globals['_STREAMENVRESPONSE']._serialized_end=1988
-  _globals['_SNAPSHOTREQUEST']._serialized_start=1990
-  _globals['_SNAPSHOTREQUEST']._serialized_end=2023
-  _globals['_SNAPSHOTRESPONSE']._serialized_start=2025
-  _globals['_SNAPSHOTRESPONSE']._serialized_end=2061
-  _globals['_RESTOREREQUEST']._serialized_start=2063
-  _globals['_RESTOREREQUEST']._serialized_end=2113
-  _globals['_RESTORERESPONSE']._serialized_start=2115
-  _globals['_RESTORERESPONSE']._serialized_end=2180
-  _globals['_CLOSEENVREQUEST']._serialized_start=2182
-  _globals['_CLOSEENVREQUEST']._serialized_end=2215
-  _globals['_CLOSEENVRESPONSE']._serialized_start=2217
-  _globals['_CLOSEENVRESPONSE']._serialized_end=2235
-  _globals['_ENVSERVICE']._serialized_start=2377
-  _globals['_ENVSERVICE']._serialized_end=2943
+  _globals['_AUTORESETMODE']._serialized_start=2395
+  _globals['_AUTORESETMODE']._serialized_end=2531
+  _globals['_ENVSPEC']._serialized_start=193
+  _globals['_ENVSPEC']._serialized_end=428
+  _globals['_OBSERVATIONS']._serialized_start=430
+  _globals['_OBSERVATIONS']._serialized_end=550
+  _globals['_LISTENVSREQUEST']._serialized_start=552
+  _globals['_LISTENVSREQUEST']._serialized_end=569
+  _globals['_LISTENVSRESPONSE']._serialized_start=572
+  _globals['_LISTENVSRESPONSE']._serialized_end=743
+  _globals['_LISTENVSRESPONSE_ENTRY']._serialized_start=642
+  _globals['_LISTENVSRESPONSE_ENTRY']._serialized_end=743
+  _globals['_CREATEENVREQUEST']._serialized_start=746
+  _globals['_CREATEENVREQUEST']._serialized_end=949
+  _globals['_CREATEENVRESPONSE']._serialized_start=951
+  _globals['_CREATEENVRESPONSE']._serialized_end=1039
+  _globals['_RESETREQUEST']._serialized_start=1042
+  _globals['_RESETREQUEST']._serialized_end=1271
+  _globals['_RESETREQUEST_OPTIONSENTRY']._serialized_start=1216
+  _globals['_RESETREQUEST_OPTIONSENTRY']._serialized_end=1262
+  _globals['_SEED']._serialized_start=1273
+  _globals['_SEED']._serialized_end=1309
+  _globals['_RESETRESPONSE']._serialized_start=1311
+  _globals['_RESETRESPONSE']._serialized_end=1374
+  _globals['_STEPREQUEST']._serialized_start=1376
+  _globals['_STEPREQUEST']._serialized_end=1442
+  _globals['_STEPRESPONSE']._serialized_start=1445
+  _globals['_STEPRESPONSE']._serialized_end=1677
+  _globals['_STREAMENVREQUEST']._serialized_start=1680
+  _globals['_STREAMENVREQUEST']._serialized_end=1838
+  _globals['_STREAMENVRESPONSE']._serialized_start=1841
+  _globals['_STREAMENVRESPONSE']._serialized_end=2041
+  _globals['_SNAPSHOTREQUEST']._serialized_start=2043
+  _globals['_SNAPSHOTREQUEST']._serialized_end=2076
+  _globals['_SNAPSHOTRESPONSE']._serialized_start=2078
+  _globals['_SNAPSHOTRESPONSE']._serialized_end=2114
+  _globals['_RESTOREREQUEST']._serialized_start=2116
+  _globals['_RESTOREREQUEST']._serialized_end=2166
+  _globals['_RESTORERESPONSE']._serialized_start=2168
+  _globals['_RESTORERESPONSE']._serialized_end=2233
+  _globals['_RENDERREQUEST']._serialized_start=2235
+  _globals['_RENDERREQUEST']._serialized_end=2280
+  _globals['_RENDERRESPONSE']._serialized_start=2282
+  _globals['_RENDERRESPONSE']._serialized_end=2337
+  _globals['_CLOSEENVREQUEST']._serialized_start=2339
+  _globals['_CLOSEENVREQUEST']._serialized_end=2372
+  _globals['_CLOSEENVRESPONSE']._serialized_start=2374
+  _globals['_CLOSEENVRESPONSE']._serialized_end=2392
+  _globals['_ENVSERVICE']._serialized_start=2534
+  _globals['_ENVSERVICE']._serialized_end=3165
 # @@protoc_insertion_point(module_scope)

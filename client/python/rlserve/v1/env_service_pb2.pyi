@@ -1,5 +1,6 @@
 from rlserve.v1 import env_pb2 as _env_pb2
 from rlserve.v1 import error_pb2 as _error_pb2
+from rlserve.v1 import picture_pb2 as _picture_pb2
 from rlserve.v1 import settings_pb2 as _settings_pb2
 from rlserve.v1 import space_pb2 as _space_pb2
 from rlserve.v1 import tensor_pb2 as _tensor_pb2
@@ -23,7 +24,7 @@ AUTORESET_MODE_SAME_STEP: AutoresetMode
 AUTORESET_MODE_DISABLED: AutoresetMode
 
 class EnvSpec(_message.Message):
-    __slots__ = ("id", "observation_space", "action_space", "masked", "max_episode_steps", "pass_mark", "info_keys")
+    __slots__ = ("id", "observation_space", "action_space", "masked", "max_episode_steps", "pass_mark", "info_keys", "frames_per_second")
     ID_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_SPACE_FIELD_NUMBER: _ClassVar[int]
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +32,7 @@ class EnvSpec(_message.Message):
     MAX_EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
     PASS_MARK_FIELD_NUMBER: _ClassVar[int]
     INFO_KEYS_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     id: str
     observation_space: _space_pb2.Space
     action_space: _space_pb2.Space
@@ -38,7 +40,8 @@ class EnvSpec(_message.Message):
     max_episode_steps: int
     pass_mark: float
     info_keys: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., masked: bool = ..., max_episode_steps: _Optional[int] = ..., pass_mark: _Optional[float] = ..., info_keys: _Optional[_Iterable[str]] = ...) -> None: ...
+    frames_per_second: int
+    def __init__(self, id: _Optional[str] = ..., observation_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_space_pb2.Space, _Mapping]] = ..., masked: bool = ..., max_episode_steps: _Optional[int] = ..., pass_mark: _Optional[float] = ..., info_keys: _Optional[_Iterable[str]] = ..., frames_per_second: _Optional[int] = ...) -> None: ...
 
 class Observations(_message.Message):
     __slots__ = ("leaves", "masks", "infos")
@@ -197,6 +200,20 @@ class RestoreResponse(_message.Message):
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     observations: Observations
     def __init__(self, observations: _Optional[_Union[Observations, _Mapping]] = ...) -> None: ...
+
+class RenderRequest(_message.Message):
+    __slots__ = ("handle", "envs")
+    HANDLE_FIELD_NUMBER: _ClassVar[int]
+    ENVS_FIELD_NUMBER: _ClassVar[int]
+    handle: str
+    envs: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, handle: _Optional[str] = ..., envs: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class RenderResponse(_message.Message):
+    __slots__ = ("pictures",)
+    PICTURES_FIELD_NUMBER: _ClassVar[int]
+    pictures: _containers.RepeatedCompositeFieldContainer[_picture_pb2.Picture]
+    def __init__(self, pictures: _Optional[_Iterable[_Union[_picture_pb2.Picture, _Mapping]]] = ...) -> None: ...
 
 class CloseEnvRequest(_message.Message):
     __slots__ = ("handle",)

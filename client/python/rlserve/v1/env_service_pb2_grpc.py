@@ -51,6 +51,11 @@ class EnvServiceStub(object):
                 request_serializer=rlserve_dot_v1_dot_env__service__pb2.RestoreRequest.SerializeToString,
                 response_deserializer=rlserve_dot_v1_dot_env__service__pb2.RestoreResponse.FromString,
                 )
+        self.Render = channel.unary_unary(
+                '/rlserve.v1.EnvService/Render',
+                request_serializer=rlserve_dot_v1_dot_env__service__pb2.RenderRequest.SerializeToString,
+                response_deserializer=rlserve_dot_v1_dot_env__service__pb2.RenderResponse.FromString,
+                )
         self.CloseEnv = channel.unary_unary(
                 '/rlserve.v1.EnvService/CloseEnv',
                 request_serializer=rlserve_dot_v1_dot_env__service__pb2.CloseEnvRequest.SerializeToString,
@@ -113,6 +118,13 @@ class EnvServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Render(self, request, context):
+        """Draws some environments of a handle as they stand.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CloseEnv(self, request, context):
         """Frees a handle.
         """
@@ -157,6 +169,11 @@ def add_EnvServiceServicer_to_server(servicer, server):
                     servicer.Restore,
                     request_deserializer=rlserve_dot_v1_dot_env__service__pb2.RestoreRequest.FromString,
                     response_serializer=rlserve_dot_v1_dot_env__service__pb2.RestoreResponse.SerializeToString,
+            ),
+            'Render': grpc.unary_unary_rpc_method_handler(
+                    servicer.Render,
+                    request_deserializer=rlserve_dot_v1_dot_env__service__pb2.RenderRequest.FromString,
+                    response_serializer=rlserve_dot_v1_dot_env__service__pb2.RenderResponse.SerializeToString,
             ),
             'CloseEnv': grpc.unary_unary_rpc_method_handler(
                     servicer.CloseEnv,
@@ -291,6 +308,23 @@ class EnvService(object):
         return grpc.experimental.unary_unary(request, target, '/rlserve.v1.EnvService/Restore',
             rlserve_dot_v1_dot_env__service__pb2.RestoreRequest.SerializeToString,
             rlserve_dot_v1_dot_env__service__pb2.RestoreResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Render(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/rlserve.v1.EnvService/Render',
+            rlserve_dot_v1_dot_env__service__pb2.RenderRequest.SerializeToString,
+            rlserve_dot_v1_dot_env__service__pb2.RenderResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
