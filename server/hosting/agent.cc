@@ -222,15 +222,16 @@ std::shared_ptr<Policy> Agent::Freeze(bool greedy) {
   return served ? served : state_->inbox.learner().Freeze();
 }
 
-absl::StatusOr<std::vector<HistoryPoint>> Agent::History() {
+absl::StatusOr<std::vector<HistoryPoint>> Agent::History(int64_t from) {
   const absl::MutexLock folder_lock(&folder_mutex_);
   std::vector<HistoryPoint> points;
   if (folder_lock_) {
-    ASSIGN_OR_RETURN(points, ReadHistory(folder_.path));
+    ASSIGN_OR_RETURN(points, ReadHistory(folder_.path, from));
   }
   const std::unique_lock lock = Queue();
   for (const HistoryPoint& point : state_->inbox.history()) {
     while (!points.empty() && points.back().transitions > point.transitions) points.pop_back();
+    if (point.transitions < from) continue;
     if (points.empty() || points.back().transitions < point.transitions) points.push_back(point);
     for (const auto& [key, value] : point.values) points.back().values[key] = value;
   }

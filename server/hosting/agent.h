@@ -158,7 +158,8 @@ class Agent {
   // Its progress, without spaces and settings. The counts include every call that has returned;
   // while it is learning, the statistics are a few milliseconds old.
   v1::AgentInfo Summary();
-  absl::StatusOr<std::vector<HistoryPoint>> History();
+  // The points whose count of transitions is at least `from`.
+  absl::StatusOr<std::vector<HistoryPoint>> History(int64_t from = 0);
   // Lets `use` at the files in its folder, with no save or deletion meanwhile. Not while locked.
   absl::Status UseFolder(absl::FunctionRef<absl::Status(const std::filesystem::path&)> use);
 

@@ -133,12 +133,14 @@ std::vector<std::shared_ptr<Agent>> Agents::Loaded() const {
   return agents;
 }
 
-absl::StatusOr<v1::AgentInfo> Agents::Summary(const std::string& name) {
+absl::StatusOr<v1::AgentInfo> Agents::Summary(const std::string& name, bool relearn) {
   if (const std::shared_ptr<Agent> agent = FindLoaded(name)) return agent->Summary();
   const Folder folder = workshop_.store.FolderOf(name);
   const absl::StatusOr<Checkpoint> stored = Checkpoints::Peek(folder);
-  if (!stored.ok() || stored->manifest.unfinished ||
-      Journal::Passes(folder, stored->manifest.position)) {
+  if (!relearn) {
+    RETURN_IF_ERROR(stored.status());
+  } else if (!stored.ok() || stored->manifest.unfinished ||
+             Journal::Passes(folder, stored->manifest.position)) {
     const absl::StatusOr<std::shared_ptr<Agent>> agent = Find(name);
     if (agent.ok()) return (*agent)->Summary();
     // One that is in use elsewhere, or that there is no memory for, is shown as it was saved.
@@ -150,14 +152,19 @@ absl::StatusOr<v1::AgentInfo> Agents::Summary(const std::string& name) {
   return info;
 }
 
+v1::AgentInfo Agents::Summarize(const std::string& name, bool relearn) {
+  const absl::StatusOr<v1::AgentInfo> summary = Summary(name, relearn);
+  v1::AgentInfo info = summary.value_or(v1::AgentInfo());
+  if (!summary.ok()) *info.mutable_failure() = StatusToProto(summary.status());
+  // The folder may have been renamed.
+  info.set_name(name);
+  return info;
+}
+
 std::vector<v1::AgentInfo> Agents::Summaries() {
   std::vector<v1::AgentInfo> summaries;
   for (const std::string& name : workshop_.store.Names()) {
-    const absl::StatusOr<v1::AgentInfo> summary = Summary(name);
-    v1::AgentInfo& info = summaries.emplace_back(summary.value_or(v1::AgentInfo()));
-    if (!summary.ok()) *info.mutable_failure() = StatusToProto(summary.status());
-    // The folder may have been renamed.
-    info.set_name(name);
+    summaries.push_back(Summarize(name, /*relearn=*/true));
   }
   return summaries;
 }

@@ -24,12 +24,17 @@ class Agents {
   absl::StatusOr<std::shared_ptr<Agent>> Create(const std::string& name, Blueprint blueprint,
                                                 const Primer& prime = nullptr);
   absl::StatusOr<std::shared_ptr<Agent>> Find(const std::string& name);
+  // Null unless it is loaded already.
+  std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
   // It also deletes an agent that cannot be loaded.
   absl::Status Delete(const std::string& name);
 
   std::vector<std::shared_ptr<Agent>> Loaded() const;
   // Of every stored agent. It loads only those that have experience to relearn.
   std::vector<v1::AgentInfo> Summaries();
+  // Of one of the store's names. Unless it may `relearn`, it loads nothing, and shows an agent that
+  // is not loaded as it was last saved.
+  v1::AgentInfo Summarize(const std::string& name, bool relearn);
 
   // Agent::BeginClosing for them all, and for any that is loaded later.
   void BeginClosing();
@@ -49,8 +54,7 @@ class Agents {
                                                      const Primer& prime);
   // Refuses one agent too many.
   absl::Status CountCreation();
-  std::shared_ptr<Agent> FindLoaded(const std::string& name) const;
-  absl::StatusOr<v1::AgentInfo> Summary(const std::string& name);
+  absl::StatusOr<v1::AgentInfo> Summary(const std::string& name, bool relearn);
 
   const Workshop workshop_;
   Counter creations_ = 0;  // Under way.

@@ -1,6 +1,9 @@
 // Everything that the services act on.
 #pragma once
 
+#include <atomic>
+#include <string>
+
 #include "agents/registry.h"
 #include "core/team.h"
 #include "envs/registry.h"
@@ -12,6 +15,13 @@
 #include "server/store/store.h"
 
 namespace rlserve {
+
+// As v1::HttpAddress. The rest is set before the server starts.
+struct HttpPort {
+  std::string host;
+  bool tls = false;
+  std::atomic<int> port = 0;  // Until it listens.
+};
 
 // Each member is thread-safe, and may use those before it.
 struct Host {
@@ -29,6 +39,7 @@ struct Host {
   HostedOpponents opponents{agents};
   Runs runs{quotas.limits};
   Resumer resumer = {};
+  HttpPort http = {};
 };
 
 }  // namespace rlserve

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "core/allowance.h"
@@ -17,6 +19,8 @@ namespace rlserve {
 class Computation {
  public:
   Computation(Quotas& quotas, const grpc::ServerContext& context);
+  // For a caller other than gRPC's.
+  Computation(Quotas& quotas, const std::string& client, std::function<bool()> gave_up);
 
   // Returns once its client has few enough others under way, or has given up.
   absl::Status AwaitTurn();
@@ -27,7 +31,7 @@ class Computation {
  private:
   using Clock = std::chrono::steady_clock;
 
-  const grpc::ServerContext& context_;
+  const std::function<bool()> gave_up_;
   Claim turn_;
   Claim memory_;
   Clock::time_point next_poll_;

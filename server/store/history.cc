@@ -51,7 +51,8 @@ absl::Status AppendHistory(const std::filesystem::path& folder,
   return Append(folder / kFile, points);
 }
 
-absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder) {
+absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder,
+                                                      int64_t from) {
   std::vector<HistoryPoint> points;
   if (access((folder / kFile).c_str(), F_OK) != 0) return points;
   Database database(folder / kFile);
@@ -64,7 +65,9 @@ absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::pat
     const auto* name = reinterpret_cast<const char*>(sqlite3_column_text(row, 1));
     points.back().values[name] = sqlite3_column_double(row, 3);
   };
-  RETURN_IF_ERROR(database.ForEach("SELECT * FROM history ORDER BY transitions", add));
+  RETURN_IF_ERROR(database.ForEach(
+      absl::StrCat("SELECT * FROM history WHERE transitions >= ", from, " ORDER BY transitions"),
+      add));
   return points;
 }
 

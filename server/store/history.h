@@ -25,7 +25,8 @@ struct HistoryPoint {
 absl::Status AppendHistory(const std::filesystem::path& folder,
                            std::span<const HistoryPoint> points);
 
-// Oldest first, one point for each count of transitions.
-absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder);
+// Oldest first, one point for each count of transitions that is at least `from`.
+absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder,
+                                                      int64_t from = 0);
 
 }  // namespace rlserve

@@ -100,10 +100,22 @@ class StartRunRequest(_message.Message):
     def __init__(self, agent: _Optional[str] = ..., env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., steps: _Optional[int] = ..., seconds: _Optional[float] = ..., eval_episodes: _Optional[int] = ..., num_envs: _Optional[int] = ..., logged: bool = ...) -> None: ...
 
 class StartRunResponse(_message.Message):
-    __slots__ = ("run",)
+    __slots__ = ("run", "page")
     RUN_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
     run: Run
-    def __init__(self, run: _Optional[_Union[Run, _Mapping]] = ...) -> None: ...
+    page: HttpAddress
+    def __init__(self, run: _Optional[_Union[Run, _Mapping]] = ..., page: _Optional[_Union[HttpAddress, _Mapping]] = ...) -> None: ...
+
+class HttpAddress(_message.Message):
+    __slots__ = ("host", "port", "tls")
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    TLS_FIELD_NUMBER: _ClassVar[int]
+    host: str
+    port: int
+    tls: bool
+    def __init__(self, host: _Optional[str] = ..., port: _Optional[int] = ..., tls: bool = ...) -> None: ...
 
 class WatchRunRequest(_message.Message):
     __slots__ = ("agent",)
