@@ -17,6 +17,7 @@ namespace rlserve {
 
 struct Blueprint;
 struct GameRecord;
+struct LeagueRound;
 
 // Hosted runs, streams and uploads all put their transitions here. It hands out lanes, keeps the
 // counts and takes the history. Not thread-safe: Agent::Lock guards it.
@@ -56,6 +57,8 @@ class Inbox {
   absl::Status AcceptGame(GameRecord record);
   absl::Status AcceptGameFromClient(GameRecord record);
   absl::Status Practise();
+  // For a league: has it play a round and learn from it. Errors are as for Accept.
+  absl::StatusOr<LeagueRound> PlayRound();
 
   // Chooses the actions that will be learned from, with a generator that nothing else draws on.
   void Explore(const Query& query, Decisions& decisions) {

@@ -16,43 +16,51 @@ from rlserve.v1 import env_pb2 as rlserve_dot_v1_dot_env__pb2
 from rlserve.v1 import error_pb2 as rlserve_dot_v1_dot_error__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"rlserve/v1/self_play_service.proto\x12\nrlserve.v1\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\"\xb3\x02\n\x04Work\x12\"\n\x03\x65nv\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0f\n\x07version\x18\x03 \x01(\x03\x12\x13\n\x0b\x66ingerprint\x18\x04 \x01(\x06\x12\x13\n\x0bsimulations\x18\x05 \x01(\x05\x12\x31\n\x0eroot_selection\x18\x06 \x01(\x0e\x32\x19.rlserve.v1.RootSelection\x12\x13\n\x0b\x65xploration\x18\x07 \x01(\x01\x12\x16\n\x0erollout_weight\x18\x08 \x01(\x01\x12\x17\n\x0frandom_openings\x18\t \x01(\x01\x12\x15\n\ropening_moves\x18\n \x01(\x05\x12\x15\n\rsampled_moves\x18\x0b \x01(\x05\x12\x15\n\rhurried_games\x18\x0c \x01(\x01\"Y\n\x0eGetWorkRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06worker\x18\x02 \x01(\t\x12\x18\n\x0b\x66ingerprint\x18\x03 \x01(\x06H\x00\x88\x01\x01\x42\x0e\n\x0c_fingerprint\"B\n\x0fGetWorkResponse\x12\x1e\n\x04work\x18\x01 \x01(\x0b\x32\x10.rlserve.v1.Work\x12\x0f\n\x07weights\x18\x02 \x01(\x0c\"o\n\nGameRecord\x12\r\n\x05moves\x18\x01 \x03(\r\x12\x0f\n\x07opening\x18\x02 \x01(\r\x12\x0e\n\x06result\x18\x03 \x01(\x11\x12\x0f\n\x07version\x18\x04 \x01(\x03\x12\x10\n\x08policies\x18\x05 \x03(\r\x12\x0e\n\x06values\x18\x06 \x03(\x02\"n\n\x12SubmitGamesRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06worker\x18\x02 \x01(\t\x12\x12\n\nfirst_game\x18\x03 \x01(\x04\x12%\n\x05games\x18\x04 \x03(\x0b\x32\x16.rlserve.v1.GameRecord\"\xc1\x01\n\x13SubmitGamesResponse\x12\x0e\n\x06stored\x18\x01 \x01(\x05\x12\x39\n\x08refusals\x18\x02 \x03(\x0b\x32\'.rlserve.v1.SubmitGamesResponse.Refusal\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\x06\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x1a:\n\x07Refusal\x12\r\n\x05index\x18\x01 \x01(\x05\x12 \n\x05\x65rror\x18\x02 \x01(\x0b\x32\x11.rlserve.v1.Error\"l\n\x12UploadGamesRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12%\n\x05games\x18\x02 \x03(\x0b\x32\x16.rlserve.v1.GameRecord\x12\x0e\n\x06writer\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\"$\n\x13UploadGamesResponse\x12\r\n\x05games\x18\x01 \x01(\x03\"\xe2\x01\n\rSearchRequest\x12\x0f\n\x05\x61gent\x18\x01 \x01(\tH\x00\x12$\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfigH\x00\x12\r\n\x05moves\x18\x03 \x03(\x05\x12\x18\n\x0bsimulations\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x31\n\x0eroot_selection\x18\x05 \x01(\x0e\x32\x19.rlserve.v1.RootSelection\x12\x16\n\x0erollout_weight\x18\x06 \x01(\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x04\x42\x08\n\x06playerB\x0e\n\x0c_simulations\"v\n\x0eSearchResponse\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06proven\x18\x03 \x01(\x08\x12\x14\n\x0cvisit_counts\x18\x04 \x03(\x05\x12\x0e\n\x06priors\x18\x05 \x03(\x02\x12\x0f\n\x07version\x18\x06 \x01(\x03\"\"\n\x11GetRatingsRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"\x8e\x01\n\x06Rating\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x0btransitions\x18\x03 \x01(\x03\x12\x0b\n\x03\x65lo\x18\x04 \x01(\x01\x12\x0f\n\x07\x65lo_low\x18\x05 \x01(\x01\x12\x10\n\x08\x65lo_high\x18\x06 \x01(\x01\x12\r\n\x05games\x18\x07 \x01(\x03\x42\n\n\x08_version\"9\n\x12GetRatingsResponse\x12#\n\x07ratings\x18\x01 \x03(\x0b\x32\x12.rlserve.v1.Rating*c\n\rRootSelection\x12\x1e\n\x1aROOT_SELECTION_UNSPECIFIED\x10\x00\x12\x17\n\x13ROOT_SELECTION_PUCT\x10\x01\x12\x19\n\x15ROOT_SELECTION_GUMBEL\x10\x02\x32\x85\x03\n\x0fSelfPlayService\x12\x44\n\x07GetWork\x12\x1a.rlserve.v1.GetWorkRequest\x1a\x1b.rlserve.v1.GetWorkResponse0\x01\x12N\n\x0bSubmitGames\x12\x1e.rlserve.v1.SubmitGamesRequest\x1a\x1f.rlserve.v1.SubmitGamesResponse\x12N\n\x0bUploadGames\x12\x1e.rlserve.v1.UploadGamesRequest\x1a\x1f.rlserve.v1.UploadGamesResponse\x12?\n\x06Search\x12\x19.rlserve.v1.SearchRequest\x1a\x1a.rlserve.v1.SearchResponse\x12K\n\nGetRatings\x12\x1d.rlserve.v1.GetRatingsRequest\x1a\x1e.rlserve.v1.GetRatingsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"rlserve/v1/self_play_service.proto\x12\nrlserve.v1\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\"\xc3\x02\n\x04Work\x12\"\n\x03\x65nv\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0f\n\x07version\x18\x03 \x01(\x03\x12\x13\n\x0b\x66ingerprint\x18\x04 \x01(\x06\x12\x13\n\x0bsimulations\x18\x05 \x01(\x05\x12\x31\n\x0eroot_selection\x18\x06 \x01(\x0e\x32\x19.rlserve.v1.RootSelection\x12\x13\n\x0b\x65xploration\x18\x07 \x01(\x01\x12\x16\n\x0erollout_weight\x18\x08 \x01(\x01\x12\x17\n\x0frandom_openings\x18\t \x01(\x01\x12\x15\n\ropening_moves\x18\n \x01(\x05\x12\x15\n\rsampled_moves\x18\x0b \x01(\x05\x12\x15\n\rhurried_games\x18\x0c \x01(\x01\x12\x0e\n\x06league\x18\x14 \x01(\x08\"Y\n\x0eGetWorkRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06worker\x18\x02 \x01(\t\x12\x18\n\x0b\x66ingerprint\x18\x03 \x01(\x06H\x00\x88\x01\x01\x42\x0e\n\x0c_fingerprint\"B\n\x0fGetWorkResponse\x12\x1e\n\x04work\x18\x01 \x01(\x0b\x32\x10.rlserve.v1.Work\x12\x0f\n\x07weights\x18\x02 \x01(\x0c\"S\n\nLeagueGame\x12\x0e\n\x06member\x18\x01 \x01(\r\x12\x10\n\x08opponent\x18\x02 \x01(\x03\x12\x0c\n\x04seat\x18\x03 \x01(\r\x12\x15\n\rprobabilities\x18\x04 \x03(\x02\"\x97\x01\n\nGameRecord\x12\r\n\x05moves\x18\x01 \x03(\r\x12\x0f\n\x07opening\x18\x02 \x01(\r\x12\x0e\n\x06result\x18\x03 \x01(\x11\x12\x0f\n\x07version\x18\x04 \x01(\x03\x12\x10\n\x08policies\x18\x05 \x03(\r\x12\x0e\n\x06values\x18\x06 \x03(\x02\x12&\n\x06league\x18\x07 \x01(\x0b\x32\x16.rlserve.v1.LeagueGame\"n\n\x12SubmitGamesRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0e\n\x06worker\x18\x02 \x01(\t\x12\x12\n\nfirst_game\x18\x03 \x01(\x04\x12%\n\x05games\x18\x04 \x03(\x0b\x32\x16.rlserve.v1.GameRecord\"\xc1\x01\n\x13SubmitGamesResponse\x12\x0e\n\x06stored\x18\x01 \x01(\x05\x12\x39\n\x08refusals\x18\x02 \x03(\x0b\x32\'.rlserve.v1.SubmitGamesResponse.Refusal\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\x06\x12\x0e\n\x06paused\x18\x04 \x01(\x08\x1a:\n\x07Refusal\x12\r\n\x05index\x18\x01 \x01(\x05\x12 \n\x05\x65rror\x18\x02 \x01(\x0b\x32\x11.rlserve.v1.Error\"l\n\x12UploadGamesRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12%\n\x05games\x18\x02 \x03(\x0b\x32\x16.rlserve.v1.GameRecord\x12\x0e\n\x06writer\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\"$\n\x13UploadGamesResponse\x12\r\n\x05games\x18\x01 \x01(\x03\"\xe2\x01\n\rSearchRequest\x12\x0f\n\x05\x61gent\x18\x01 \x01(\tH\x00\x12$\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfigH\x00\x12\r\n\x05moves\x18\x03 \x03(\x05\x12\x18\n\x0bsimulations\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x31\n\x0eroot_selection\x18\x05 \x01(\x0e\x32\x19.rlserve.v1.RootSelection\x12\x16\n\x0erollout_weight\x18\x06 \x01(\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x04\x42\x08\n\x06playerB\x0e\n\x0c_simulations\"v\n\x0eSearchResponse\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06proven\x18\x03 \x01(\x08\x12\x14\n\x0cvisit_counts\x18\x04 \x03(\x05\x12\x0e\n\x06priors\x18\x05 \x03(\x02\x12\x0f\n\x07version\x18\x06 \x01(\x03\"\"\n\x11GetRatingsRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"\x91\x02\n\x06Rating\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x0btransitions\x18\x03 \x01(\x03\x12\x0b\n\x03\x65lo\x18\x04 \x01(\x01\x12\x0f\n\x07\x65lo_low\x18\x05 \x01(\x01\x12\x10\n\x08\x65lo_high\x18\x06 \x01(\x01\x12\r\n\x05games\x18\x07 \x01(\x03\x12\x0c\n\x04role\x18\x08 \x01(\t\x12\x0e\n\x06weight\x18\t \x01(\x01\x12\x32\n\x08settings\x18\n \x03(\x0b\x32 .rlserve.v1.Rating.SettingsEntry\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_version\"_\n\x06Payoff\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\x10\n\x08opponent\x18\x02 \x01(\t\x12\r\n\x05games\x18\x03 \x01(\x03\x12\x0c\n\x04mean\x18\x04 \x01(\x01\x12\x16\n\x0estandard_error\x18\x05 \x01(\x01\"^\n\x12GetRatingsResponse\x12#\n\x07ratings\x18\x01 \x03(\x0b\x32\x12.rlserve.v1.Rating\x12#\n\x07payoffs\x18\x02 \x03(\x0b\x32\x12.rlserve.v1.Payoff*c\n\rRootSelection\x12\x1e\n\x1aROOT_SELECTION_UNSPECIFIED\x10\x00\x12\x17\n\x13ROOT_SELECTION_PUCT\x10\x01\x12\x19\n\x15ROOT_SELECTION_GUMBEL\x10\x02\x32\x85\x03\n\x0fSelfPlayService\x12\x44\n\x07GetWork\x12\x1a.rlserve.v1.GetWorkRequest\x1a\x1b.rlserve.v1.GetWorkResponse0\x01\x12N\n\x0bSubmitGames\x12\x1e.rlserve.v1.SubmitGamesRequest\x1a\x1f.rlserve.v1.SubmitGamesResponse\x12N\n\x0bUploadGames\x12\x1e.rlserve.v1.UploadGamesRequest\x1a\x1f.rlserve.v1.UploadGamesResponse\x12?\n\x06Search\x12\x19.rlserve.v1.SearchRequest\x1a\x1a.rlserve.v1.SearchResponse\x12K\n\nGetRatings\x12\x1d.rlserve.v1.GetRatingsRequest\x1a\x1e.rlserve.v1.GetRatingsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rlserve.v1.self_play_service_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_ROOTSELECTION']._serialized_start=1723
-  _globals['_ROOTSELECTION']._serialized_end=1822
+  _globals['_RATING_SETTINGSENTRY']._options = None
+  _globals['_RATING_SETTINGSENTRY']._serialized_options = b'8\001'
+  _globals['_ROOTSELECTION']._serialized_start=2130
+  _globals['_ROOTSELECTION']._serialized_end=2229
   _globals['_WORK']._serialized_start=97
-  _globals['_WORK']._serialized_end=404
-  _globals['_GETWORKREQUEST']._serialized_start=406
-  _globals['_GETWORKREQUEST']._serialized_end=495
-  _globals['_GETWORKRESPONSE']._serialized_start=497
-  _globals['_GETWORKRESPONSE']._serialized_end=563
-  _globals['_GAMERECORD']._serialized_start=565
-  _globals['_GAMERECORD']._serialized_end=676
-  _globals['_SUBMITGAMESREQUEST']._serialized_start=678
-  _globals['_SUBMITGAMESREQUEST']._serialized_end=788
-  _globals['_SUBMITGAMESRESPONSE']._serialized_start=791
-  _globals['_SUBMITGAMESRESPONSE']._serialized_end=984
-  _globals['_SUBMITGAMESRESPONSE_REFUSAL']._serialized_start=926
-  _globals['_SUBMITGAMESRESPONSE_REFUSAL']._serialized_end=984
-  _globals['_UPLOADGAMESREQUEST']._serialized_start=986
-  _globals['_UPLOADGAMESREQUEST']._serialized_end=1094
-  _globals['_UPLOADGAMESRESPONSE']._serialized_start=1096
-  _globals['_UPLOADGAMESRESPONSE']._serialized_end=1132
-  _globals['_SEARCHREQUEST']._serialized_start=1135
-  _globals['_SEARCHREQUEST']._serialized_end=1361
-  _globals['_SEARCHRESPONSE']._serialized_start=1363
-  _globals['_SEARCHRESPONSE']._serialized_end=1481
-  _globals['_GETRATINGSREQUEST']._serialized_start=1483
-  _globals['_GETRATINGSREQUEST']._serialized_end=1517
-  _globals['_RATING']._serialized_start=1520
-  _globals['_RATING']._serialized_end=1662
-  _globals['_GETRATINGSRESPONSE']._serialized_start=1664
-  _globals['_GETRATINGSRESPONSE']._serialized_end=1721
-  _globals['_SELFPLAYSERVICE']._serialized_start=1825
-  _globals['_SELFPLAYSERVICE']._serialized_end=2214
+  _globals['_WORK']._serialized_end=420
+  _globals['_GETWORKREQUEST']._serialized_start=422
+  _globals['_GETWORKREQUEST']._serialized_end=511
+  _globals['_GETWORKRESPONSE']._serialized_start=513
+  _globals['_GETWORKRESPONSE']._serialized_end=579
+  _globals['_LEAGUEGAME']._serialized_start=581
+  _globals['_LEAGUEGAME']._serialized_end=664
+  _globals['_GAMERECORD']._serialized_start=667
+  _globals['_GAMERECORD']._serialized_end=818
+  _globals['_SUBMITGAMESREQUEST']._serialized_start=820
+  _globals['_SUBMITGAMESREQUEST']._serialized_end=930
+  _globals['_SUBMITGAMESRESPONSE']._serialized_start=933
+  _globals['_SUBMITGAMESRESPONSE']._serialized_end=1126
+  _globals['_SUBMITGAMESRESPONSE_REFUSAL']._serialized_start=1068
+  _globals['_SUBMITGAMESRESPONSE_REFUSAL']._serialized_end=1126
+  _globals['_UPLOADGAMESREQUEST']._serialized_start=1128
+  _globals['_UPLOADGAMESREQUEST']._serialized_end=1236
+  _globals['_UPLOADGAMESRESPONSE']._serialized_start=1238
+  _globals['_UPLOADGAMESRESPONSE']._serialized_end=1274
+  _globals['_SEARCHREQUEST']._serialized_start=1277
+  _globals['_SEARCHREQUEST']._serialized_end=1503
+  _globals['_SEARCHRESPONSE']._serialized_start=1505
+  _globals['_SEARCHRESPONSE']._serialized_end=1623
+  _globals['_GETRATINGSREQUEST']._serialized_start=1625
+  _globals['_GETRATINGSREQUEST']._serialized_end=1659
+  _globals['_RATING']._serialized_start=1662
+  _globals['_RATING']._serialized_end=1935
+  _globals['_RATING_SETTINGSENTRY']._serialized_start=1876
+  _globals['_RATING_SETTINGSENTRY']._serialized_end=1923
+  _globals['_PAYOFF']._serialized_start=1937
+  _globals['_PAYOFF']._serialized_end=2032
+  _globals['_GETRATINGSRESPONSE']._serialized_start=2034
+  _globals['_GETRATINGSRESPONSE']._serialized_end=2128
+  _globals['_SELFPLAYSERVICE']._serialized_start=2232
+  _globals['_SELFPLAYSERVICE']._serialized_end=2621
 # @@protoc_insertion_point(module_scope)

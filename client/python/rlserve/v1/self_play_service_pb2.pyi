@@ -18,7 +18,7 @@ ROOT_SELECTION_PUCT: RootSelection
 ROOT_SELECTION_GUMBEL: RootSelection
 
 class Work(_message.Message):
-    __slots__ = ("env", "paused", "version", "fingerprint", "simulations", "root_selection", "exploration", "rollout_weight", "random_openings", "opening_moves", "sampled_moves", "hurried_games")
+    __slots__ = ("env", "paused", "version", "fingerprint", "simulations", "root_selection", "exploration", "rollout_weight", "random_openings", "opening_moves", "sampled_moves", "hurried_games", "league")
     ENV_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class Work(_message.Message):
     OPENING_MOVES_FIELD_NUMBER: _ClassVar[int]
     SAMPLED_MOVES_FIELD_NUMBER: _ClassVar[int]
     HURRIED_GAMES_FIELD_NUMBER: _ClassVar[int]
+    LEAGUE_FIELD_NUMBER: _ClassVar[int]
     env: _env_pb2.EnvConfig
     paused: bool
     version: int
@@ -43,7 +44,8 @@ class Work(_message.Message):
     opening_moves: int
     sampled_moves: int
     hurried_games: float
-    def __init__(self, env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., paused: bool = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., simulations: _Optional[int] = ..., root_selection: _Optional[_Union[RootSelection, str]] = ..., exploration: _Optional[float] = ..., rollout_weight: _Optional[float] = ..., random_openings: _Optional[float] = ..., opening_moves: _Optional[int] = ..., sampled_moves: _Optional[int] = ..., hurried_games: _Optional[float] = ...) -> None: ...
+    league: bool
+    def __init__(self, env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., paused: bool = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., simulations: _Optional[int] = ..., root_selection: _Optional[_Union[RootSelection, str]] = ..., exploration: _Optional[float] = ..., rollout_weight: _Optional[float] = ..., random_openings: _Optional[float] = ..., opening_moves: _Optional[int] = ..., sampled_moves: _Optional[int] = ..., hurried_games: _Optional[float] = ..., league: bool = ...) -> None: ...
 
 class GetWorkRequest(_message.Message):
     __slots__ = ("agent", "worker", "fingerprint")
@@ -63,21 +65,35 @@ class GetWorkResponse(_message.Message):
     weights: bytes
     def __init__(self, work: _Optional[_Union[Work, _Mapping]] = ..., weights: _Optional[bytes] = ...) -> None: ...
 
+class LeagueGame(_message.Message):
+    __slots__ = ("member", "opponent", "seat", "probabilities")
+    MEMBER_FIELD_NUMBER: _ClassVar[int]
+    OPPONENT_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    member: int
+    opponent: int
+    seat: int
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, member: _Optional[int] = ..., opponent: _Optional[int] = ..., seat: _Optional[int] = ..., probabilities: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class GameRecord(_message.Message):
-    __slots__ = ("moves", "opening", "result", "version", "policies", "values")
+    __slots__ = ("moves", "opening", "result", "version", "policies", "values", "league")
     MOVES_FIELD_NUMBER: _ClassVar[int]
     OPENING_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     POLICIES_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    LEAGUE_FIELD_NUMBER: _ClassVar[int]
     moves: _containers.RepeatedScalarFieldContainer[int]
     opening: int
     result: int
     version: int
     policies: _containers.RepeatedScalarFieldContainer[int]
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, moves: _Optional[_Iterable[int]] = ..., opening: _Optional[int] = ..., result: _Optional[int] = ..., version: _Optional[int] = ..., policies: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+    league: LeagueGame
+    def __init__(self, moves: _Optional[_Iterable[int]] = ..., opening: _Optional[int] = ..., result: _Optional[int] = ..., version: _Optional[int] = ..., policies: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., league: _Optional[_Union[LeagueGame, _Mapping]] = ...) -> None: ...
 
 class SubmitGamesRequest(_message.Message):
     __slots__ = ("agent", "worker", "first_game", "games")
@@ -169,7 +185,14 @@ class GetRatingsRequest(_message.Message):
     def __init__(self, agent: _Optional[str] = ...) -> None: ...
 
 class Rating(_message.Message):
-    __slots__ = ("player", "version", "transitions", "elo", "elo_low", "elo_high", "games")
+    __slots__ = ("player", "version", "transitions", "elo", "elo_low", "elo_high", "games", "role", "weight", "settings")
+    class SettingsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     PLAYER_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     TRANSITIONS_FIELD_NUMBER: _ClassVar[int]
@@ -177,6 +200,9 @@ class Rating(_message.Message):
     ELO_LOW_FIELD_NUMBER: _ClassVar[int]
     ELO_HIGH_FIELD_NUMBER: _ClassVar[int]
     GAMES_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
     player: str
     version: int
     transitions: int
@@ -184,10 +210,29 @@ class Rating(_message.Message):
     elo_low: float
     elo_high: float
     games: int
-    def __init__(self, player: _Optional[str] = ..., version: _Optional[int] = ..., transitions: _Optional[int] = ..., elo: _Optional[float] = ..., elo_low: _Optional[float] = ..., elo_high: _Optional[float] = ..., games: _Optional[int] = ...) -> None: ...
+    role: str
+    weight: float
+    settings: _containers.ScalarMap[str, float]
+    def __init__(self, player: _Optional[str] = ..., version: _Optional[int] = ..., transitions: _Optional[int] = ..., elo: _Optional[float] = ..., elo_low: _Optional[float] = ..., elo_high: _Optional[float] = ..., games: _Optional[int] = ..., role: _Optional[str] = ..., weight: _Optional[float] = ..., settings: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Payoff(_message.Message):
+    __slots__ = ("player", "opponent", "games", "mean", "standard_error")
+    PLAYER_FIELD_NUMBER: _ClassVar[int]
+    OPPONENT_FIELD_NUMBER: _ClassVar[int]
+    GAMES_FIELD_NUMBER: _ClassVar[int]
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    player: str
+    opponent: str
+    games: int
+    mean: float
+    standard_error: float
+    def __init__(self, player: _Optional[str] = ..., opponent: _Optional[str] = ..., games: _Optional[int] = ..., mean: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
 
 class GetRatingsResponse(_message.Message):
-    __slots__ = ("ratings",)
+    __slots__ = ("ratings", "payoffs")
     RATINGS_FIELD_NUMBER: _ClassVar[int]
+    PAYOFFS_FIELD_NUMBER: _ClassVar[int]
     ratings: _containers.RepeatedCompositeFieldContainer[Rating]
-    def __init__(self, ratings: _Optional[_Iterable[_Union[Rating, _Mapping]]] = ...) -> None: ...
+    payoffs: _containers.RepeatedCompositeFieldContainer[Payoff]
+    def __init__(self, ratings: _Optional[_Iterable[_Union[Rating, _Mapping]]] = ..., payoffs: _Optional[_Iterable[_Union[Payoff, _Mapping]]] = ...) -> None: ...
