@@ -87,8 +87,8 @@ class VectorEnv {
   // come from a client: a state that the environment could not step from is refused.
   virtual absl::Status Restore(absl::string_view snapshot, Observations& observations) = 0;
 
-  // How the environment in `row`, which must be one of the batch, looks to its agent now.
-  // FAILED_PRECONDITION before the first reset.
+  // How the environment in `row`, which must be one of the batch, looks now. A game shows only what
+  // the caller's seat may see. FAILED_PRECONDITION before the first reset.
   virtual absl::StatusOr<Picture> Render(int row) const = 0;
 };
 
