@@ -28,11 +28,14 @@ if(RLSERVE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-find_package(Threads REQUIRED)
-find_package(absl CONFIG REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(gRPC CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
+macro(rlserve_find)
+  find_package(${ARGN} REQUIRED)
+endmacro()
+include(cmake/dependencies.cmake)
+if(absl_VERSION VERSION_GREATER_EQUAL 20250814)
+  # It deprecates the only ways to lock a mutex that earlier versions have.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 
 # Nearly every file needs these, and parsing them once for each target saves a third of a build.
 set(precompiled <algorithm> <cmath> <filesystem> <functional> <memory> <optional> <span> <thread>
@@ -45,7 +48,7 @@ function(rlserve_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_precompile_headers(${name} PRIVATE ${precompiled})
 endfunction()
 

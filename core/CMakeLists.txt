@@ -3,6 +3,3 @@ target_link_libraries(rlserve_core PUBLIC rlserve_messages Threads::Threads absl
   absl::flat_hash_set absl::statusor absl::str_format absl::strings absl::synchronization)
 # A fused multiply-add rounds differently from NumPy.
 target_compile_options(rlserve_core PRIVATE -ffp-contract=off)
-
-find_library(CSV_LIBRARY csv REQUIRED)
-target_link_libraries(rlserve_core PRIVATE ${CSV_LIBRARY})

@@ -1,6 +1,5 @@
 #include "core/csv.h"
 
-#include <csv.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -10,10 +9,10 @@
 #include <optional>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "core/csv_splitter.h"
 #include "core/status.h"
 #include "core/suggest.h"
 
@@ -21,7 +20,6 @@ namespace rlserve {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 18;
-constexpr size_t kMaxRowBytes = 1 << 24;
 
 using Cells = std::span<const absl::string_view>;
 
@@ -40,83 +38,6 @@ std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
   text.resize(text.size() - room);
   return text;
 }
-
-absl::string_view Trim(absl::string_view cell) {
-  constexpr absl::string_view kNoBreakSpace = "\u00a0";
-  do {
-    cell = absl::StripAsciiWhitespace(cell);
-  } while (absl::ConsumePrefix(&cell, kNoBreakSpace) || absl::ConsumeSuffix(&cell, kNoBreakSpace));
-  return cell;
-}
-
-// libcsv, with line numbers. It passes on the rows that are not empty, without their trailing empty
-// cells.
-class Splitter {
- public:
-  using Visit =
-      absl::FunctionRef<absl::Status(int64_t line, std::vector<absl::string_view>& cells)>;
-
-  Splitter(char delimiter, Visit visit) : visit_(visit) {
-    csv_init(&parser_, CSV_REPALL_NL);
-    csv_set_delim(&parser_, delimiter);
-    csv_set_blk_size(&parser_, kChunkBytes);
-  }
-  Splitter(const Splitter&) = delete;
-  Splitter& operator=(const Splitter&) = delete;
-  ~Splitter() { csv_free(&parser_); }
-
-  absl::Status Feed(absl::string_view text) {
-    const size_t parsed = csv_parse(&parser_, text.data(), text.size(), OnCell, OnRow, this);
-    if (parsed < text.size() ||
-        csv_get_buffer_size(&parser_) + text_.size() + ends_.size() > kMaxRowBytes) {
-      status_.Update(TooLarge("line ", line_, " is too long, or has a quote that is never closed"));
-    }
-    return status_;
-  }
-
-  absl::Status Finish() {
-    csv_set_opts(&parser_, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&parser_, OnCell, OnRow, this) != 0) {
-      status_.Update(Invalid("line ", line_, " has a quote that is never closed"));
-    }
-    return status_;
-  }
-
- private:
-  static void OnCell(void* data, size_t size, void* splitter) {
-    auto& self = *static_cast<Splitter*>(splitter);
-    self.text_.append(static_cast<const char*>(data), size);
-    self.ends_.push_back(self.text_.size());
-  }
-  static void OnRow(int ending, void* splitter) {
-    static_cast<Splitter*>(splitter)->EndRow(ending);
-  }
-
-  void EndRow(int ending) {
-    const bool completes_crlf = ends_.empty() && ending == '\n' && last_ending_ == '\r';
-    last_ending_ = ending;
-    if (completes_crlf) return;
-    cells_.clear();
-    for (size_t begin = 0; const size_t end : ends_) {
-      cells_.push_back(Trim({text_.data() + begin, end - begin}));
-      begin = end;
-    }
-    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
-    if (status_.ok() && !cells_.empty()) status_ = visit_(line_, cells_);
-    line_ += 1 + std::ranges::count(text_, '\n');
-    text_.clear();
-    ends_.clear();
-  }
-
-  const Visit visit_;
-  csv_parser parser_;
-  absl::Status status_;
-  int64_t line_ = 1;
-  int last_ending_ = 0;
-  std::string text_;          // The cells of this row so far, end to end.
-  std::vector<size_t> ends_;  // Where each stops.
-  std::vector<absl::string_view> cells_;
-};
 
 // One way to read a file.
 struct Layout {
@@ -157,7 +78,7 @@ Layout TryDelimiter(char delimiter, absl::string_view sample, const CsvHandler& 
     return absl::OkStatus();
   };
   // The full reading reports any error.
-  Splitter splitter(delimiter, visit);
+  CsvSplitter splitter(delimiter, visit);
   splitter.Feed(sample).IgnoreError();
   // A long sample may stop in the middle of a number.
   if (sample.size() < kChunkBytes / 2) splitter.Finish().IgnoreError();
@@ -264,7 +185,7 @@ absl::Status ReadCsv(const std::string& path, CsvHandler& handler) {
     cells.resize(header.size());
     return handler.TakeRow({line, cells, header, layout.DecimalMark()});
   };
-  Splitter splitter(layout.delimiter, visit);
+  CsvSplitter splitter(layout.delimiter, visit);
   while (!text.empty()) {
     RETURN_IF_ERROR(splitter.Feed(text));
     ASSIGN_OR_RETURN(text, file.Next());

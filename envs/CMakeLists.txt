@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 rlserve_library(rlserve_envs)
 target_link_libraries(rlserve_envs PUBLIC rlserve_core PRIVATE ZLIB::ZLIB)
 # A fused multiply-add rounds differently from NumPy.

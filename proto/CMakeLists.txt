@@ -35,7 +35,7 @@ add_custom_command(
 add_custom_target(rlserve_headers DEPENDS ${message_headers} ${stub_headers})
 
 add_library(rlserve_messages STATIC ${messages} ${generated}/descriptors.cc)
-target_include_directories(rlserve_messages SYSTEM PUBLIC ${generated})
+target_include_directories(rlserve_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(rlserve_messages PUBLIC protobuf::libprotobuf)
 target_compile_options(rlserve_messages PRIVATE -O2 -w)
 target_precompile_headers(rlserve_messages PRIVATE <google/protobuf/descriptor.pb.h>)

@@ -1,5 +1,3 @@
-find_package(CLI11 CONFIG REQUIRED)
-
 rlserve_library(rlserve_cli)
 target_link_libraries(rlserve_cli PUBLIC rlserve_client rlserve_envs rlserve_worker PRIVATE CLI11::CLI11)
 # Nothing here is hot, and it builds in half the time.
