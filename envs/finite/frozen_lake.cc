@@ -14,7 +14,7 @@
 namespace rlserve {
 namespace {
 
-constexpr std::array<Move, 4> kMoves = {{{0, -1}, {1, 0}, {0, 1}, {-1, 0}}};
+constexpr std::array<Heading, 4> kMoves = {{{0, -1}, {1, 0}, {0, 1}, {-1, 0}}};
 
 bool CanCross(const GridMap& map) {
   std::string unvisited = map.letters;
@@ -24,7 +24,7 @@ bool CanCross(const GridMap& map) {
     frontier.pop_back();
     if (unvisited[cell] == 'G') return true;
     if (std::exchange(unvisited[cell], 'H') == 'H') continue;
-    for (const Move move : kMoves) frontier.push_back(map.After(cell, move));
+    for (const Heading move : kMoves) frontier.push_back(map.After(cell, move));
   }
   return false;
 }

@@ -12,20 +12,20 @@
 
 namespace rlserve {
 
-struct Move {
+struct Heading {
   int down = 0;
   int right = 0;
 };
 
 // Clockwise from up.
-inline constexpr std::array<Move, 4> kCompass = {{{-1, 0}, {0, 1}, {1, 0}, {0, -1}}};
+inline constexpr std::array<Heading, 4> kCompass = {{{-1, 0}, {0, 1}, {1, 0}, {0, -1}}};
 inline std::vector<std::string> CompassNames() { return {"up", "right", "down", "left"}; }
 
 struct Grid {
   int size() const { return rows * columns; }
   int Cell(int row, int column) const { return row * columns + column; }
   // A move stops at the edge.
-  int After(int cell, Move move) const {
+  int After(int cell, Heading move) const {
     return Cell(std::clamp(cell / columns + move.down, 0, rows - 1),
                 std::clamp(cell % columns + move.right, 0, columns - 1));
   }

@@ -19,7 +19,7 @@ enum TaxiAction { kSouth, kNorth, kEast, kWest, kPickUp, kDropOff, kActions };
 constexpr Grid kTown = {5, 5};
 constexpr std::array<int, 4> kStands = {0, 4, 20, 23};
 constexpr std::array<int, 6> kWallsEastOf = {1, 6, 15, 17, 20, 22};
-constexpr std::array<Move, 4> kMoves = {{{1, 0}, {-1, 0}, {0, 1}, {0, -1}}};
+constexpr std::array<Heading, 4> kMoves = {{{1, 0}, {-1, 0}, {0, 1}, {0, -1}}};
 constexpr int kAboard = 4;
 constexpr int kStates = 500;
 
@@ -32,7 +32,7 @@ struct Trip {
   int destination;
 };
 
-Trip Drive(Trip trip, Move move) {
+Trip Drive(Trip trip, Heading move) {
   const int next = kTown.After(trip.cell, move);
   if (move.right == 0 || std::ranges::count(kWallsEastOf, std::min(trip.cell, next)) == 0) {
     trip.cell = next;
@@ -69,7 +69,7 @@ EnvTable TaxiTable(const v1::TaxiOptions& options) {
       if (action >= kPickUp) continue;
       // It skids left or right, unless it could not set off.
       const auto [down, right] = kMoves[action];
-      for (const Move skid : {Move{-right, down}, Move{right, -down}}) {
+      for (const Heading skid : {Heading{-right, down}, Heading{right, -down}}) {
         builder.Add(state, action,
                     {useful ? Drive(trip, skid).state() : state, (1 - ahead) / 2, -1});
       }

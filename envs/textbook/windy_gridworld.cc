@@ -17,7 +17,7 @@ constexpr Grid kGrid = {7, 10};
 constexpr std::array<int, 10> kWind = {0, 0, 0, 1, 1, 1, 2, 2, 1, 0};
 
 std::shared_ptr<const Env> MakeWindy(const v1::WindyGridworldOptions& options, EnvSpec spec) {
-  std::vector<Move> moves(kCompass.begin(), kCompass.end());
+  std::vector<Heading> moves(kCompass.begin(), kCompass.end());
   std::vector<std::string> names = CompassNames();
   if (options.king_moves()) {
     moves.insert(moves.end(), {{-1, 1}, {1, 1}, {1, -1}, {-1, -1}});
