@@ -50,6 +50,9 @@ struct LearnerTraits {
   bool exploring_starts = false;
   // It can learn from the actions of any policy, so it takes logged transitions.
   bool off_policy = false;
+  // What it learns is a distribution over actions, and not a best one with noise around it. In a
+  // game with hidden information, its exploring policy is the one that takes a seat and is graded.
+  bool mixed_policy = false;
 };
 
 struct LearnerReport {

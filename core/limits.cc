@@ -37,6 +37,8 @@ constexpr LimitInfo kLimits[] = {
     {"handles_per_client", &Limits::handles_per_client, kAnyCount, false,
      "Those that one client made"},
     {"envs_per_handle", &Limits::envs_per_handle, 1 << 24, false, "Environments in one batch"},
+    {"seats", &Limits::seats, kAnyCount, false, "Seats that clients hold at shared tables"},
+    {"seats_per_client", &Limits::seats_per_client, kAnyCount, false, "Those of one client"},
     {"agents", &Limits::agents, kAnyCount, false, "Agents in the state directory"},
     {"runs", &Limits::runs, kAnyCount, false, "Runs under way"},
     // A level takes up to three of the 100 that Protocol Buffers parse.

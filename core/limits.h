@@ -38,6 +38,8 @@ struct Limits {
   int64_t handles = 65536;
   int64_t handles_per_client = 16384;
   int64_t envs_per_handle = 1 << 20;
+  int64_t seats = 1024;
+  int64_t seats_per_client = 256;
   int64_t agents = 10'000;
   int64_t runs = 256;
   int64_t space_depth = 16;

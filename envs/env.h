@@ -17,6 +17,7 @@
 
 namespace rlserve {
 
+class Game;
 class Team;
 struct FiniteModel;
 
@@ -34,6 +35,9 @@ struct EnvSpec {
   bool slow = false;              // Any step or reset may take long.
   Allowance allowance = {};       // For its table, while it is being made.
   int frames_per_second = 4;      // At which its pictures are best watched, one for each step.
+  // Set if it is a seat at a game with hidden information. Its snapshots hold the others' secrets,
+  // so they must not leave the server.
+  std::shared_ptr<const Game> hidden_game = {};
 };
 
 // What some environments show, a row for each.

@@ -1,5 +1,7 @@
 #include "envs/registry.h"
 
+#include <algorithm>
+
 #include "core/settings.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/mdp_message.h"
@@ -89,6 +91,9 @@ EnvRegistry BuiltinEnvs() {
   RLSERVE_REGISTER(registry, RegisterTicTacToe);
   RLSERVE_REGISTER(registry, RegisterConnectFour);
   RLSERVE_REGISTER(registry, RegisterGo);
+  RLSERVE_REGISTER(registry, RegisterRockPaperScissors);
+  RLSERVE_REGISTER(registry, RegisterKuhnPoker);
+  RLSERVE_REGISTER(registry, RegisterLeducPoker);
   return registry;
 }
 
@@ -114,10 +119,14 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
   return Admitted(std::move(env), allowance);
 }
 
-std::string OpponentName(const v1::EnvConfig& config) {
+bool SeatsAgent(const v1::EnvConfig& config, const std::string& agent) {
+  const auto is_it = [&](const google::protobuf::Value& name) {
+    return !agent.empty() && name.string_value() == agent;
+  };
   const auto& fields = config.options().fields();
-  const auto found = fields.find("agent");
-  return found == fields.end() ? "" : found->second.string_value();
+  return (fields.contains("agent") && is_it(fields.at("agent"))) ||
+         (fields.contains("agents") &&
+          std::ranges::any_of(fields.at("agents").list_value().values(), is_it));
 }
 
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

@@ -80,8 +80,8 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeEnv(const EnvRegistry& registry,
                                                    const v1::EnvConfig& config,
                                                    Allowance allowance = {});
 
-// The agent that is to play against the caller in that environment, or nothing.
-std::string OpponentName(const v1::EnvConfig& config);
+// Whether that environment gives a seat to the agent.
+bool SeatsAgent(const v1::EnvConfig& config, const std::string& agent);
 
 // The game behind that environment, or null if it is not one. It seats no opponent.
 absl::StatusOr<std::shared_ptr<const Game>> MakeGame(const EnvRegistry& registry,

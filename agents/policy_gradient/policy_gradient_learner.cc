@@ -51,7 +51,8 @@ class PolicyGradientLearner final : public ValueLearner {
             .default_steps = tabular ? ValueLearner::traits().default_steps : 500'000,
             .keep_best = !tabular,
             .on_policy_values = true,
-            .differential_values = options_.average_reward_rate > 0};
+            .differential_values = options_.average_reward_rate > 0,
+            .mixed_policy = true};
   }
 
   absl::Status Check(const Transitions& transitions) const override {

@@ -62,6 +62,8 @@ RLSERVE_RPC(SelfPlayService, UploadGames, kUnary);
 RLSERVE_RPC(SelfPlayService, Search, kUnary);
 RLSERVE_RPC(SelfPlayService, GetRatings, kUnary);
 
+RLSERVE_RPC(TableService, Sit, kTwoWayStream);
+
 #undef RLSERVE_RPC
 
 }  // namespace rlserve

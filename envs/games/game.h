@@ -1,6 +1,7 @@
 // Games, as searches, workers and environments see them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ using Move = uint16_t;
 // What Position::mover returns when it is no seat's turn. Chance draws a legal move uniformly.
 inline constexpr int kChance = -1;
 inline constexpr int kGameOver = -2;
+// In place of a seat: someone who sees only what all the seats do.
+inline constexpr int kOnlooker = -3;
 
 // A reflection or rotation that keeps the rules: where it takes each cell, and each move.
 struct Symmetry {
@@ -45,15 +48,21 @@ struct Board {
 };
 
 struct GameSpec {
+  int room_for_moves() const { return std::max(moves, chance_moves); }
+
   std::string id;
   int seats = 2;
-  // Moves are numbered from 0 up to this.
+  // The seats' moves are numbered from 0 up to this.
   int moves = 0;
-  // No game has more moves.
+  // No game has more moves, counting those of chance.
   int max_length = 0;
   // What one seat sees, as a single leaf of bytes, and Discrete(moves).
   Spaces spaces;
   std::optional<Board> board;
+  // Those of chance are numbered from 0 up to this. 0 stands for `moves`.
+  int chance_moves = 0;
+  // Some seat may not see all that has happened.
+  bool hidden = false;
 };
 
 // The state of one game. A seat may move twice in a row. Simultaneous moves are turns whose choices
@@ -68,8 +77,8 @@ class Position {
 
   // A seat, kChance or kGameOver.
   virtual int mover() const = 0;
-  // Fills the front of `room`, which has a place for every move, in rising order, and returns that
-  // part. It is empty only if the game is over.
+  // Fills the front of `room`, which has a place for each of the mover's moves, in rising order,
+  // and returns that part. It is empty only if the game is over.
   virtual std::span<Move> LegalMoves(std::span<Move> room) const = 0;
   // Takes any number.
   virtual bool Allows(int64_t move) const = 0;
@@ -80,8 +89,9 @@ class Position {
 
   // Overwrites `view` with an element of the observation space.
   virtual void Observe(int seat, std::span<uint8_t> view) const = 0;
-  // For a terminal, with the names of the moves around a board.
-  virtual std::string ToString() const = 0;
+  // What `seat` may see, for a terminal, with the names of the moves around a board.
+  virtual std::string ToString(int seat) const = 0;
+  std::string ToString() const { return ToString(kOnlooker); }
   // What `seat` may see, and no more. On its turn, the picture offers its legal moves.
   virtual Picture Draw(int seat) const = 0;
 
@@ -105,7 +115,7 @@ class Game {
   virtual const GameSpec& spec() const = 0;
   virtual std::unique_ptr<Position> Start() const = 0;
 
-  // What people call a move: "3", "D4" or "pass".
+  // What people call a seat's move: "3", "D4" or "pass".
   virtual std::string MoveName(Move move) const = 0;
 };
 

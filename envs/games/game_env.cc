@@ -1,14 +1,16 @@
 #include "envs/games/game_env.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "core/limits.h"
 #include "core/settings.h"
 #include "core/status.h"
 #include "envs/batched.h"
@@ -22,13 +24,20 @@ constexpr int kDefaultSimulations = 100;
 
 struct Match : Dynamics {
   struct State {
-    int32_t seat = 0;
+    int16_t seat = 0;
+    // 1 if some opponent has memory. Otherwise `memories` is empty, and is not saved.
+    int16_t remembering = 0;
     std::vector<Move> moves;
+    // By opponent.
+    std::vector<std::vector<float>> memories;
     // Where `moves` lead. Copies of a state share it until their next reset, and a snapshot leaves
     // it to Valid to rebuild.
     mutable std::shared_ptr<Position> position;
 
-    void Serialize(Archive& archive) { archive(seat, moves); }
+    void Serialize(Archive& archive) {
+      archive(seat, remembering, moves);
+      if (remembering) archive(memories);
+    }
     void Play(Move move) {
       moves.push_back(move);
       position->Play(move);
@@ -36,17 +45,21 @@ struct Match : Dynamics {
   };
 
   void Reset(State& state, const Start&, Random& random) const {
-    state.seat = seat ? *seat : static_cast<int>(random.Below(game->spec().seats));
+    state.seat = static_cast<int16_t>(seat ? *seat : random.Below(game->spec().seats));
+    state.remembering = memory_size > 0;
     state.moves.clear();
+    state.memories.assign(state.remembering ? opponents.size() : 0, {});
     state.position = game->Start();
     PlayOthers(state, random);
   }
 
   bool restricts_actions() const { return true; }
-  bool Allows(const State& state, Action action) const { return state.position->Allows(action); }
+  bool Allows(const State& state, Action action) const {
+    return state.position->Allows(action) || state.position->mover() == kGameOver;
+  }
 
   StepResult Step(State& state, Action action, Random& random) const {
-    state.Play(static_cast<Move>(action));
+    if (state.position->mover() != kGameOver) state.Play(static_cast<Move>(action));
     PlayOthers(state, random);
     if (state.position->mover() != kGameOver) return {};
     return {state.position->Payoff(state.seat), true};
@@ -69,29 +82,52 @@ struct Match : Dynamics {
   bool Valid(const State& state, bool live) const {
     if (state.seat < 0 || state.seat >= game->spec().seats) return false;
     if (seat && state.seat != *seat) return false;
+    if (!HoldsMemories(state)) return false;
     state.position = game->Start();
+    bool has_moved = false;
     for (const Move move : state.moves) {
       if (!state.position->Allows(move)) return false;
+      has_moved |= state.position->mover() == state.seat;
       state.position->Play(move);
     }
     const int mover = state.position->mover();
-    return mover == state.seat || (mover == kGameOver && !live);
+    return mover == state.seat || (mover == kGameOver && !(live && has_moved));
+  }
+
+  bool HoldsMemories(const State& state) const {
+    if (memory_size == 0) return state.remembering == 0;
+    const auto fits = [](const std::vector<float>& memory, const auto& opponent) {
+      return memory.empty() ||
+             (opponent && std::ssize(memory) == opponent->memory_size() &&
+              std::ranges::all_of(memory, [](float it) { return std::isfinite(it); }));
+    };
+    return state.remembering == 1 && std::ranges::equal(state.memories, opponents, fits);
   }
 
   // An allowance for the position, and for each move with what the position remembers of it.
-  size_t heap_bytes() const { return 512 + 16 * game->spec().max_length; }
+  size_t heap_bytes() const {
+    return 512 + 16 * game->spec().max_length + sizeof(float) * memory_size;
+  }
 
   void PlayOthers(State& state, Random& random) const {
     const Position& position = *state.position;
+    std::vector<float> no_memory;
     for (int mover; (mover = position.mover()) != state.seat && mover != kGameOver;) {
-      const bool at_random = mover == kChance || opponent == nullptr;
-      state.Play(at_random ? position.RandomMove(random) : opponent->Choose(position, random));
+      const int index = mover > state.seat ? mover - 1 : mover;
+      if (mover == kChance || opponents[index] == nullptr) {
+        state.Play(position.RandomMove(random));
+      } else {
+        std::vector<float>& memory = state.remembering ? state.memories[index] : no_memory;
+        state.Play(opponents[index]->Choose(position, memory, random));
+      }
     }
   }
 
   std::shared_ptr<const Game> game;
-  std::optional<int> seat;                   // The caller's, unless it is drawn.
-  std::shared_ptr<const Opponent> opponent;  // Null for the random player.
+  std::optional<int> seat;  // The caller's, unless it is drawn.
+  // For each of the other seats, in their order. Null for the random player.
+  std::vector<std::shared_ptr<const Opponent>> opponents;
+  int memory_size = 0;  // Of them all.
 };
 
 class Unseated final : public Env {
@@ -109,25 +145,57 @@ class Unseated final : public Env {
   const EnvSpec spec_;
 };
 
-// Nothing for the random player.
-absl::StatusOr<std::optional<OpponentRequest>> RequestFor(std::shared_ptr<const Game> game,
-                                                          const Seating& seating) {
-  const bool named = !seating.agent().empty();
-  Seating::Opponent kind = seating.opponent();
-  if (kind == Seating::OPPONENT_UNSPECIFIED) {
-    kind = named ? Seating::OPPONENT_AGENT : Seating::OPPONENT_RANDOM;
+absl::StatusOr<std::optional<int>> CallersSeat(const GameSpec& game, const Seating& seating) {
+  switch (seating.seat()) {
+    case Seating::SEAT_FIRST: return 0;
+    case Seating::SEAT_SECOND: return 1;
+    case Seating::SEAT_THIRD:
+      if (game.seats > 2) return 2;
+      return Invalid("seat is \"third\", but the game has ", game.seats, " seats");
+    default: return std::nullopt;
   }
-  if (named != (kind == Seating::OPPONENT_AGENT)) {
+}
+
+// The agent in each of the other seats, or an empty name.
+absl::StatusOr<std::vector<std::string>> Names(const GameSpec& game, const Seating& seating) {
+  const int others = game.seats - 1;
+  if (!seating.agents().empty()) {
+    if (seating.opponent() != Seating::OPPONENT_UNSPECIFIED || !seating.agent().empty()) {
+      return Invalid("agents is given, so opponent and agent must be left out");
+    }
+    if (seating.agents_size() != others) {
+      return Invalid("agents has ", seating.agents_size(), " entries, but must have ", others,
+                     ": one for each seat but the caller's");
+    }
+    return std::vector<std::string>(seating.agents().begin(), seating.agents().end());
+  }
+  const bool named = !seating.agent().empty();
+  if (seating.opponent() != Seating::OPPONENT_UNSPECIFIED &&
+      named != (seating.opponent() == Seating::OPPONENT_AGENT)) {
     return Invalid(named ? "agent is given, so opponent must be \"agent\" or left out"
                          : "opponent is \"agent\", so agent must give its name");
   }
-  if (kind == Seating::OPPONENT_RANDOM) {
-    if (seating.simulations() == 0) return std::nullopt;
-    return Invalid("simulations needs an opponent that searches: set opponent to \"search\"");
+  return std::vector(others, seating.agent());
+}
+
+// For each of the other seats. Nothing for the random player.
+absl::StatusOr<std::vector<std::optional<OpponentRequest>>> RequestsFor(
+    const std::shared_ptr<const Game>& game, const Seating& seating) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, Names(game->spec(), seating));
+  const bool searches = seating.opponent() == Seating::OPPONENT_SEARCH;
+  const int simulations =
+      searches && !seating.has_simulations() ? kDefaultSimulations : seating.simulations();
+  std::vector<std::optional<OpponentRequest>> requests;
+  for (const std::string& name : names) {
+    if (searches || !name.empty()) {
+      requests.emplace_back(OpponentRequest{game, name, simulations});
+    } else if (simulations == 0) {
+      requests.emplace_back();
+    } else {
+      return Invalid("simulations needs an opponent that searches: set opponent to \"search\"");
+    }
   }
-  const int by_default = named ? 0 : kDefaultSimulations;
-  return OpponentRequest{std::move(game), seating.agent(),
-                         seating.has_simulations() ? seating.simulations() : by_default};
+  return requests;
 }
 
 }  // namespace
@@ -137,25 +205,25 @@ Seating DefaultSeating() { return Preset<Seating>(R"({"seat": "random"})"); }
 absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Game> game,
                                                        const Seating& seating,
                                                        const Opponents* opponents, EnvSpec spec) {
-  ASSIGN_OR_RETURN(const std::optional<OpponentRequest> request, RequestFor(game, seating));
+  ASSIGN_OR_RETURN(const auto requests, RequestsFor(game, seating));
   spec.spaces = game->spec().spaces;
   spec.masked = true;
   spec.info_keys = {"seat"};
+  if (game->spec().hidden) spec.hidden_game = game;
   Match match = {.game = std::move(game)};
-  if (seating.seat() == Seating::SEAT_FIRST) match.seat = 0;
-  if (seating.seat() == Seating::SEAT_SECOND) match.seat = 1;
-  if (request) {
-    RETURN_IF_ERROR(spec.allowance.limits().Check(&Limits::search_simulations, request->simulations,
-                                                  "simulations"));
-    // A batch's opponents think one at a time, and a simulation adds a node for each move.
-    constexpr double kBytesPerNode = 32;
-    RETURN_IF_ERROR(spec.allowance.Reserve(
-        kBytesPerNode * match.game->spec().moves * request->simulations, "its opponent's search"));
+  ASSIGN_OR_RETURN(match.seat, CallersSeat(match.game->spec(), seating));
+  for (const std::optional<OpponentRequest>& request : requests) {
+    std::shared_ptr<const Opponent>& seated = match.opponents.emplace_back();
+    if (!request) continue;
+    RETURN_IF_ERROR(AdmitSearch(*request, spec.allowance));
     if (opponents == nullptr) return std::make_shared<const Unseated>(std::move(spec));
     auto opponent = opponents->Find(*request);
     if (!opponent.ok()) return Annotate(opponent.status(), "cannot seat the opponent");
-    match.opponent = *std::move(opponent);
-    spec.options_checksum ^= match.opponent->checksum();
+    seated = *std::move(opponent);
+    match.memory_size += seated->memory_size();
+    // Rotated, so that one agent in two seats does not cancel itself.
+    spec.options_checksum ^=
+        std::rotl(seated->checksum(), static_cast<int>(match.opponents.size()) - 1);
     spec.slow = true;
   }
   return Batched(std::move(spec), std::move(match));

@@ -1,4 +1,4 @@
-// A game as an ordinary masked environment: the caller has one seat, and an opponent the others.
+// A game as an ordinary masked environment: the caller has one seat, and opponents the others.
 #pragma once
 
 #include <memory>
@@ -13,8 +13,9 @@ namespace rlserve {
 
 v1::SeatingOptions DefaultSeating();
 
-// Every seat must get a turn in every game. If `opponents` is null and one is needed, the result
-// has its spec but makes no batch.
+// A game that ends before the caller's first turn is an episode of one step, which takes any action
+// and pays the result. If `opponents` is null and one is needed, the result has its spec but makes
+// no batch.
 absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Game> game,
                                                        const v1::SeatingOptions& seating,
                                                        const Opponents* opponents, EnvSpec spec);

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/allowance.h"
 #include "core/random.h"
 #include "envs/games/game.h"
 
@@ -17,8 +19,12 @@ class Opponent {
  public:
   virtual ~Opponent() = default;
 
-  // A legal move for the seat whose turn it is. All randomness comes from `random`.
-  virtual Move Choose(const Position& position, Random& random) const = 0;
+  // How many numbers it carries from one of its moves to the next.
+  virtual int memory_size() const { return 0; }
+  // A legal move for the seat whose turn it is. All randomness comes from `random`. `memory`
+  // belongs to that seat, and is empty at the start of a game.
+  virtual Move Choose(const Position& position, std::vector<float>& memory,
+                      Random& random) const = 0;
   // Tells apart those that one request can bring: the versions of an agent.
   virtual uint32_t checksum() const = 0;
 };
@@ -28,6 +34,9 @@ struct OpponentRequest {
   std::string agent;  // Empty for a search with random rollouts.
   int simulations = 0;
 };
+
+// Reserves what `opponent` needs in order to search, if it does.
+absl::Status AdmitSearch(const OpponentRequest& opponent, Allowance allowance);
 
 // Thread-safe.
 class Opponents {

@@ -5,12 +5,13 @@
 //
 //     GameSpec Spec() const;  // All but the id.
 //     int Mover(const State&) const;
-//     // The game is not over, and the move is one of the spec's.
+//     // The game is not over, and the move is one that the spec gives the mover.
 //     bool Allows(const State&, Move) const;
 //     void Play(State&, Move) const;
 //     double Payoff(const State&, int seat) const;
 //     // `view` comes as zeros.
 //     void Observe(const State&, int seat, std::span<uint8_t> view) const;
+//     // In a game with hidden information, it also takes the seat, which may be kOnlooker.
 //     std::string ToString(const State&) const;
 //   };
 //
@@ -90,16 +91,16 @@ class GameOf<Rules>::PositionOf final : public Position {
       return rules().LegalMoves(state_, room);
     } else {
       size_t count = 0;
-      for (Move move = 0; move < spec().moves; ++move) {
-        room[count] = move;
-        count += rules().Allows(state_, move);
+      for (int move = 0, moves = move_count(); move < moves; ++move) {
+        room[count] = static_cast<Move>(move);
+        count += rules().Allows(state_, static_cast<Move>(move));
       }
       return room.first(count);
     }
   }
 
   bool Allows(int64_t move) const override {
-    return move >= 0 && move < spec().moves && !over() &&
+    return move >= 0 && move < move_count() && !over() &&
            rules().Allows(state_, static_cast<Move>(move));
   }
 
@@ -111,7 +112,13 @@ class GameOf<Rules>::PositionOf final : public Position {
     rules().Observe(state_, seat, view);
   }
 
-  std::string ToString() const override { return rules().ToString(state_); }
+  std::string ToString([[maybe_unused]] int seat) const override {
+    if constexpr (requires { rules().ToString(state_, seat); }) {
+      return rules().ToString(state_, seat);
+    } else {
+      return rules().ToString(state_);
+    }
+  }
 
   Picture Draw(int seat) const override {
     if constexpr (requires { &Rules::Draw; }) {
@@ -126,7 +133,7 @@ class GameOf<Rules>::PositionOf final : public Position {
       return rules().RandomMove(state_, random);
     } else {
       while (true) {
-        const auto move = static_cast<Move>(random.Below(spec().moves));
+        const auto move = static_cast<Move>(random.Below(move_count()));
         if (rules().Allows(state_, move)) return move;
       }
     }
@@ -166,6 +173,9 @@ class GameOf<Rules>::PositionOf final : public Position {
   const Rules& rules() const { return game_.rules_; }
   const GameSpec& spec() const { return game_.spec_; }
   bool over() const { return mover() == kGameOver; }
+  int move_count() const {
+    return spec().chance_moves > 0 && mover() == kChance ? spec().chance_moves : spec().moves;
+  }
 
   const GameOf& game_;
   typename Rules::State state_ = {};

@@ -57,6 +57,8 @@ constexpr std::pair<absl::string_view, Role> kMethods[] = {
     {"/rlserve.v1.SelfPlayService/SubmitGames", kClient},
     {"/rlserve.v1.SelfPlayService/UploadGames", kClient},
     {"/rlserve.v1.SelfPlayService/Search", kClient},
+
+    {"/rlserve.v1.TableService/Sit", kClient},
 };
 
 }  // namespace

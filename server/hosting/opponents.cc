@@ -27,7 +27,7 @@ class SearchOpponent final : public Opponent {
         player_{std::move(model), {.simulations = request.simulations}},
         host_(host) {}
 
-  Move Choose(const Position& position, Random& random) const override {
+  Move Choose(const Position& position, std::vector<float>&, Random& random) const override {
     const auto cancelled = [this] { return host_.out_of_time(); };
     if (cancelled()) return position.RandomMove(random);
     const absl::StatusOr<SearchResult> result = Think(*game_, position, player_, random, cancelled);
@@ -46,10 +46,15 @@ class SearchOpponent final : public Opponent {
 
 class PolicyOpponent final : public Opponent {
  public:
-  PolicyOpponent(Spaces spaces, const std::shared_ptr<Policy>& policy)
-      : spaces_(std::move(spaces)), policy_(policy), checksum_(Checksum(SaveToBytes(*policy))) {}
+  PolicyOpponent(Spaces spaces, const std::shared_ptr<Policy>& policy, bool greedy)
+      : spaces_(std::move(spaces)),
+        policy_(policy),
+        greedy_(greedy),
+        checksum_(Checksum(SaveToBytes(*policy))) {}
 
-  Move Choose(const Position& position, Random& random) const override {
+  int memory_size() const override { return policy_->memory_size(); }
+
+  Move Choose(const Position& position, std::vector<float>& memory, Random& random) const override {
     Batch observation(spaces_.observation);
     observation.Resize(1);
     position.Observe(position.mover(), observation.leaf<uint8_t>());
@@ -58,7 +63,8 @@ class PolicyOpponent final : public Opponent {
     std::vector<Move> room(width);
     for (const Move move : position.LegalMoves(room)) mask.legal[move] = 1;
     Decisions decisions(spaces_.action);
-    policy_->Act({observation, mask, true}, random, decisions);
+    policy_->Act({observation, mask, greedy_, {}, memory}, random, decisions);
+    memory = std::move(decisions.memory);
     return static_cast<Move>(decisions.actions.leaf<int64_t>()[0]);
   }
 
@@ -67,6 +73,7 @@ class PolicyOpponent final : public Opponent {
  private:
   const Spaces spaces_;
   const std::shared_ptr<const Policy> policy_;
+  const bool greedy_;
   const uint32_t checksum_;
 };
 
@@ -88,7 +95,8 @@ absl::StatusOr<std::shared_ptr<const Opponent>> HostedOpponents::Find(
                    game.spaces.action.ToString());
   }
   if (request.simulations == 0) {
-    return std::make_shared<const PolicyOpponent>(spaces, agent->Freeze(true));
+    const bool greedy = !(game.hidden && agent->traits().mixed_policy);
+    return std::make_shared<const PolicyOpponent>(spaces, agent->Freeze(greedy), greedy);
   }
   if (agent->games() == nullptr) {
     return Invalid("the agent ", Quote(request.agent),

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "agents/planning/grader.h"
 #include "core/wire.h"
+#include "server/hosting/examiner.h"
 #include "server/hosting/guard.h"
 #include "server/hosting/rater.h"
 #include "server/hosting/self_play.h"
@@ -25,9 +25,6 @@ constexpr int64_t kClockStride = 64;
 // The first grade comes after this many seconds, and together they take this share of a run.
 constexpr double kFirstGrade = 0.05;
 constexpr double kGradingShare = 0.01;
-// Until one has been timed, a grade is taken to cost this many seconds for each outcome of the
-// table.
-constexpr double kSecondsPerOutcome = 2e-7;
 
 int64_t MaxSteps(const RunOptions& options, const LearnerTraits& traits) {
   return options.steps.value_or(options.seconds ? INT64_MAX : traits.default_steps);
@@ -127,11 +124,11 @@ void Run::Main() {
   absl::Status outcome = GuardMemory([&] {
     if (env_ == nullptr) {
       RETURN_IF_ERROR(IntroduceLoggedRows(*agent_, [&] { return stopped(); }));
-    } else if (env_->model() != nullptr && agent_->memory_size() == 0) {
-      grader_ = std::make_unique<Grader>(env_->model(), env_->spec(),
-                                         agent_->blueprint().discount(), traits_);
-      const auto outcomes = static_cast<double>(env_->model()->mdp.next_states.size());
-      next_grade_ = std::max(kFirstGrade, outcomes * kSecondsPerOutcome / kGradingShare);
+    } else {
+      examiner_ = Examiner::For(*agent_, *env_);
+      if (examiner_) {
+        next_grade_ = std::max(kFirstGrade, examiner_->expected_seconds() / kGradingShare);
+      }
     }
     return agent_->games() != nullptr ? TrainOnGames() : Train();
   });
@@ -153,7 +150,7 @@ void Run::Main() {
   suspended_ = absl::IsCancelled(outcome) && !stopping_ && RunPlan::IsIn(agent_->folder());
   if (!saved.ok()) outcome = saved;
   if (!suspended_) outcome.Update(RunPlan::Remove(agent_->folder()));
-  grader_.reset();
+  examiner_.reset();
   rater_.reset();
   running.reset();
 
@@ -296,12 +293,12 @@ absl::Status Run::ChoosePolicy() {
 }
 
 void Run::Grade() {
-  if (grader_ == nullptr) {
+  if (examiner_ == nullptr) {
     next_grade_ = kInfinity;
     return;
   }
   const double start = Elapsed();
-  const Measurements grade = grader_->Grade(*agent_->Freeze(true));
+  const Measurements grade = examiner_->Grade(*agent_->Freeze(true), true);
   agent_->Lock()->inbox.Record(grade);
   const double cost = Elapsed() - start;
   const absl::MutexLock lock(&mutex_);

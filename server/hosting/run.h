@@ -14,7 +14,7 @@
 
 namespace rlserve {
 
-class Grader;
+class Examiner;
 class Rater;
 
 struct RunOptions {
@@ -87,7 +87,7 @@ class Run {
   std::atomic<int64_t> steps_;
 
   // Only the run's thread uses these.
-  std::unique_ptr<Grader> grader_;
+  std::unique_ptr<Examiner> examiner_;
   double next_grade_;
   std::unique_ptr<Rater> rater_;
 

@@ -31,7 +31,7 @@ absl::StatusOr<Blueprint> ReadBlueprint(const v1::CreateAgentRequest& request, H
   }
   // An agent may be its own opponent, though it cannot be seated before it exists.
   EnvRegistry envs = host.envs;
-  if (OpponentName(request.env()) == request.name()) envs.opponents = nullptr;
+  if (SeatsAgent(request.env(), request.name())) envs.opponents = nullptr;
   ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env,
                    MakeCountedEnv(envs, request.env(), host.quotas.memory));
   ASSIGN_OR_RETURN(const auto settings, SettingsFor(*env, request.settings()));

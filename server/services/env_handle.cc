@@ -25,6 +25,14 @@ int64_t ReplyBytesPerEnv(const EnvSpec& spec, Autoreset autoreset, v1::TensorFor
   return observation * (autoreset == Autoreset::kSameStep ? 2 : 1) + sizeof(double) + 2 * flag;
 }
 
+// Even a sealed snapshot would let a seat play on, look at what happens, and go back.
+absl::Status CheckSnapshots(const EnvSpec& spec) {
+  if (spec.hidden_game == nullptr) return absl::OkStatus();
+  return NotNow(spec.id,
+                " has hidden information, so it has no snapshots; to repeat a game, reset ",
+                "it with the same seed");
+}
+
 }  // namespace
 
 v1::EnvSpec ToProto(const EnvSpec& spec) {
@@ -131,12 +139,14 @@ absl::Status EnvHandle::Step(const v1::StepRequest& request, v1::StepResponse& r
 }
 
 absl::Status EnvHandle::Snapshot(const v1::SnapshotRequest&, v1::SnapshotResponse& response) {
+  RETURN_IF_ERROR(CheckSnapshots(spec_));
   response.set_snapshot(envs_->Snapshot());
   last_used_ = Clock::now();
   return absl::OkStatus();
 }
 
 absl::Status EnvHandle::Restore(const v1::RestoreRequest& request, v1::RestoreResponse& response) {
+  RETURN_IF_ERROR(CheckSnapshots(spec_));
   RETURN_IF_ERROR(envs_->Restore(request.snapshot(), timestep_.observations));
   Send(timestep_.observations, *response.mutable_observations());
   return absl::OkStatus();

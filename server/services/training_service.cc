@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "agents/planning/grader.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "rlserve/v1/training_service.grpc.pb.h"
+#include "server/hosting/examiner.h"
 #include "server/hosting/host.h"
 #include "server/services/computation.h"
 #include "server/services/rpc.h"
@@ -218,10 +218,8 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
       RETURN_IF_ERROR(Play(*policy, *env, trial, cancelled, returns));
       *response->mutable_evaluation() = ToProto(returns);
       // What a policy with memory does in a state depends on how it got there.
-      if (env->model() != nullptr && policy->memory_size() == 0) {
-        const Measurements grade =
-            Grader(env->model(), env->spec(), agent->blueprint().discount(), agent->traits())
-                .Grade(*policy);
+      if (const std::unique_ptr<Examiner> examiner = Examiner::For(*agent, *env)) {
+        const Measurements grade = examiner->Grade(*policy, trial.greedy);
         response->mutable_grade()->insert(grade.begin(), grade.end());
       }
       return absl::OkStatus();

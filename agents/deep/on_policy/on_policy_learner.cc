@@ -57,7 +57,8 @@ class OnPolicyLearner : public Learner {
   LearnerTraits traits() const override {
     return {.num_envs = settings_.num_envs(),
             .keep_best = settings_.keep_best(),
-            .on_policy_values = true};
+            .on_policy_values = true,
+            .mixed_policy = true};
   }
 
   absl::Status Learn(const Transitions& transitions) override {

@@ -58,7 +58,7 @@ TEST_P(EveryGame, ListsTheMovesThatItAllowsAndEndsInTime) {
   EXPECT_EQ(spec_.id, GetParam().first);
   Walk([&](const Position& position, const std::vector<Move>& moves) {
     std::vector<Move> allowed;
-    for (int move = -1; move <= spec_.moves; ++move) {
+    for (int move = -1; move <= spec_.room_for_moves(); ++move) {
       if (position.Allows(move)) allowed.push_back(move);
     }
     ASSERT_EQ(Legal(*game_, position), allowed);

@@ -20,7 +20,7 @@ constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 struct LowestMove final : Opponent {
   explicit LowestMove(uint32_t version) : version(version) {}
 
-  Move Choose(const Position& position, Random&) const override {
+  Move Choose(const Position& position, std::vector<float>&, Random&) const override {
     Move move = 0;
     while (!position.Allows(move)) ++move;
     return move;

@@ -37,7 +37,7 @@ inline std::unique_ptr<Position> After(const Game& game, const std::vector<Move>
 }
 
 inline std::vector<Move> Legal(const Game& game, const Position& position) {
-  std::vector<Move> moves(game.spec().moves);
+  std::vector<Move> moves(game.spec().room_for_moves());
   moves.resize(position.LegalMoves(moves).size());
   return moves;
 }

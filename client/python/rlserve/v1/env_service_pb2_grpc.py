@@ -105,7 +105,8 @@ class EnvServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Snapshot(self, request, context):
-        """Captures a handle whole, with its random generators.
+        """Captures a handle whole, with its random generators. In a game with hidden information, this
+        and `Restore` fail with FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
