@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "absl/synchronization/notification.h"
 #include "server/access/gate.h"
@@ -95,6 +96,7 @@ struct Server::Parts {
   std::string Metrics() const;
 
   Host host;
+  std::filesystem::path state_dir = {};
   std::unique_ptr<Gate> gate = {};
   std::string address = {};
   std::string http_address = {};
@@ -142,7 +144,9 @@ std::string Server::Parts::Metrics() const {
   std::vector<v1::AgentInfo> agents;
   for (const std::shared_ptr<Agent>& agent : host.agents.Loaded())
     agents.push_back(agent->Summary());
-  return RenderMetrics(host.counters, host.quotas, agents);
+  std::vector<v1::Run> runs;
+  for (const std::shared_ptr<Run>& run : host.runs.All()) runs.push_back(run->Status());
+  return RenderMetrics(host.counters, host.quotas, agents, runs, state_dir);
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, EnvRegistry envs,
@@ -166,6 +170,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
                  static_cast<int64_t>(options.journal_mib * (1 << 20))}})));
   Parts& parts = *server->parts_;
   parts.host.envs.opponents = &parts.host.opponents;
+  parts.state_dir = options.state_dir;
   parts.gate = std::move(gate);
   parts.host.store.Sweep();
   if (options.resume_runs) parts.host.resumer.Survey(parts.host.store);

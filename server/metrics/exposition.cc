@@ -4,7 +4,9 @@
 #include <prometheus/text_serializer.h>
 
 #include <limits>
+#include <system_error>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "server/hosting/quotas.h"
@@ -103,6 +105,30 @@ void AddAgent(const v1::AgentInfo& agent, Families& families) {
   for (const auto& [name, value] : agent.statistics()) AddStatistic(name, value, labels, families);
 }
 
+void AddRun(const v1::Run& run, Families& families) {
+  const Labels labels = {{"agent", run.agent().name()}};
+  const std::string state =
+      absl::AsciiStrToLower(absl::StripPrefix(v1::RunState_Name(run.state()), "RUN_STATE_"));
+  families.Gauge("run_state", "Always 1: it names the state of an agent's latest run.",
+                 {labels[0], {"state", state}}, 1);
+  families.Gauge("run_steps", "The steps that the run has taken.", labels, run.steps());
+  families.Gauge("run_seconds", "The time for which the run has trained.", labels, run.seconds());
+}
+
+void AddDisk(const std::filesystem::path& state_dir, Families& families) {
+  std::error_code error;
+  std::filesystem::path folder = std::filesystem::absolute(state_dir, error);
+  // The state directory is made with the first agent.
+  while (!std::filesystem::exists(folder, error) && folder.has_relative_path()) {
+    folder = folder.parent_path();
+  }
+  const std::filesystem::space_info space = std::filesystem::space(folder, error);
+  if (error) return;
+  families.Gauge("disk_size_bytes", "The size of the state directory's file system.", {},
+                 space.capacity);
+  families.Gauge("disk_free_bytes", "What the server may still write to it.", {}, space.available);
+}
+
 void AddQuotas(const Quotas& quotas, Families& families) {
   for (const LimitInfo& info : AllLimits()) {
     families.Gauge("limit", "The value of a limit.", {{"name", info.name}},
@@ -119,7 +145,8 @@ void AddQuotas(const Quotas& quotas, Families& families) {
 }  // namespace
 
 std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
-                          std::span<const v1::AgentInfo> agents) {
+                          std::span<const v1::AgentInfo> agents, std::span<const v1::Run> runs,
+                          const std::filesystem::path& state_dir) {
   Families families;
   counters.methods.ForEach([&](const std::string& method, const MethodCounters& calls) {
     AddMethod(method, calls, families);
@@ -145,6 +172,8 @@ std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
   families.Count("damaged_files", "Files that were passed over when agents were loaded.", {},
                  store.damaged_files);
   for (const v1::AgentInfo& agent : agents) AddAgent(agent, families);
+  for (const v1::Run& run : runs) AddRun(run, families);
+  AddDisk(state_dir, families);
   return std::move(families).Render();
 }
 

@@ -1,6 +1,7 @@
 """The server as a process: its ports, its signals and what it keeps."""
 
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -249,3 +250,17 @@ def test_metrics_count_what_happened(server, client):
     for gauge in ("loss", "epsilon", "replay_size", "policy_version"):
         assert server.metric(f"rlserve_agent_{gauge}", agent="pole") > 0
     assert "nobody" not in server.scrape()
+
+
+def test_metrics_follow_a_run_and_the_disk(server, client, tmp_path):
+    assert server.metric("rlserve_disk_size_bytes") == shutil.disk_usage(tmp_path).total
+    assert 0 < server.metric("rlserve_disk_free_bytes") <= server.metric("rlserve_disk_size_bytes")
+    agent = client.create_agent("lake", "q-learning", "FrozenLake-v1")
+    assert server.metric("rlserve_run_state") is None
+    agent.train(1000)
+    assert server.metric("rlserve_run_state", agent="lake", state="finished") == 1
+    assert server.metric("rlserve_run_state") == 1
+    assert server.metric("rlserve_run_steps", agent="lake") == 1000
+    assert server.metric("rlserve_run_seconds", agent="lake") > 0
+    agent.delete()
+    assert "lake" not in server.scrape()
