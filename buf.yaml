@@ -10,3 +10,6 @@ lint:
   ignore:
     - proto/dm_env_rpc
     - proto/grpc
+breaking:
+  use:
+    - FILE
