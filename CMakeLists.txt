@@ -46,7 +46,6 @@ set(precompiled <algorithm> <cmath> <filesystem> <functional> <memory> <optional
 # it may include.
 function(rlserve_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_precompile_headers(${name} PRIVATE ${precompiled})
@@ -60,6 +59,9 @@ add_subdirectory(server)
 add_subdirectory(client/cpp)
 add_subdirectory(client/worker)
 add_subdirectory(client/cli)
+add_subdirectory(client/program)
+include(cmake/install.cmake)
+include(cmake/debian/package.cmake)
 
 enable_testing()
 option(RLSERVE_TESTS "Build the tests, examples and benchmarks" OFF)

@@ -4,6 +4,3 @@ target_link_libraries(rlserve_cli PUBLIC rlserve_client rlserve_envs rlserve_wor
 target_compile_options(rlserve_cli PRIVATE -O1)
 set_source_files_properties(cli.cc play/gtp.cc
   PROPERTIES COMPILE_DEFINITIONS RLSERVE_VERSION="${PROJECT_VERSION}")
-
-add_executable(rlserve main.cc)
-target_link_libraries(rlserve PRIVATE rlserve_cli rlserve_server)

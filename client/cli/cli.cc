@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/completion.h"
 #include "client/cli/text.h"
 #include "core/suggest.h"
 
@@ -19,12 +20,6 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kMisuse = 2;
-
-bool IsFlag(absl::string_view word) { return absl::StartsWith(word, "-"); }
-
-std::string NameOf(const Parameter& parameter) {
-  return parameter.spelling.substr(0, parameter.spelling.find(' '));
-}
 
 std::string Examples(const std::vector<std::string>& examples) {
   return absl::StrCat("\nExamples:\n  rlserve ", absl::StrJoin(examples, "\n  rlserve "), "\n");
@@ -224,10 +219,15 @@ absl::Status FlushResults() {
 }  // namespace
 
 int Run(int argc, const char* const* argv, Launcher launch) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
   Session session(std::move(launch));
   const Commands commands = BuiltinCommands();
+  if (!words.empty() && words.front() == "__complete") {
+    std::cout << Complete(commands, session, std::span(words).subspan(1));
+    return 0;
+  }
   CommandLine line(commands, session);
-  const absl::StatusOr<Command*> command = line.Parse({argv + 1, argv + argc});
+  const absl::StatusOr<Command*> command = line.Parse(words);
   if (!command.ok()) {
     std::cerr << "rlserve: " << command.status().message() << "\nSee `" << line.HelpCommand()
               << "`.\n";

@@ -4,6 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "client/cli/completion.h"
 #include "core/status.h"
 #include "core/suggest.h"
 
@@ -30,6 +31,12 @@ std::optional<Integer> ParseWhole(const std::string& text) {
 }
 
 }  // namespace
+
+bool IsFlag(const std::string& word) { return word.starts_with('-'); }
+
+std::string NameOf(const Parameter& parameter) {
+  return parameter.spelling.substr(0, parameter.spelling.find(' '));
+}
 
 Reader Text(std::string& target) {
   return [&target](const std::string& text) {
@@ -81,7 +88,13 @@ Reader Positive(std::optional<double>& target) {
 }
 
 Parameter AgentName(std::string& target) {
-  return {"NAME", "An agent from `rlserve list agents`", Text(target), Parameter::kRequired};
+  return {"NAME", "An agent from `rlserve list agents`", Text(target), Parameter::kRequired,
+          OfferAgents};
+}
+
+Parameter AlgorithmName(std::string& target) {
+  return {"ALGORITHM", "A name from `rlserve list algorithms`", Text(target), Parameter::kRequired,
+          OfferAlgorithms};
 }
 
 }  // namespace rlserve::cli

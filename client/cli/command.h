@@ -18,6 +18,15 @@ class Session;
 // Takes a parameter's text. Its error completes a sentence that begins with the parameter's name.
 using Reader = std::function<absl::Status(const std::string& text)>;
 
+// A word that a shell may complete.
+struct Candidate {
+  std::string word;
+  std::string meaning;
+};
+using Candidates = std::vector<Candidate>;
+// completion.h has the usual ones.
+using Offer = std::function<Candidates(const Session&)>;
+
 struct Parameter {
   enum Count { kOptional, kRequired, kRepeated };
 
@@ -26,7 +35,13 @@ struct Parameter {
   std::string help;
   Reader read;
   Count count = kOptional;
+  // Not needed if the spelling has FILE, DIR or a choice such as "first|second".
+  Offer offer = nullptr;
 };
+
+bool IsFlag(const std::string& word);
+// The "--steps" of "--steps N".
+std::string NameOf(const Parameter& parameter);
 
 // Each reader keeps a reference to its target. Text refuses an empty string, which is usually an
 // unset shell variable.
@@ -42,6 +57,7 @@ Reader Positive(std::optional<double>& target);
 
 // NAME, an existing agent.
 Parameter AgentName(std::string& target);
+Parameter AlgorithmName(std::string& target);
 
 struct Usage {
   std::string name;

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/completion.h"
 #include "client/cli/overrides.h"
 #include "envs/finite/mdp_file.h"
 
@@ -39,12 +40,12 @@ google::protobuf::Struct FileOptions(std::vector<std::string> assignments) {
 
 Parameter EnvFlags::Name(std::string spelling, Parameter::Count count) {
   return {std::move(spelling), "An id from `rlserve list envs`, or the path of an MDP file",
-          Text(name), count};
+          Text(name), count, OfferEnvs};
 }
 
 Parameter EnvFlags::Options() {
   return {"--env-set KEY=VALUE", "An option of the environment; see `rlserve list envs ID`",
-          Assignments(assignments), Parameter::kRepeated};
+          Assignments(assignments), Parameter::kRepeated, OfferOptionsOf(name)};
 }
 
 absl::StatusOr<v1::EnvConfig> EnvFlags::Read() const {

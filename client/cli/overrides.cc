@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/completion.h"
 #include "client/cli/json.h"
 #include "client/cli/json_file.h"
 #include "core/status.h"
@@ -158,12 +159,12 @@ absl::Status CheckUnchanged(const Struct& overrides, const Struct& settings) {
   return absl::OkStatus();
 }
 
-void SettingFlags::Describe(std::vector<Parameter>& parameters) {
+void SettingFlags::Describe(std::vector<Parameter>& parameters, const std::string& algorithm) {
   parameters.push_back({"--seed K", "Seeds everything random (default: drawn)", Seed(seed_)});
   parameters.push_back({"--config FILE.json", "Settings, as a JSON object", Text(config_)});
-  parameters.push_back({"--set KEY=VALUE",
-                        "A setting, laid over --config; see `rlserve list algorithms ALGORITHM`",
-                        Assignments(assignments_), Parameter::kRepeated});
+  parameters.push_back(
+      {"--set KEY=VALUE", "A setting, laid over --config; see `rlserve list algorithms ALGORITHM`",
+       Assignments(assignments_), Parameter::kRepeated, OfferSettingsOf(algorithm)});
 }
 
 absl::StatusOr<Struct> SettingFlags::Read() const {

@@ -31,8 +31,8 @@ absl::Status CheckUnchanged(const google::protobuf::Struct& overrides,
 // The flags that give an agent's settings.
 class SettingFlags {
  public:
-  // Adds --seed, --config and --set.
-  void Describe(std::vector<Parameter>& parameters);
+  // Adds --seed, --config and --set. It keeps a reference to `algorithm`.
+  void Describe(std::vector<Parameter>& parameters, const std::string& algorithm);
   absl::StatusOr<google::protobuf::Struct> Read() const;
 
  private:

@@ -3,12 +3,15 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "client/cli/completion.h"
+
 namespace rlserve::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
 
-absl::StatusOr<std::string> DefaultStateDir() {
+absl::StatusOr<std::string> StateDir(const std::string& flag) {
+  if (!flag.empty()) return flag;
   // The XDG specification says to ignore a relative path.
   if (const char* xdg = std::getenv("XDG_STATE_HOME"); xdg != nullptr && xdg[0] == '/') {
     return absl::StrCat(xdg, "/rlserve");
@@ -36,7 +39,7 @@ std::vector<Parameter> Session::Parameters() {
       {"--threads N", "The threads for numeric work (default: one for each core)",
        Whole(threads_, 0, kMaxThreads)},
       {"--limit NAME=VALUE", "Change a limit, as in memory=8GiB; `rlserve list limits` shows them",
-       read_limit, Parameter::kRepeated},
+       read_limit, Parameter::kRepeated, OfferLimits},
       {"--json", "Print the result as JSON", Switch(json_)},
   };
 }
@@ -57,6 +60,12 @@ std::vector<std::string> Session::LocationFlags() const {
   }
   if (!state_dir_.empty()) return {"--state-dir", state_dir_};
   return {};
+}
+
+std::vector<std::string> Session::StoredAgents() const {
+  const absl::StatusOr<std::string> state_dir = StateDir(state_dir_);
+  if (remote() || !state_dir.ok()) return {};
+  return launch_.stored_agents(*state_dir);
 }
 
 absl::StatusOr<Client> Session::Connect() {
@@ -94,10 +103,7 @@ void Session::Print(const Json& json, const std::string& text) const {
 }
 
 absl::StatusOr<EmbeddedServer> Session::Launch(EmbeddedServer::Options options) {
-  options.state_dir = state_dir_;
-  if (state_dir_.empty()) {
-    ASSIGN_OR_RETURN(options.state_dir, DefaultStateDir());
-  }
+  ASSIGN_OR_RETURN(options.state_dir, StateDir(state_dir_));
   options.threads = threads();
   options.limits = limits_;
   ASSIGN_OR_RETURN(embedded_, launch_.start(options));

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "agents/registry.h"
 #include "client/cli/command.h"
 #include "client/cli/json.h"
 #include "client/cli/server_flags.h"
@@ -48,6 +49,11 @@ struct Launcher {
   std::function<absl::StatusOr<EmbeddedServer>(const EmbeddedServer::Options&)> start;
   // Those that such a server has.
   EnvRegistry envs;
+  AlgorithmRegistry algorithms;
+  // The agents that it would find.
+  std::function<std::vector<std::string>(const std::string& state_dir)> stored_agents;
+  // What to type for a later command.
+  std::string program = "rlserve";
 };
 
 class Session {
@@ -65,10 +71,14 @@ class Session {
   // 0 stands for all cores.
   int threads() const { return static_cast<int>(threads_.value_or(0)); }
   const EnvRegistry& envs() const { return launch_.envs; }
+  const AlgorithmRegistry& algorithms() const { return launch_.algorithms; }
+  const std::string& program() const { return launch_.program; }
   // Those of an embedded server.
   const Limits& limits() const { return limits_; }
   // The flags with which a later command finds the same agents.
   std::vector<std::string> LocationFlags() const;
+  // The names in the state directory, read without a server. None with `--server`.
+  std::vector<std::string> StoredAgents() const;
 
   // A client of `--server`, or else of an embedded server, which the first call starts.
   absl::StatusOr<Client> Connect();

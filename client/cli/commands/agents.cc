@@ -75,8 +75,7 @@ class Create : public Command {
         .parameters =
             {
                 {"NAME", "The new agent's name", Text(name_), Parameter::kRequired},
-                {"ALGORITHM", "A name from `rlserve list algorithms`", Text(algorithm_),
-                 Parameter::kRequired},
+                AlgorithmName(algorithm_),
                 {"--spaces FILE.json", "What the agent sees and does", Text(spaces_)},
                 env_.Name("--env ENV"),
                 env_.Options(),
@@ -88,7 +87,7 @@ class Create : public Command {
         .examples = {"create depot dqn --spaces depot.json --set discount=0.9",
                      "create taxi q-learning --env Taxi-v4"},
     };
-    settings_.Describe(usage.parameters);
+    settings_.Describe(usage.parameters, algorithm_);
     return usage;
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/cli/command.h"
+#include "client/cli/completion.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "core/suggest.h"
@@ -131,8 +132,12 @@ absl::Status ListLimits(const Session& session) {
 class List : public Command {
  public:
   Usage Describe() override {
-    const auto read_kind = [this](const std::string& text) {
-      const std::vector<std::string> kinds = {"envs", "algorithms", "agents", "runs", "limits"};
+    const std::vector<std::string> kinds = {"envs", "algorithms", "agents", "runs", "limits"};
+    const auto offer_name = [this](const Session& session) {
+      if (kind_ == "envs") return OfferEnvs(session);
+      return kind_ == "algorithms" ? OfferAlgorithms(session) : Candidates();
+    };
+    const auto read_kind = [this, kinds](const std::string& text) {
       kind_ = text;
       if (std::ranges::count(kinds, text) > 0) return absl::OkStatus();
       return Invalid("cannot be ", Quote(text), Suggest(text, kinds));
@@ -143,9 +148,9 @@ class List : public Command {
         .parameters =
             {
                 {"KIND", "One of envs, algorithms, agents, runs and limits", read_kind,
-                 Parameter::kRequired},
+                 Parameter::kRequired, OfferWords(kinds)},
                 {"NAME", "An environment or algorithm, to explain its options or settings",
-                 Text(name_)},
+                 Text(name_), Parameter::kOptional, offer_name},
             },
         .examples = {"list algorithms dqn", "list envs", "list envs FrozenLake-v1",
                      "list runs --server 127.0.0.1:50051"},
@@ -160,7 +165,7 @@ class List : public Command {
     }
     if (!name_.empty()) {
       return Invalid("`list ", kind_, "` takes no name; try `",
-                     ShellLine({"rlserve", "show", name_}), "`");
+                     ShellLine({session.program(), "show", name_}), "`");
     }
     return kind_ == "agents" ? ListAgents(session) : ListRuns(session);
   }

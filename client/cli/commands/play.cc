@@ -47,7 +47,8 @@ class Play : public Command {
     if (gtp_ && session.json()) return Invalid("give either --gtp or --json");
     ASSIGN_OR_RETURN(const Client client, session.Connect());
     const uint64_t seed = seed_ ? *seed_ : Entropy();
-    ASSIGN_OR_RETURN(RemotePlayer agent, RemotePlayer::Open(client, name_, simulations_, seed));
+    ASSIGN_OR_RETURN(RemotePlayer agent,
+                     RemotePlayer::Open(client, session.envs(), name_, simulations_, seed));
     if (gtp_) return SpeakGtp(agent, std::cin, std::cout, std::cerr);
 
     const Console console = {std::cin, session.json() ? std::cerr : std::cout,

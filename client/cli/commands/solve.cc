@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <iostream>
 
 #include "absl/strings/str_replace.h"
 #include "client/cli/command.h"
+#include "client/cli/completion.h"
 #include "client/cli/env_flags.h"
 #include "client/cli/json_file.h"
 #include "client/cli/session.h"
@@ -15,12 +17,20 @@ namespace {
 
 using google::protobuf::Value;
 
-absl::StatusOr<v1::SolveMethod> FindMethod(const std::string& name) {
-  std::vector<std::string> known;
+// From SOLVE_METHOD_AUTO on.
+std::vector<std::string> MethodNames() {
+  std::vector<std::string> names;
   for (int number = v1::SOLVE_METHOD_AUTO; number <= v1::SolveMethod_MAX; ++number) {
-    const auto method = static_cast<v1::SolveMethod>(number);
-    known.push_back(MethodName(method));
-    if (absl::StrReplaceAll(name, {{"_", "-"}}) == known.back()) return method;
+    names.push_back(MethodName(static_cast<v1::SolveMethod>(number)));
+  }
+  return names;
+}
+
+absl::StatusOr<v1::SolveMethod> FindMethod(const std::string& name) {
+  const std::vector<std::string> known = MethodNames();
+  const auto found = std::ranges::find(known, absl::StrReplaceAll(name, {{"_", "-"}}));
+  if (found != known.end()) {
+    return static_cast<v1::SolveMethod>(v1::SOLVE_METHOD_AUTO + (found - known.begin()));
   }
   if (name == "vi") return v1::SOLVE_METHOD_VALUE_ITERATION;
   if (name == "pi") return v1::SOLVE_METHOD_POLICY_ITERATION;
@@ -73,7 +83,7 @@ class SolveCommand : public Command {
              {"--method M",
               "auto (the default), value-iteration, policy-iteration or modified-policy-iteration; "
               "with --policy, auto, iterative or direct",
-              Text(method_)},
+              Text(method_), Parameter::kOptional, OfferWords(MethodNames())},
              env_.Options(),
              {"--horizon N", "Count only the first N steps", Whole(horizon_, 1, INT32_MAX)},
              {"--policy FILE.json",

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "client/cli/command.h"
+#include "client/cli/completion.h"
 #include "client/cli/env_flags.h"
 #include "client/cli/overrides.h"
 #include "client/cli/progress.h"
@@ -24,10 +25,10 @@ class Train : public Command {
         .summary = "Train an agent on a hosted environment, or on its uploads",
         .parameters =
             {
-                {"ALGORITHM", "A name from `rlserve list algorithms`", Text(algorithm_),
-                 Parameter::kRequired},
+                AlgorithmName(algorithm_),
                 env_.Name("ENV"),
-                {"--name NAME", "The agent to make or resume (default: a new one)", Text(name_)},
+                {"--name NAME", "The agent to make or resume (default: a new one)", Text(name_),
+                 Parameter::kOptional, OfferAgents},
                 {"--steps N", "How many more steps to learn from, such as 50000, 50_000 or 1e6",
                  Whole(steps_, 1)},
                 {"--minutes M", "How long to train for", Positive(minutes_)},
@@ -45,7 +46,7 @@ class Train : public Command {
                      "train sarsa FrozenLake-v1 --env-set is_slippery=false --seed 1 --json",
                      "train q-learning my_problem.csv", "train dqn --name depot --steps 50000"},
     };
-    settings_.Describe(usage.parameters);
+    settings_.Describe(usage.parameters, algorithm_);
     usage.parameters.push_back(env_.Options());
     return usage;
   }
@@ -148,7 +149,8 @@ class Train : public Command {
 
   // For what is left of this run's budget.
   std::string ResumeCommand(const v1::Run& run, const Session& session) const {
-    std::vector<std::string> words = {"rlserve", "train", algorithm_, env_.name, "--name", name_};
+    std::vector<std::string> words = {session.program(), "train",  algorithm_,
+                                      env_.name,         "--name", name_};
     std::erase(words, "");
     const auto add = [&](const char* flag, const std::string& value) {
       words.insert(words.end(), {flag, value});

@@ -54,8 +54,8 @@ class Upload : public Command {
     if (response.exceeds_replay()) {
       text += " Its replay memory holds only the newest; training passes them all through it.";
     }
-    std::vector<std::string> words = {"rlserve", "train", response.agent().algorithm(), "--name",
-                                      name_};
+    std::vector<std::string> words = {session.program(), "train", response.agent().algorithm(),
+                                      "--name", name_};
     for (const std::string& word : session.LocationFlags()) words.push_back(word);
     return absl::StrCat(Paragraph(text + " To train on them:"), "  ", ShellLine(words), "\n");
   }

@@ -5,18 +5,18 @@
 #include "absl/strings/match.h"
 #include "core/suggest.h"
 #include "envs/finite/mdp_message.h"
-#include "envs/registry.h"
 #include "rlserve/v1/self_play_service.pb.h"
 
 namespace rlserve::cli {
 namespace {
 
-absl::StatusOr<std::shared_ptr<const Game>> GameOf(const v1::AgentInfo& agent) {
+absl::StatusOr<std::shared_ptr<const Game>> GameOf(const EnvRegistry& envs,
+                                                   const v1::AgentInfo& agent) {
   const bool registered = !agent.env_id().empty() && agent.env_id() != kUploadedMdpId;
   v1::EnvConfig env;
   if (registered) env.set_id(agent.env_id());
   *env.mutable_options() = agent.env_options();
-  ASSIGN_OR_RETURN(std::shared_ptr<const Game> game, MakeGame(BuiltinEnvs(), env));
+  ASSIGN_OR_RETURN(std::shared_ptr<const Game> game, MakeGame(envs, env));
   if (game != nullptr) return game;
   return NotNow("the agent ", Quote(agent.name()), " was made for ",
                 registered ? agent.env_id() : "a problem of your own",
@@ -25,12 +25,13 @@ absl::StatusOr<std::shared_ptr<const Game>> GameOf(const v1::AgentInfo& agent) {
 
 }  // namespace
 
-absl::StatusOr<RemotePlayer> RemotePlayer::Open(const Client& client, const std::string& name,
+absl::StatusOr<RemotePlayer> RemotePlayer::Open(const Client& client, const EnvRegistry& envs,
+                                                const std::string& name,
                                                 std::optional<int> simulations, uint64_t seed) {
   ASSIGN_OR_RETURN(RemoteAgent agent, RemoteAgent::Open(client, name));
   RemotePlayer player(client, std::move(agent), seed);
   ASSIGN_OR_RETURN(player.info_, player.agent_.Info());
-  ASSIGN_OR_RETURN(player.game_, GameOf(player.info_));
+  ASSIGN_OR_RETURN(player.game_, GameOf(envs, player.info_));
   const absl::Status trial = player.Search({}, 0).status();
   if (!trial.ok() && !absl::IsFailedPrecondition(trial)) return trial;
   if (!trial.ok() && simulations > 0) return Annotate(trial, "--simulations");

@@ -9,6 +9,7 @@
 
 #include "client/cpp/remote_agent.h"
 #include "envs/games/game.h"
+#include "envs/registry.h"
 
 namespace rlserve::cli {
 
@@ -23,8 +24,9 @@ struct Advice {
 class RemotePlayer {
  public:
   // FAILED_PRECONDITION unless the agent was made for a game.
-  static absl::StatusOr<RemotePlayer> Open(const Client& client, const std::string& name,
-                                           std::optional<int> simulations, uint64_t seed);
+  static absl::StatusOr<RemotePlayer> Open(const Client& client, const EnvRegistry& envs,
+                                           const std::string& name, std::optional<int> simulations,
+                                           uint64_t seed);
 
   const v1::AgentInfo& info() const { return info_; }
   const Game& game() const { return *game_; }
