@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,6 +33,14 @@ class RecordLog {
   virtual void SerializeRecords(int64_t from, int64_t to, Archive& archive) = 0;
 };
 
+// Of a learner that can use the steps of older policies, so that workers may act for it.
+struct WorkerTraits {
+  // By how many of Learner::weights_version a worker's weights may trail its own.
+  int64_t max_lag = 1;
+  // The fewest rows that it takes from one version to the next.
+  int64_t steps_per_version = 1;
+};
+
 // What hosting must know about a learner. It never changes.
 struct LearnerTraits {
   // The environments that a hosted run steps together, unless told otherwise.
@@ -53,6 +62,7 @@ struct LearnerTraits {
   // What it learns is a distribution over actions, and not a best one with noise around it. In a
   // game with hidden information, its exploring policy is the one that takes a seat and is graded.
   bool mixed_policy = false;
+  std::optional<WorkerTraits> workers = {};
 };
 
 struct LearnerReport {
@@ -96,6 +106,9 @@ class Learner {
   // A copy of the policy that no longer changes and may outlive the learner. Its Serialize can read
   // what any frozen policy of the same spaces and settings wrote.
   virtual std::unique_ptr<Policy> Freeze() const = 0;
+
+  // For a learner that workers act for: how many times learning has changed its weights.
+  virtual int64_t weights_version() const { return 0; }
 
   // Overwrites what is not empty in `values`, whose numbers are finite, or refuses and changes
   // nothing. The learner checks their lengths.

@@ -7,16 +7,6 @@
 namespace rlserve {
 namespace {
 
-template <class Rows>
-void CopyRows(const Rows& source, int begin, int end, Rows& target) {
-  for (int row = begin; row < end && !source.empty(); ++row) target.Append(source, row);
-}
-
-template <class T>
-void CopyRows(const std::vector<T>& source, int begin, int end, std::vector<T>& target) {
-  if (!source.empty()) target.insert(target.end(), source.begin() + begin, source.begin() + end);
-}
-
 // Calls `visit` with a pointer to each column.
 template <class Visit>
 void ForEachColumn(Visit visit) {
@@ -29,9 +19,27 @@ void ForEachColumn(Visit visit) {
 
 }  // namespace
 
+void AppendRows(const Batch& source, int begin, int end, Batch& target) {
+  if (source.empty()) return;
+  for (int index = 0; const Space::Leaf& leaf : source.space().leaves()) {
+    const size_t stride = leaf.size * SizeOf(leaf.dtype);
+    target.storage(index).append(source.storage(index), begin * stride, (end - begin) * stride);
+    ++index;
+  }
+  target.Resize(target.rows() + end - begin);
+}
+
+void AppendRows(const Masks& source, int begin, int end, Masks& target) {
+  if (source.empty() || begin == end) return;
+  target.width = source.width;
+  const uint8_t* const first = source.row(begin).data();
+  target.legal.insert(target.legal.end(), first,
+                      first + static_cast<size_t>(end - begin) * source.width);
+}
+
 Transitions Transitions::Slice(int begin, int end) const {
   Transitions slice({observations.space(), actions.space()});
-  ForEachColumn([&](auto column) { CopyRows(this->*column, begin, end, slice.*column); });
+  ForEachColumn([&](auto column) { AppendRows(this->*column, begin, end, slice.*column); });
   return slice;
 }
 

@@ -49,4 +49,12 @@ struct Transitions {
   std::vector<int32_t> lanes;
 };
 
+// Each appends the rows [begin, end) of a column to another, unless the column is absent.
+void AppendRows(const Batch& source, int begin, int end, Batch& target);
+void AppendRows(const Masks& source, int begin, int end, Masks& target);
+template <class T>
+void AppendRows(const std::vector<T>& source, int begin, int end, std::vector<T>& target) {
+  if (!source.empty()) target.insert(target.end(), source.begin() + begin, source.begin() + end);
+}
+
 }  // namespace rlserve

@@ -65,10 +65,12 @@ class Dqn : public ReplayLearner {
   LearnerTraits traits() const override {
     return {.default_steps = encoder().images().empty() ? 300'000 : 1'000'000,
             .keep_best = settings_.keep_best(),
-            .off_policy = true};
+            .off_policy = true,
+            .workers = worker_traits()};
   }
 
   const Policy& policy() const override { return policy_; }
+  int64_t weights_version() const override { return rounds_; }
 
   std::unique_ptr<Policy> Freeze() const override {
     auto frozen = std::make_unique<QPolicy>(actions_, served_, noisy_, policy_.epsilon());

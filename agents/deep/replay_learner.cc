@@ -24,6 +24,14 @@ absl::Status ReplayLearner::CutLane(int lane) {
   return absl::OkStatus();
 }
 
+WorkerTraits ReplayLearner::worker_traits() const {
+  // Most of a replay is far older, but exploration must still follow what has been learned.
+  constexpr int kLagSteps = 4000;
+  constexpr int kLeastLag = 8;
+  return {.max_lag = max_lag_ > 0 ? max_lag_ : std::max(kLagSteps / update_interval_, kLeastLag),
+          .steps_per_version = update_interval_};
+}
+
 void ReplayLearner::Keep(const Transitions& transitions, int row) {
   encoder_.Observe(transitions.observations, row);
   windows_.Add(transitions, row, replay_);

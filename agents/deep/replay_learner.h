@@ -31,6 +31,7 @@ class ReplayLearner : public Learner {
                 Replay replay)
       : warmup_steps_(settings.warmup_steps()),
         update_interval_(settings.update_interval()),
+        max_lag_(settings.max_lag()),
         encoder_(std::move(encoder)),
         windows_(spaces, settings.n_step(), settings.discount()),
         replay_(std::move(replay)) {}
@@ -41,6 +42,9 @@ class ReplayLearner : public Learner {
   virtual bool TakeStep(bool round_due) = 0;
   // Brings the policy up to date after any number of steps, even if the last of them failed.
   virtual void Publish() = 0;
+
+  // A version of the weights is a round of updates.
+  WorkerTraits worker_traits() const;
 
   // The clock of every schedule. Rehearsing advances it, and remembering does not.
   int64_t steps() const { return steps_; }
@@ -56,6 +60,7 @@ class ReplayLearner : public Learner {
 
   const int64_t warmup_steps_;
   const int update_interval_;
+  const int max_lag_;  // 0 if it is not set.
   int64_t steps_ = 0;
   int64_t remembered_ = 0;
   ObservationEncoder encoder_;

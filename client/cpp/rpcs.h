@@ -63,6 +63,8 @@ RLSERVE_RPC(SelfPlayService, Search, kUnary);
 RLSERVE_RPC(SelfPlayService, GetRatings, kUnary);
 
 RLSERVE_RPC(TableService, Sit, kTwoWayStream);
+RLSERVE_RPC(RolloutService, GetRolloutWork, kServerStream);
+RLSERVE_RPC(RolloutService, SubmitRollouts, kUnary);
 
 #undef RLSERVE_RPC
 

@@ -59,6 +59,8 @@ constexpr std::pair<absl::string_view, Role> kMethods[] = {
     {"/rlserve.v1.SelfPlayService/Search", kClient},
 
     {"/rlserve.v1.TableService/Sit", kClient},
+    {"/rlserve.v1.RolloutService/GetRolloutWork", kClient},
+    {"/rlserve.v1.RolloutService/SubmitRollouts", kClient},
 };
 
 }  // namespace

@@ -30,6 +30,8 @@ void AgentState::Serialize(Archive& archive) {
   writers.SerializeDoubts(archive);
   streams.Serialize(archive, inbox);
   archive(early_rewards, run, unlearned);
+  if (!inbox.learner().traits().workers) return;
+  if (archive.reading() ? !archive.Finish().ok() : !parcels.empty()) archive(parcels);
 }
 
 Agent::Agent(std::string name, Blueprint blueprint, std::unique_ptr<AgentState> state,
@@ -136,8 +138,14 @@ void Agent::Publish() {
   transitions_ = state_->inbox.transitions();
   episodes_ = state_->inbox.episodes();
   checksum_ = state_->inbox.checksum();
-  if (games() != nullptr) traffic_.CountGames(episodes_, Clock::now());
+  if (games() != nullptr || !state_->parcels.empty()) {
+    traffic_.CountResults(CountedResults(), Clock::now());
+  }
   if (Clock::now() - summarized_ > kSummaryLife) Summarize();
+}
+
+int64_t Agent::CountedResults() const {
+  return games() != nullptr ? state_->inbox.episodes() : state_->parcels.stored();
 }
 
 v1::AgentInfo Agent::Summarize() {
@@ -160,9 +168,9 @@ v1::AgentInfo Agent::Summarize() {
   if (const std::optional<double> mean = inbox.episode_return()) info.set_episode_return(*mean);
   for (const auto& [key, value] : report.statistics) (*info.mutable_statistics())[key] = value;
   for (const auto& [key, value] : inbox.measurements()) (*info.mutable_statistics())[key] = value;
-  if (games() != nullptr) {
+  if (games() != nullptr || !state_->parcels.empty()) {
     Measurements arrivals;
-    state_->ledger.Report(arrivals);
+    games() != nullptr ? state_->ledger.Report(arrivals) : state_->parcels.Report(arrivals);
     traffic_.Report(Clock::now(), arrivals);
     info.mutable_statistics()->insert(arrivals.begin(), arrivals.end());
   }

@@ -16,14 +16,15 @@
 #include "server/hosting/decision_table.h"
 #include "server/hosting/game_intake.h"
 #include "server/hosting/game_ledger.h"
-#include "server/hosting/game_traffic.h"
 #include "server/hosting/inbox.h"
 #include "server/hosting/logged_data.h"
+#include "server/hosting/parcel_ledger.h"
 #include "server/hosting/quotas.h"
 #include "server/hosting/rollout.h"
 #include "server/hosting/run_plan.h"
 #include "server/hosting/selection.h"
 #include "server/hosting/waiting_rows.h"
+#include "server/hosting/worker_traffic.h"
 #include "server/hosting/writers.h"
 #include "server/metrics/counters.h"
 #include "server/store/checkpoints.h"
@@ -63,6 +64,8 @@ struct AgentState {
   GameLedger ledger;
   // Steps that its last update covered, and that no run has counted yet.
   double uncounted_steps = 0;
+  // It is saved once a worker has sent transitions.
+  ParcelLedger parcels;
 };
 
 // Gives a new learner what it is to know from the start. It may be null.
@@ -150,7 +153,7 @@ class Agent {
   Estimates Estimate(const Query& query) const;
   DecisionTable& decisions() { return decisions_; }
   SubmissionQueue& submissions() { return submissions_; }
-  GameTraffic& traffic() { return traffic_; }
+  WorkerTraffic& traffic() { return traffic_; }
   int64_t policy_version() const { return policy_version_; }
   // A copy, that no longer changes, of the policy that answers such calls now.
   std::shared_ptr<Policy> Freeze(bool greedy);
@@ -198,6 +201,8 @@ class Agent {
   // These need the state's lock.
   absl::Status Append(Change change);
   absl::Status Learn(Change change, absl::FunctionRef<bool()> cancelled = Never);
+  // What `traffic_` follows: games from all sources, or else workers' transitions.
+  int64_t CountedResults() const;
   v1::AgentInfo Summarize();
   Checkpoint Capture();
   void Publish();
@@ -238,7 +243,8 @@ class Agent {
   std::optional<Reloading> unannounced_;
 
   SubmissionQueue submissions_;
-  GameTraffic traffic_{state_->inbox.episodes(), Clock::now()};
+  WorkerTraffic traffic_{games() != nullptr ? "games_per_second" : "worker_transitions_per_second",
+                         CountedResults(), Clock::now()};
 
   mutable absl::Mutex published_mutex_;
   // These two are written under both locks, so either suffices to read them.

@@ -6,6 +6,7 @@
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/agent.h"
+#include "server/hosting/parcel.h"
 
 namespace rlserve {
 namespace {
@@ -95,6 +96,7 @@ absl::Status Do(Silence& change, const Occasion& occasion) {
   for (const std::string& writer : change.writers) {
     RETURN_IF_ERROR(state.waiting.Flush(writer, state.writers, state.inbox, occasion.stop));
     state.writers.CloseLanes(writer, state.inbox);
+    state.parcels.NoteCut(writer);
   }
   return absl::OkStatus();
 }
@@ -233,10 +235,23 @@ absl::Status Do(Practice&, const Occasion& occasion) {
   return learner != nullptr && learner->update_due() ? inbox.Practise() : absl::OkStatus();
 }
 
+void Transfer(Parcel& change, Archive& archive) { archive(change); }
+
+absl::Status Admit(const Parcel& change, const Occasion& occasion) {
+  return Demand(change.Fits(occasion.state));
+}
+
+absl::Status Do(Parcel& change, const Occasion& occasion) {
+  return StoreParcel(change, occasion.state,
+                     [&] { return occasion.stop() || occasion.cancelled(); });
+}
+
 // One to read into.
 template <class Kind>
 Kind Blank(const Spaces& spaces) {
-  if constexpr (requires(Kind change) { change.transitions; }) {
+  if constexpr (std::is_same_v<Kind, Parcel>) {
+    return {spaces};
+  } else if constexpr (requires(Kind change) { change.transitions; }) {
     return {Transitions(spaces)};
   } else if constexpr (std::is_same_v<Kind, NewValues>) {
     return {Batch(spaces.observation)};

@@ -16,6 +16,7 @@
 namespace rlserve {
 
 struct AgentState;
+struct Parcel;
 
 // Each is made after its request has been checked, and holds all that applying it needs: no clock,
 // decision table or generator is consulted. None names a lane of the inbox, since a hosted run
@@ -75,7 +76,7 @@ struct Practice {};
 // Journals hold the place of each in this list, so a new one goes at the end.
 using Change = std::variant<Reloading*, WriterRows*, Silence*, StreamOpening*, Steps*,
                             StreamClosing*, NewValues*, Validation*, LoggedUpload*, Introduction*,
-                            Submission*, GameUpload*, Practice*>;
+                            Submission*, GameUpload*, Practice*, Parcel*>;
 
 // Where a change is applied.
 struct Occasion {

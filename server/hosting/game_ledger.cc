@@ -4,6 +4,7 @@
 
 #include "core/archive.h"
 #include "core/status.h"
+#include "server/hosting/accounts.h"
 
 namespace rlserve {
 namespace {
@@ -54,17 +55,7 @@ absl::StatusOr<int> GameLedger::Enter(const std::string& worker, uint64_t first,
 }
 
 GameLedger::Account& GameLedger::Find(const std::string& worker) {
-  if (accounts_.size() >= kMaxWorkers && !accounts_.contains(worker)) {
-    std::vector<int64_t> turns;
-    for (const auto& [id, account] : accounts_) turns.push_back(account.last_turn);
-    const auto oldest_kept = turns.begin() + kMaxWorkers / 4;
-    std::ranges::nth_element(turns, oldest_kept);
-    std::erase_if(accounts_,
-                  [&](const auto& entry) { return entry.second.last_turn < *oldest_kept; });
-  }
-  Account& account = accounts_[worker];
-  account.last_turn = ++turn_;
-  return account;
+  return OpenAccount(accounts_, worker, turn_, kMaxWorkers);
 }
 
 void GameLedger::Report(Measurements& statistics) const {

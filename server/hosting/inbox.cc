@@ -184,6 +184,7 @@ void Inbox::Stop(const absl::Status& reason) {
 void Inbox::Record(const Measurements& values) {
   HistoryPoint point{steps(), absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()), values};
   for (const auto& [name, value] : values) measurements_[name] = value;
+  point.values.merge(std::exchange(notes_, {}));
   const LearnerReport report = learner_->Report();
   point.values.insert(report.statistics.begin(), report.statistics.end());
   if (const std::optional<double> mean = episode_return()) point.values["episode_return"] = *mean;

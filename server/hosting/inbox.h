@@ -85,6 +85,8 @@ class Inbox {
 
   // Adds a point to the history. The values also stay among the statistics.
   void Record(const Measurements& values = {});
+  // Adds a value to the next point, and to nothing else.
+  void Note(const std::string& name, double value) { notes_[name] = value; }
   // The points that are not yet on disk.
   std::vector<HistoryPoint>& history() { return history_; }
 
@@ -137,6 +139,7 @@ class Inbox {
   int64_t return_count_ = 0;
 
   Measurements measurements_;
+  Measurements notes_;
   std::vector<HistoryPoint> history_;
   int64_t next_record_ = 0;
 };

@@ -70,11 +70,11 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
   if (!options.resumed) RETURN_IF_ERROR(options.plan.Write(agent->folder()));
   options.plan.request.clear();
   if (state->run.id != options.plan.id) state->run = {options.plan.id};
-  return std::shared_ptr<Run>(new Run(agent, std::move(env), options, state->run, workshop));
+  return std::shared_ptr<Run>(new Run(agent, std::move(env), options, *state, workshop));
 }
 
 Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-         const RunProgress& progress, const Workshop& workshop)
+         const AgentState& state, const Workshop& workshop)
     : agent_(std::move(agent)),
       env_(std::move(env)),
       options_(options),
@@ -82,11 +82,11 @@ Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const Run
       max_steps_(MaxSteps(options, traits_)),
       pass_mark_(options.steps || options.seconds ? std::nullopt : PassMark(env_.get(), traits_)),
       started_(Clock::now() - std::chrono::duration_cast<Clock::duration>(
-                                  std::chrono::duration<double>(progress.seconds))),
+                                  std::chrono::duration<double>(state.run.seconds))),
       team_(workshop.team),
       counters_(workshop.counters),
       env_counters_(env_ ? &counters_.envs[env_->spec().id] : nullptr),
-      steps_(progress.steps),
+      steps_(state.run.steps),
       next_grade_(kFirstGrade) {
   if (env_) status_.set_env_id(env_->spec().id);
   status_.set_state(v1::RUN_STATE_TRAINING);

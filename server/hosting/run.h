@@ -14,6 +14,7 @@
 
 namespace rlserve {
 
+class Crew;
 class Examiner;
 class Rater;
 
@@ -24,6 +25,9 @@ struct RunOptions {
   int eval_episodes = 100;
   // 0 leaves it to the learner.
   int num_envs = 0;
+  // What workers are told to step.
+  v1::EnvConfig env;
+  bool workers_only = false;
   // What is stored, so that another server can go on with the run; unless it is this one that does.
   RunPlan plan;
   bool resumed = false;
@@ -47,18 +51,22 @@ class Run {
   bool suspended() const { return suspended_; }
   // Whether it still wants experience.
   bool training() const;
+  // Null unless workers may act for it.
+  Crew* crew() const { return crew_.get(); }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const RunOptions& options,
-      const RunProgress& progress, const Workshop& workshop);
+      const AgentState& state, const Workshop& workshop);
 
   void Main();
   absl::Status Train();
   absl::Status TrainOnGames();
   // Learns for one turn at the agent. Returns whether a validation is due.
   absl::StatusOr<bool> TakeTurn();
+  // The same while workers act: it waits a moment for them to bring something.
+  absl::StatusOr<bool> FollowWorkers();
   bool ValidationIsDue(const AgentState& state) const;
   // Validates the latest policy, and keeps it if it is the best. Returns whether it passes.
   absl::StatusOr<bool> ValidateLatest();
@@ -84,7 +92,9 @@ class Run {
   EnvCounters* const env_counters_;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> suspended_ = false;
+  // With a crew, it is written only under the agent's lock.
   std::atomic<int64_t> steps_;
+  std::shared_ptr<Crew> crew_;
 
   // Only the run's thread uses these.
   std::unique_ptr<Examiner> examiner_;

@@ -14,7 +14,7 @@ constexpr size_t kMaxIdBytes = 128;
 constexpr int kMaxUploadedGames = 1 << 16;
 constexpr uint64_t kMaxGameNumber = INT64_MAX;
 
-using Clock = GameTraffic::Clock;
+using Clock = WorkerTraffic::Clock;
 
 absl::Status CheckId(absl::string_view id, absl::string_view field) {
   if (id.size() <= kMaxIdBytes) return absl::OkStatus();
@@ -61,7 +61,7 @@ absl::Status Explain(Fate fate, const v1::GameRecord& message, const GameLearner
 }
 
 void CountLag(const v1::SubmitGamesRequest& request, const Submission& submission, int64_t latest,
-              GameTraffic& traffic) {
+              WorkerTraffic& traffic) {
   int64_t games = 0;
   int64_t lag = 0;
   for (int index = submission.repeats; index < request.games_size(); ++index) {

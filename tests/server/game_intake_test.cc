@@ -45,9 +45,9 @@ TEST(GameLedger, GoesOnFromTheGameThatCouldNotBeStored) {
   EXPECT_THAT(counts, ElementsAre(Pair("worker_games", 3)));
 }
 
-TEST(GameTraffic, ReportsTheLastHalfMinute) {
-  const GameTraffic::Clock::time_point start;
-  GameTraffic traffic(1000, start);
+TEST(WorkerTraffic, ReportsTheLastHalfMinute) {
+  const WorkerTraffic::Clock::time_point start;
+  WorkerTraffic traffic("games_per_second", 1000, start);
   const auto report = [&](int second) {
     Measurements statistics;
     traffic.Report(start + seconds(second), statistics);
@@ -55,12 +55,12 @@ TEST(GameTraffic, ReportsTheLastHalfMinute) {
   };
   traffic.HearFrom("a", start + seconds(1));
   traffic.HearFrom("b", start + seconds(1));
-  traffic.CountGames(1040, start + seconds(1));
+  traffic.CountResults(1040, start + seconds(1));
   traffic.CountLag(40, 100, start + seconds(1));
   EXPECT_THAT(report(10), ElementsAre(Pair("games_per_second", 4), Pair("policy_lag", 2.5),
                                       Pair("workers", 2)));
   traffic.HearFrom("a", start + seconds(20));
-  traffic.CountGames(1100, start + seconds(20));
+  traffic.CountResults(1100, start + seconds(20));
   EXPECT_THAT(report(40), ElementsAre(Pair("games_per_second", 2), Pair("workers", 1)));
   EXPECT_THAT(report(60), ElementsAre(Pair("games_per_second", 0), Pair("workers", 0)));
 }

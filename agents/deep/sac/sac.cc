@@ -44,10 +44,14 @@ class Sac : public ReplayLearner {
         policy_(served_) {}
 
   LearnerTraits traits() const override {
-    return {.default_steps = 100'000, .keep_best = settings_.keep_best(), .off_policy = true};
+    return {.default_steps = 100'000,
+            .keep_best = settings_.keep_best(),
+            .off_policy = true,
+            .workers = worker_traits()};
   }
 
   const Policy& policy() const override { return policy_; }
+  int64_t weights_version() const override { return rounds_; }
   std::unique_ptr<Policy> Freeze() const override { return std::make_unique<SacPolicy>(served_); }
 
   LearnerReport Report() const override {

@@ -17,7 +17,7 @@ from rlserve.v1 import env_pb2 as rlserve_dot_v1_dot_env__pb2
 from rlserve.v1 import error_pb2 as rlserve_dot_v1_dot_error__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rlserve/v1/training_service.proto\x12\nrlserve.v1\x1a\x16rlserve/v1/agent.proto\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\"\xa4\x01\n\nEvaluation\x12\x10\n\x08\x65pisodes\x18\x01 \x01(\x05\x12\x13\n\x0bmean_return\x18\x02 \x01(\x01\x12\x16\n\x0estandard_error\x18\x03 \x01(\x01\x12\x12\n\nmin_return\x18\x04 \x01(\x01\x12\x12\n\nmax_return\x18\x05 \x01(\x01\x12\x13\n\x0bmean_length\x18\x06 \x01(\x01\x12\x1a\n\x12truncated_episodes\x18\x07 \x01(\x05\"\xd4\x03\n\x03Run\x12$\n\x05\x61gent\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.AgentInfo\x12\x0e\n\x06\x65nv_id\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.rlserve.v1.RunState\x12\r\n\x05steps\x18\x04 \x01(\x03\x12\x11\n\tmax_steps\x18\x05 \x01(\x03\x12\x0f\n\x07seconds\x18\x06 \x01(\x01\x12\x13\n\x0bmax_seconds\x18\x07 \x01(\x01\x12\x16\n\tpass_mark\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11validation_return\x18\t \x01(\x01H\x01\x88\x01\x01\x12*\n\nevaluation\x18\n \x01(\x0b\x32\x16.rlserve.v1.Evaluation\x12\x0e\n\x06solved\x18\x0b \x01(\x08\x12)\n\x05grade\x18\x0c \x03(\x0b\x32\x1a.rlserve.v1.Run.GradeEntry\x12 \n\x05\x65rror\x18\r \x01(\x0b\x32\x11.rlserve.v1.Error\x12\x17\n\x0fgrading_seconds\x18\x0e \x01(\x01\x1a,\n\nGradeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_pass_markB\x14\n\x12_validation_return\"\xd4\x01\n\x0fStartRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\"\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x12\n\x05steps\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\reval_episodes\x18\x05 \x01(\x05H\x02\x88\x01\x01\x12\x10\n\x08num_envs\x18\x06 \x01(\x05\x12\x0e\n\x06logged\x18\x07 \x01(\x08\x42\x08\n\x06_stepsB\n\n\x08_secondsB\x10\n\x0e_eval_episodes\"W\n\x10StartRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\x12%\n\x04page\x18\x02 \x01(\x0b\x32\x17.rlserve.v1.HttpAddress\"6\n\x0bHttpAddress\x12\x0c\n\x04host\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\x05\x12\x0b\n\x03tls\x18\x03 \x01(\x08\" \n\x0fWatchRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"0\n\x10WatchRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\"\x1f\n\x0eStopRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"/\n\x0fStopRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\"\x11\n\x0fListRunsRequest\"1\n\x10ListRunsResponse\x12\x1d\n\x04runs\x18\x01 \x03(\x0b\x32\x0f.rlserve.v1.Run\"\x83\x01\n\x0f\x45valuateRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\"\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x10\n\x08\x65pisodes\x18\x03 \x01(\x05\x12\x11\n\x04seed\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplore\x18\x05 \x01(\x08\x42\x07\n\x05_seed\"\xa4\x01\n\x10\x45valuateResponse\x12*\n\nevaluation\x18\x01 \x01(\x0b\x32\x16.rlserve.v1.Evaluation\x12\x36\n\x05grade\x18\x02 \x03(\x0b\x32\'.rlserve.v1.EvaluateResponse.GradeEntry\x1a,\n\nGradeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x93\x01\n\x17ReportValidationRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x16\n\x0epolicy_version\x18\x02 \x01(\x03\x12\x18\n\x0bmean_return\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x66orget_best\x18\x04 \x01(\x08\x12\x12\n\nserve_best\x18\x05 \x01(\x08\x42\x0e\n\x0c_mean_return\"@\n\x18ReportValidationResponse\x12$\n\x05\x61gent\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.AgentInfo\"\"\n\x11GetHistoryRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"\x96\x01\n\x0cHistoryPoint\x12\x13\n\x0btransitions\x18\x01 \x01(\x03\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x34\n\x06values\x18\x03 \x03(\x0b\x32$.rlserve.v1.HistoryPoint.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\">\n\x12GetHistoryResponse\x12(\n\x06points\x18\x01 \x03(\x0b\x32\x18.rlserve.v1.HistoryPoint*\x9c\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12RUN_STATE_TRAINING\x10\x01\x12\x18\n\x14RUN_STATE_EVALUATING\x10\x02\x12\x16\n\x12RUN_STATE_FINISHED\x10\x03\x12\x15\n\x11RUN_STATE_STOPPED\x10\x04\x12\x14\n\x10RUN_STATE_FAILED\x10\x05\x32\xa1\x04\n\x0fTrainingService\x12\x45\n\x08StartRun\x12\x1b.rlserve.v1.StartRunRequest\x1a\x1c.rlserve.v1.StartRunResponse\x12G\n\x08WatchRun\x12\x1b.rlserve.v1.WatchRunRequest\x1a\x1c.rlserve.v1.WatchRunResponse0\x01\x12\x42\n\x07StopRun\x12\x1a.rlserve.v1.StopRunRequest\x1a\x1b.rlserve.v1.StopRunResponse\x12\x45\n\x08ListRuns\x12\x1b.rlserve.v1.ListRunsRequest\x1a\x1c.rlserve.v1.ListRunsResponse\x12\x45\n\x08\x45valuate\x12\x1b.rlserve.v1.EvaluateRequest\x1a\x1c.rlserve.v1.EvaluateResponse\x12]\n\x10ReportValidation\x12#.rlserve.v1.ReportValidationRequest\x1a$.rlserve.v1.ReportValidationResponse\x12M\n\nGetHistory\x12\x1d.rlserve.v1.GetHistoryRequest\x1a\x1e.rlserve.v1.GetHistoryResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!rlserve/v1/training_service.proto\x12\nrlserve.v1\x1a\x16rlserve/v1/agent.proto\x1a\x14rlserve/v1/env.proto\x1a\x16rlserve/v1/error.proto\"\xa4\x01\n\nEvaluation\x12\x10\n\x08\x65pisodes\x18\x01 \x01(\x05\x12\x13\n\x0bmean_return\x18\x02 \x01(\x01\x12\x16\n\x0estandard_error\x18\x03 \x01(\x01\x12\x12\n\nmin_return\x18\x04 \x01(\x01\x12\x12\n\nmax_return\x18\x05 \x01(\x01\x12\x13\n\x0bmean_length\x18\x06 \x01(\x01\x12\x1a\n\x12truncated_episodes\x18\x07 \x01(\x05\"\xd4\x03\n\x03Run\x12$\n\x05\x61gent\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.AgentInfo\x12\x0e\n\x06\x65nv_id\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.rlserve.v1.RunState\x12\r\n\x05steps\x18\x04 \x01(\x03\x12\x11\n\tmax_steps\x18\x05 \x01(\x03\x12\x0f\n\x07seconds\x18\x06 \x01(\x01\x12\x13\n\x0bmax_seconds\x18\x07 \x01(\x01\x12\x16\n\tpass_mark\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11validation_return\x18\t \x01(\x01H\x01\x88\x01\x01\x12*\n\nevaluation\x18\n \x01(\x0b\x32\x16.rlserve.v1.Evaluation\x12\x0e\n\x06solved\x18\x0b \x01(\x08\x12)\n\x05grade\x18\x0c \x03(\x0b\x32\x1a.rlserve.v1.Run.GradeEntry\x12 \n\x05\x65rror\x18\r \x01(\x0b\x32\x11.rlserve.v1.Error\x12\x17\n\x0fgrading_seconds\x18\x0e \x01(\x01\x1a,\n\nGradeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0c\n\n_pass_markB\x14\n\x12_validation_return\"\xea\x01\n\x0fStartRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\"\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x12\n\x05steps\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\reval_episodes\x18\x05 \x01(\x05H\x02\x88\x01\x01\x12\x10\n\x08num_envs\x18\x06 \x01(\x05\x12\x0e\n\x06logged\x18\x07 \x01(\x08\x12\x14\n\x0cworkers_only\x18\x08 \x01(\x08\x42\x08\n\x06_stepsB\n\n\x08_secondsB\x10\n\x0e_eval_episodes\"W\n\x10StartRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\x12%\n\x04page\x18\x02 \x01(\x0b\x32\x17.rlserve.v1.HttpAddress\"6\n\x0bHttpAddress\x12\x0c\n\x04host\x18\x01 \x01(\t\x12\x0c\n\x04port\x18\x02 \x01(\x05\x12\x0b\n\x03tls\x18\x03 \x01(\x08\" \n\x0fWatchRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"0\n\x10WatchRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\"\x1f\n\x0eStopRunRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"/\n\x0fStopRunResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.rlserve.v1.Run\"\x11\n\x0fListRunsRequest\"1\n\x10ListRunsResponse\x12\x1d\n\x04runs\x18\x01 \x03(\x0b\x32\x0f.rlserve.v1.Run\"\x83\x01\n\x0f\x45valuateRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\"\n\x03\x65nv\x18\x02 \x01(\x0b\x32\x15.rlserve.v1.EnvConfig\x12\x10\n\x08\x65pisodes\x18\x03 \x01(\x05\x12\x11\n\x04seed\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplore\x18\x05 \x01(\x08\x42\x07\n\x05_seed\"\xa4\x01\n\x10\x45valuateResponse\x12*\n\nevaluation\x18\x01 \x01(\x0b\x32\x16.rlserve.v1.Evaluation\x12\x36\n\x05grade\x18\x02 \x03(\x0b\x32\'.rlserve.v1.EvaluateResponse.GradeEntry\x1a,\n\nGradeEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x93\x01\n\x17ReportValidationRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x16\n\x0epolicy_version\x18\x02 \x01(\x03\x12\x18\n\x0bmean_return\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x66orget_best\x18\x04 \x01(\x08\x12\x12\n\nserve_best\x18\x05 \x01(\x08\x42\x0e\n\x0c_mean_return\"@\n\x18ReportValidationResponse\x12$\n\x05\x61gent\x18\x01 \x01(\x0b\x32\x15.rlserve.v1.AgentInfo\"\"\n\x11GetHistoryRequest\x12\r\n\x05\x61gent\x18\x01 \x01(\t\"\x96\x01\n\x0cHistoryPoint\x12\x13\n\x0btransitions\x18\x01 \x01(\x03\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x34\n\x06values\x18\x03 \x03(\x0b\x32$.rlserve.v1.HistoryPoint.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\">\n\x12GetHistoryResponse\x12(\n\x06points\x18\x01 \x03(\x0b\x32\x18.rlserve.v1.HistoryPoint*\x9c\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12RUN_STATE_TRAINING\x10\x01\x12\x18\n\x14RUN_STATE_EVALUATING\x10\x02\x12\x16\n\x12RUN_STATE_FINISHED\x10\x03\x12\x15\n\x11RUN_STATE_STOPPED\x10\x04\x12\x14\n\x10RUN_STATE_FAILED\x10\x05\x32\xa1\x04\n\x0fTrainingService\x12\x45\n\x08StartRun\x12\x1b.rlserve.v1.StartRunRequest\x1a\x1c.rlserve.v1.StartRunResponse\x12G\n\x08WatchRun\x12\x1b.rlserve.v1.WatchRunRequest\x1a\x1c.rlserve.v1.WatchRunResponse0\x01\x12\x42\n\x07StopRun\x12\x1a.rlserve.v1.StopRunRequest\x1a\x1b.rlserve.v1.StopRunResponse\x12\x45\n\x08ListRuns\x12\x1b.rlserve.v1.ListRunsRequest\x1a\x1c.rlserve.v1.ListRunsResponse\x12\x45\n\x08\x45valuate\x12\x1b.rlserve.v1.EvaluateRequest\x1a\x1c.rlserve.v1.EvaluateResponse\x12]\n\x10ReportValidation\x12#.rlserve.v1.ReportValidationRequest\x1a$.rlserve.v1.ReportValidationResponse\x12M\n\nGetHistory\x12\x1d.rlserve.v1.GetHistoryRequest\x1a\x1e.rlserve.v1.GetHistoryResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,8 +30,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_EVALUATERESPONSE_GRADEENTRY']._serialized_options = b'8\001'
   _globals['_HISTORYPOINT_VALUESENTRY']._options = None
   _globals['_HISTORYPOINT_VALUESENTRY']._serialized_options = b'8\001'
-  _globals['_RUNSTATE']._serialized_start=2124
-  _globals['_RUNSTATE']._serialized_end=2280
+  _globals['_RUNSTATE']._serialized_start=2146
+  _globals['_RUNSTATE']._serialized_end=2302
   _globals['_EVALUATION']._serialized_start=120
   _globals['_EVALUATION']._serialized_end=284
   _globals['_RUN']._serialized_start=287
@@ -39,41 +39,41 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_RUN_GRADEENTRY']._serialized_start=675
   _globals['_RUN_GRADEENTRY']._serialized_end=719
   _globals['_STARTRUNREQUEST']._serialized_start=758
-  _globals['_STARTRUNREQUEST']._serialized_end=970
-  _globals['_STARTRUNRESPONSE']._serialized_start=972
-  _globals['_STARTRUNRESPONSE']._serialized_end=1059
-  _globals['_HTTPADDRESS']._serialized_start=1061
-  _globals['_HTTPADDRESS']._serialized_end=1115
-  _globals['_WATCHRUNREQUEST']._serialized_start=1117
-  _globals['_WATCHRUNREQUEST']._serialized_end=1149
-  _globals['_WATCHRUNRESPONSE']._serialized_start=1151
-  _globals['_WATCHRUNRESPONSE']._serialized_end=1199
-  _globals['_STOPRUNREQUEST']._serialized_start=1201
-  _globals['_STOPRUNREQUEST']._serialized_end=1232
-  _globals['_STOPRUNRESPONSE']._serialized_start=1234
-  _globals['_STOPRUNRESPONSE']._serialized_end=1281
-  _globals['_LISTRUNSREQUEST']._serialized_start=1283
-  _globals['_LISTRUNSREQUEST']._serialized_end=1300
-  _globals['_LISTRUNSRESPONSE']._serialized_start=1302
-  _globals['_LISTRUNSRESPONSE']._serialized_end=1351
-  _globals['_EVALUATEREQUEST']._serialized_start=1354
-  _globals['_EVALUATEREQUEST']._serialized_end=1485
-  _globals['_EVALUATERESPONSE']._serialized_start=1488
-  _globals['_EVALUATERESPONSE']._serialized_end=1652
+  _globals['_STARTRUNREQUEST']._serialized_end=992
+  _globals['_STARTRUNRESPONSE']._serialized_start=994
+  _globals['_STARTRUNRESPONSE']._serialized_end=1081
+  _globals['_HTTPADDRESS']._serialized_start=1083
+  _globals['_HTTPADDRESS']._serialized_end=1137
+  _globals['_WATCHRUNREQUEST']._serialized_start=1139
+  _globals['_WATCHRUNREQUEST']._serialized_end=1171
+  _globals['_WATCHRUNRESPONSE']._serialized_start=1173
+  _globals['_WATCHRUNRESPONSE']._serialized_end=1221
+  _globals['_STOPRUNREQUEST']._serialized_start=1223
+  _globals['_STOPRUNREQUEST']._serialized_end=1254
+  _globals['_STOPRUNRESPONSE']._serialized_start=1256
+  _globals['_STOPRUNRESPONSE']._serialized_end=1303
+  _globals['_LISTRUNSREQUEST']._serialized_start=1305
+  _globals['_LISTRUNSREQUEST']._serialized_end=1322
+  _globals['_LISTRUNSRESPONSE']._serialized_start=1324
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1373
+  _globals['_EVALUATEREQUEST']._serialized_start=1376
+  _globals['_EVALUATEREQUEST']._serialized_end=1507
+  _globals['_EVALUATERESPONSE']._serialized_start=1510
+  _globals['_EVALUATERESPONSE']._serialized_end=1674
   _globals['_EVALUATERESPONSE_GRADEENTRY']._serialized_start=675
   _globals['_EVALUATERESPONSE_GRADEENTRY']._serialized_end=719
-  _globals['_REPORTVALIDATIONREQUEST']._serialized_start=1655
-  _globals['_REPORTVALIDATIONREQUEST']._serialized_end=1802
-  _globals['_REPORTVALIDATIONRESPONSE']._serialized_start=1804
-  _globals['_REPORTVALIDATIONRESPONSE']._serialized_end=1868
-  _globals['_GETHISTORYREQUEST']._serialized_start=1870
-  _globals['_GETHISTORYREQUEST']._serialized_end=1904
-  _globals['_HISTORYPOINT']._serialized_start=1907
-  _globals['_HISTORYPOINT']._serialized_end=2057
-  _globals['_HISTORYPOINT_VALUESENTRY']._serialized_start=2012
-  _globals['_HISTORYPOINT_VALUESENTRY']._serialized_end=2057
-  _globals['_GETHISTORYRESPONSE']._serialized_start=2059
-  _globals['_GETHISTORYRESPONSE']._serialized_end=2121
-  _globals['_TRAININGSERVICE']._serialized_start=2283
-  _globals['_TRAININGSERVICE']._serialized_end=2828
+  _globals['_REPORTVALIDATIONREQUEST']._serialized_start=1677
+  _globals['_REPORTVALIDATIONREQUEST']._serialized_end=1824
+  _globals['_REPORTVALIDATIONRESPONSE']._serialized_start=1826
+  _globals['_REPORTVALIDATIONRESPONSE']._serialized_end=1890
+  _globals['_GETHISTORYREQUEST']._serialized_start=1892
+  _globals['_GETHISTORYREQUEST']._serialized_end=1926
+  _globals['_HISTORYPOINT']._serialized_start=1929
+  _globals['_HISTORYPOINT']._serialized_end=2079
+  _globals['_HISTORYPOINT_VALUESENTRY']._serialized_start=2034
+  _globals['_HISTORYPOINT_VALUESENTRY']._serialized_end=2079
+  _globals['_GETHISTORYRESPONSE']._serialized_start=2081
+  _globals['_GETHISTORYRESPONSE']._serialized_end=2143
+  _globals['_TRAININGSERVICE']._serialized_start=2305
+  _globals['_TRAININGSERVICE']._serialized_end=2850
 # @@protoc_insertion_point(module_scope)

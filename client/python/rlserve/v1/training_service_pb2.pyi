@@ -82,7 +82,7 @@ class Run(_message.Message):
     def __init__(self, agent: _Optional[_Union[_agent_pb2.AgentInfo, _Mapping]] = ..., env_id: _Optional[str] = ..., state: _Optional[_Union[RunState, str]] = ..., steps: _Optional[int] = ..., max_steps: _Optional[int] = ..., seconds: _Optional[float] = ..., max_seconds: _Optional[float] = ..., pass_mark: _Optional[float] = ..., validation_return: _Optional[float] = ..., evaluation: _Optional[_Union[Evaluation, _Mapping]] = ..., solved: bool = ..., grade: _Optional[_Mapping[str, float]] = ..., error: _Optional[_Union[_error_pb2.Error, _Mapping]] = ..., grading_seconds: _Optional[float] = ...) -> None: ...
 
 class StartRunRequest(_message.Message):
-    __slots__ = ("agent", "env", "steps", "seconds", "eval_episodes", "num_envs", "logged")
+    __slots__ = ("agent", "env", "steps", "seconds", "eval_episodes", "num_envs", "logged", "workers_only")
     AGENT_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +90,7 @@ class StartRunRequest(_message.Message):
     EVAL_EPISODES_FIELD_NUMBER: _ClassVar[int]
     NUM_ENVS_FIELD_NUMBER: _ClassVar[int]
     LOGGED_FIELD_NUMBER: _ClassVar[int]
+    WORKERS_ONLY_FIELD_NUMBER: _ClassVar[int]
     agent: str
     env: _env_pb2.EnvConfig
     steps: int
@@ -97,7 +98,8 @@ class StartRunRequest(_message.Message):
     eval_episodes: int
     num_envs: int
     logged: bool
-    def __init__(self, agent: _Optional[str] = ..., env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., steps: _Optional[int] = ..., seconds: _Optional[float] = ..., eval_episodes: _Optional[int] = ..., num_envs: _Optional[int] = ..., logged: bool = ...) -> None: ...
+    workers_only: bool
+    def __init__(self, agent: _Optional[str] = ..., env: _Optional[_Union[_env_pb2.EnvConfig, _Mapping]] = ..., steps: _Optional[int] = ..., seconds: _Optional[float] = ..., eval_episodes: _Optional[int] = ..., num_envs: _Optional[int] = ..., logged: bool = ..., workers_only: bool = ...) -> None: ...
 
 class StartRunResponse(_message.Message):
     __slots__ = ("run", "page")

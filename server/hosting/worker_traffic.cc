@@ -1,4 +1,4 @@
-#include "server/hosting/game_traffic.h"
+#include "server/hosting/worker_traffic.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +9,7 @@ namespace rlserve {
 
 using std::chrono::seconds;
 
-GameTraffic::Second& GameTraffic::Current(Clock::time_point now) {
+WorkerTraffic::Second& WorkerTraffic::Current(Clock::time_point now) {
   if (seconds_.empty() || now - seconds_.back().start >= seconds(1)) {
     seconds_.push_back({now});
     while (now - seconds_.front().start > kWindow) seconds_.pop_front();
@@ -18,40 +18,40 @@ GameTraffic::Second& GameTraffic::Current(Clock::time_point now) {
   return seconds_.back();
 }
 
-void GameTraffic::HearFrom(const std::string& worker, Clock::time_point now) {
+void WorkerTraffic::HearFrom(const std::string& worker, Clock::time_point now) {
   const absl::MutexLock lock(&mutex_);
   Current(now);
   if (heard_.size() < GameLedger::kMaxWorkers || heard_.contains(worker)) heard_[worker] = now;
 }
 
-void GameTraffic::CountLag(int64_t games, int64_t lag, Clock::time_point now) {
+void WorkerTraffic::CountLag(int64_t results, int64_t lag, Clock::time_point now) {
   const absl::MutexLock lock(&mutex_);
   Second& second = Current(now);
-  second.lagging_games += games;
+  second.lagging_results += results;
   second.lag += lag;
 }
 
-void GameTraffic::CountGames(int64_t games, Clock::time_point now) {
+void WorkerTraffic::CountResults(int64_t results, Clock::time_point now) {
   const absl::MutexLock lock(&mutex_);
-  Current(now).games += games - std::exchange(games_, games);
+  Current(now).results += results - std::exchange(results_, results);
 }
 
-void GameTraffic::Report(Clock::time_point now, Measurements& statistics) {
+void WorkerTraffic::Report(Clock::time_point now, Measurements& statistics) {
   const absl::MutexLock lock(&mutex_);
   Current(now);
   Second sum;
   for (const Second& second : seconds_) {
-    sum.games += second.games;
-    sum.lagging_games += second.lagging_games;
+    sum.results += second.results;
+    sum.lagging_results += second.lagging_results;
     sum.lag += second.lag;
   }
   const std::chrono::duration<double> span =
       std::clamp<Clock::duration>(now - started_, seconds(1), kWindow);
   statistics["workers"] = static_cast<double>(heard_.size());
-  statistics["games_per_second"] = static_cast<double>(sum.games) / span.count();
-  if (sum.lagging_games > 0) {
+  statistics[rate_] = static_cast<double>(sum.results) / span.count();
+  if (sum.lagging_results > 0) {
     statistics["policy_lag"] =
-        static_cast<double>(sum.lag) / static_cast<double>(sum.lagging_games);
+        static_cast<double>(sum.lag) / static_cast<double>(sum.lagging_results);
   }
 }
 

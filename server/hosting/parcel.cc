@@ -1,0 +1,95 @@
+#include "server/hosting/parcel.h"
+
+#include <algorithm>
+
+#include "core/archive.h"
+#include "core/status.h"
+#include "server/hosting/agent.h"
+
+namespace rlserve {
+namespace {
+
+// Learns the rows [begin, end) of the parcel's batch at `place`.
+absl::Status Deliver(const Parcel& parcel, int place, int begin, int end, AgentState& state,
+                     absl::FunctionRef<bool()> abandon) {
+  Transitions rows = parcel.batches[place].Expand(begin, end);
+  std::vector<int64_t> lanes(rows.lanes.begin(), rows.lanes.end());
+  for (int64_t& lane : lanes) lane += int64_t{place} * Parcel::kMaxTransitions;
+  return state.writers.Deliver({std::move(rows), lanes, parcel.worker}, state.inbox, abandon);
+}
+
+absl::Status StoreWanted(const Parcel& parcel, ParcelLedger::Account& account, AgentState& state,
+                         absl::FunctionRef<bool()> abandon) {
+  Inbox& inbox = state.inbox;
+  // In recovery, the checkpoint may be from before the run.
+  if (state.run.id != parcel.run) state.run = {parcel.run};
+  state.run.seconds = std::max(state.run.seconds, parcel.run_seconds);
+  // A crash cuts the lanes of a writer that does not number its requests.
+  state.writers.Acknowledge(parcel.worker, parcel.sequence, inbox);
+  account.has_lanes = true;
+  const int64_t lag = std::max<int64_t>(inbox.learner().weights_version() - parcel.version, 0);
+  inbox.Note("policy_lag", static_cast<double>(lag));
+
+  for (int place = 0, first = 0; account.stored < parcel.wanted;
+       first += parcel.batches[place++].rows()) {
+    const int begin = account.stored - first;
+    const int end = std::min(parcel.batches[place].rows(), parcel.wanted - first);
+    if (begin >= end) continue;
+    const int64_t before = inbox.transitions();
+    const absl::Status status = Deliver(parcel, place, begin, end, state, abandon);
+    const auto learned = static_cast<int32_t>(inbox.transitions() - before);
+    state.parcels.CountStored(account, learned);
+    state.run.steps += learned;
+    RETURN_IF_ERROR(status);
+    if (account.stored < parcel.wanted && abandon()) {
+      return absl::UnavailableError("the parcel was cut short; sending it again adds the rest");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void Parcel::Serialize(Archive& archive) {
+  uint64_t count = batches.size();
+  archive(worker, sequence, version, continues, transitions, wanted, refusal, run, run_seconds,
+          count);
+  archive.Require(count <= kMaxBatches, "the count of batches");
+  if (archive.reading() && archive.ok()) batches.assign(count, Trajectories(spaces));
+  for (Trajectories& batch : batches) archive(batch);
+}
+
+bool Parcel::Fits(const AgentState& state) const {
+  int64_t rows = 0;
+  for (const Trajectories& batch : batches) {
+    if (!batch.IsWhole()) return false;
+    const Transitions expanded = batch.Expand(0, batch.rows());
+    if (!expanded.IsWhole() || !state.inbox.learner().Check(expanded).ok()) return false;
+    rows += batch.rows();
+  }
+  return state.inbox.learner().traits().workers && sequence > 0 && version >= 0 && wanted >= 0 &&
+         wanted <= rows && wanted <= transitions && transitions <= kMaxTransitions &&
+         refusal <= Refusal::kRunOver && run_seconds >= 0 && run_seconds < 1e9;
+}
+
+absl::Status StoreParcel(const Parcel& parcel, AgentState& state,
+                         absl::FunctionRef<bool()> abandon) {
+  ParcelLedger::Account& account = state.parcels.Open(parcel.worker);
+  if (parcel.sequence > account.sequence) {
+    if (!parcel.continues) state.writers.CloseLanes(parcel.worker, state.inbox);
+    account.sequence = parcel.sequence;
+    account.stored = 0;
+    account.settled = false;
+  }
+  if (parcel.sequence < account.sequence || account.settled) return absl::OkStatus();
+  if (account.stored < parcel.wanted) RETURN_IF_ERROR(StoreWanted(parcel, account, state, abandon));
+  const int32_t rest = std::max(parcel.transitions - account.stored, 0);
+  state.parcels.Settle(account, parcel.refusal == Refusal::kNone ? 0 : rest, parcel.refusal);
+  if (parcel.refusal != Refusal::kNone) {
+    state.writers.CloseLanes(parcel.worker, state.inbox);
+    account.has_lanes = false;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rlserve
