@@ -123,7 +123,7 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.SetMaxReceiveMessageSize(static_cast<int>(host.quotas.limits.request_bytes));
   std::vector<std::string> names;
   for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService,
-                          MakePlanningService, MakeSelfPlayService}) {
+                          MakePlanningService, MakeSelfPlayService, MakeTableService}) {
     names.push_back(services.emplace_back(make(host))->name());
   }
   services.push_back(MakeHealthService(std::move(names), host.quotas.streams));

@@ -46,6 +46,9 @@ std::vector<std::string> Figures(const v1::Run& run) {
   if (run.agent().has_episode_return()) {
     figures.push_back("return " + Short(run.agent().episode_return()));
   }
+  if (const auto gap = run.grade().find("exploitability"); gap != run.grade().end()) {
+    figures.push_back("exploitability " + Short(gap->second));
+  }
   if (run.has_validation_return()) figures.push_back("best " + Short(run.validation_return()));
   if (run.state() == v1::RUN_STATE_TRAINING && run.seconds() > 0 && share > 0) {
     figures.push_back(Elapsed(std::ceil(run.seconds() * (1 - share) / share), 0) + " left");

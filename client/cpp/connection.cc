@@ -162,7 +162,7 @@ bool Connection::RereadToken() const { return token->Reread(); }
 
 absl::Duration Connection::Timeout(absl::string_view path) const {
   if (call_timeout) return *call_timeout;
-  for (const char* method : {"/Evaluate", "/Solve", "/Search", "/Upload", "/UploadGames"}) {
+  for (const char* method : {"/Evaluate", "/Solve", "/Search", "/Sit", "/Upload", "/UploadGames"}) {
     if (absl::EndsWith(path, method)) return absl::Hours(24);
   }
   return absl::Minutes(10);

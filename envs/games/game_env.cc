@@ -202,6 +202,10 @@ absl::StatusOr<std::vector<std::optional<OpponentRequest>>> RequestsFor(
 
 Seating DefaultSeating() { return Preset<Seating>(R"({"seat": "random"})"); }
 
+bool IsSeatingOption(const std::string& key) {
+  return key == "max_episode_steps" || Seating::descriptor()->FindFieldByName(key) != nullptr;
+}
+
 absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Game> game,
                                                        const Seating& seating,
                                                        const Opponents* opponents, EnvSpec spec) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "envs/env.h"
@@ -12,6 +13,9 @@
 namespace rlserve {
 
 v1::SeatingOptions DefaultSeating();
+
+// Whether an option is about the environment around a game, and not about the game's rules.
+bool IsSeatingOption(const std::string& key);
 
 // A game that ends before the caller's first turn is an episode of one step, which takes any action
 // and pays the result. If `opponents` is null and one is needed, the result has its spec but makes

@@ -21,6 +21,7 @@ std::unique_ptr<Examiner> Examiner::For(Agent& agent, const Env& env) {
     outcomes = tree->ending_count();
     examiner->tree_ = *std::move(tree);
   } else if (env.model() != nullptr && agent.memory_size() == 0) {
+    // What a policy with memory does in a state would depend on how it got there.
     outcomes = env.model()->mdp.next_states.size();
     examiner->grader_.emplace(env.model(), env.spec(), agent.blueprint().discount(),
                               agent.traits());

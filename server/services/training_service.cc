@@ -217,7 +217,6 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
       const auto cancelled = [&] { return computation.Cancelled(); };
       RETURN_IF_ERROR(Play(*policy, *env, trial, cancelled, returns));
       *response->mutable_evaluation() = ToProto(returns);
-      // What a policy with memory does in a state depends on how it got there.
       if (const std::unique_ptr<Examiner> examiner = Examiner::For(*agent, *env)) {
         const Measurements grade = examiner->Grade(*policy, trial.greedy);
         response->mutable_grade()->insert(grade.begin(), grade.end());

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -71,9 +72,23 @@ def test_what_cannot_be_played_is_refused(cli, noughts):
         (["taxi"], 1, "made for Taxi-v4, and not for a game"),
         (["nobody"], 1, "nobody"),
         (["noughts", "--gtp"], 1, "GTP is for Go-v0"),
-        (["noughts", "--seat", "third"], 2, "first or second"),
+        (["noughts", "--seat", "fourth"], 2, "first, second or third"),
         (["noughts", "--seat", "first", "--gtp"], 2, "controller"),
     ]:
         result = cli("play", *arguments, input="", check=False)
         assert (result.returncode, result.stdout) == (status, "")
         assert message in result.stderr
+
+
+def test_poker_shows_only_your_own_card(cli):
+    options = "--env-set", "players=3", "--env-set", "seat=first"
+    cli("create", "house", "ppo", "--env", "KuhnPoker-v0", *options)
+    typed = "undo\nraise\n" + "BET\n" * 3
+    result = cli("play", "house", "--seat", "third", "--games", 3, "--json", input=typed)
+    payoffs = re.findall(r"pays you (-?\d)", result.stderr)
+    expected = {"agent": "house", "moves": [1, 1, 1], "payoff": sum(map(int, payoffs))}
+    assert json.loads(result.stdout) == expected
+    assert re.findall(r"^Seat \d +(\S+)", result.stderr, re.MULTILINE) == ["?"] * 12
+    assert len(re.findall(r"^You +[JQKA] ", result.stderr, re.MULTILINE)) == 6
+    assert "has no undo" in result.stderr and "'raise' is not a move" in result.stderr
+    assert "the server deals" in cli("play", "house", "--seed", 1, check=False).stderr

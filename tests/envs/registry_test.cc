@@ -26,6 +26,7 @@ std::vector<Variant> Variants() {
       {"Taxi-v4", R"("is_rainy": true, "fickle_passenger": true, "fickle_probability": 0.8)"},
       {"Blackjack-v1", R"("natural": true, "sab": false)"},
       {"CliffWalking-v1", R"("is_slippery": true)"},
+      {"KuhnPoker-v0", R"("players": 3)"},
       {"Bandit-v0", R"("drift": 0.1)"},
       {"Gridworld-v0", R"("slip": 0.2, "map": ["S.H", "#.G"])"},
       {"WindyGridworld-v0", R"("king_moves": true, "can_stay": true, "stochastic_wind": true)"},

@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "client/cli/command.h"
 #include "client/cli/play/gtp.h"
+#include "client/cli/play/table_game.h"
 #include "client/cli/play/terminal_game.h"
 #include "client/cli/session.h"
 #include "core/suggest.h"
@@ -24,20 +26,24 @@ class Play : public Command {
                  "How long a self-play agent searches for a move (default: 800; 0 for its bare "
                  "network)",
                  Whole(simulations_, 0, INT32_MAX)},
-                {"--seat first|second", "Your own (default: first)", Text(seat_)},
+                {"--seat first|second|third", "Your own (default: first)", Text(seat_)},
+                {"--games N", "How many to play, if the game has hidden information (default: 1)",
+                 Whole(games_, 1, INT32_MAX)},
                 {"--gtp", "Speak the Go Text Protocol on stdin and stdout", Switch(gtp_)},
                 {"--seed K", "Seeds the searches (default: drawn)", Seed(seed_)},
             },
         .notes =
-            "Type a move by its name on the board, or one of: moves, hint, undo, quit. The agent "
+            "Type a move by its name, or one of: moves, hint, undo, quit. In a game with hidden "
+            "information you see only your seat's view, and have no hint or undo. The agent "
             "learns nothing from the game.",
-        .examples = {"play c4", "play c4 --seat second --simulations 50", "play go --gtp"},
+        .examples = {"play c4", "play c4 --seat second --simulations 50", "play go --gtp",
+                     "play leduc --games 10"},
     };
   }
 
   absl::Status Check() const override {
-    if (!seat_.empty() && seat_ != "first" && seat_ != "second") {
-      return Invalid("--seat must be first or second, not ", Quote(seat_));
+    if (!seat_.empty() && seat() == std::ssize(kSeatNames)) {
+      return Invalid("--seat must be first, second or third, not ", Quote(seat_));
     }
     if (gtp_ && !seat_.empty()) return Invalid("with --gtp, the controller chooses the seats");
     return absl::OkStatus();
@@ -50,11 +56,14 @@ class Play : public Command {
     ASSIGN_OR_RETURN(RemotePlayer agent,
                      RemotePlayer::Open(client, session.envs(), name_, simulations_, seed));
     if (gtp_) return SpeakGtp(agent, std::cin, std::cout, std::cerr);
+    RETURN_IF_ERROR(CheckFor(agent.game().spec()));
 
     const Console console = {std::cin, session.json() ? std::cerr : std::cout,
                              isatty(STDIN_FILENO) == 0};
     ASSIGN_OR_RETURN(const PlayedGame game,
-                     PlayInTerminal(agent, seat_ == "second" ? 1 : 0, Random(seed, 0), console));
+                     agent.game().spec().hidden
+                         ? PlayAtTable(client, agent, seat(), games_.value_or(1), console)
+                         : PlayInTerminal(agent, seat(), Random(seed, 0), console));
     session.Print(
         Json::Object(
             {{"agent", name_}, {"moves", Json::Array(game.moves)}, {"payoff", game.payoff}}),
@@ -66,9 +75,25 @@ class Play : public Command {
   }
 
  private:
+  int seat() const {
+    if (seat_.empty()) return 0;
+    return static_cast<int>(std::ranges::find(kSeatNames, seat_) - kSeatNames.begin());
+  }
+
+  absl::Status CheckFor(const GameSpec& game) const {
+    if (seat() >= game.seats) {
+      return Invalid("--seat is ", seat_, ", but this game of ", game.id, " has ", game.seats,
+                     " seats");
+    }
+    if (game.hidden && seed_) return Invalid("--seed does not apply: the server deals ", game.id);
+    if (!game.hidden && games_) return Invalid("--games is for a game with hidden information");
+    return absl::OkStatus();
+  }
+
   std::string name_;
   std::optional<int64_t> simulations_;
   std::string seat_;
+  std::optional<int64_t> games_;
   bool gtp_ = false;
   std::optional<uint64_t> seed_;
 };

@@ -33,8 +33,8 @@ class TerminalGame {
       : agent_(agent), seat_(seat), console_(console) {}
 
   absl::StatusOr<PlayedGame> Play(Random& random) {
-    out_ << "You play " << (seat_ == 0 ? "first" : "second") << " against " << name_ << " at "
-         << game_.spec().id << ". " << kHelp;
+    out_ << "You play " << kSeatNames[seat_] << " against " << name_ << " at " << game_.spec().id
+         << ". " << kHelp;
     while (position_->mover() != kGameOver) {
       if (position_->mover() == kChance) {
         Make(position_->RandomMove(random));
@@ -56,8 +56,7 @@ class TerminalGame {
   // Listens until the position has changed. False if the person has left.
   absl::StatusOr<bool> TakeTurn() {
     out_ << "\n" << position_->ToString();
-    while (const std::optional<std::string> word = Ask()) {
-      if (*word == "quit" || *word == "exit") break;
+    while (const std::optional<std::string> word = console_.Ask()) {
       if (const std::optional<Move> move = FindMove(game_, *word)) {
         if (!position_->Allows(*move)) {
           out_ << game_.MoveName(*move) << " is illegal here. " << LegalMoves();
@@ -94,18 +93,6 @@ class TerminalGame {
     return absl::OkStatus();
   }
 
-  // In lower case; none at the end of the input.
-  std::optional<std::string> Ask() {
-    std::string line;
-    if (!(out_ << "Your move: " << std::flush) || !std::getline(console_.in, line)) {
-      out_ << "\n";
-      return std::nullopt;
-    }
-    absl::StripAsciiWhitespace(&line);
-    if (console_.echo) out_ << line << "\n";
-    return absl::AsciiStrToLower(line);
-  }
-
   std::string LegalMoves() const {
     std::vector<Move> room(game_.spec().moves);
     std::string text = "You can play";
@@ -139,6 +126,19 @@ class TerminalGame {
 };
 
 }  // namespace
+
+std::optional<std::string> Console::Ask() const {
+  std::string line;
+  if (!(out << "Your move: " << std::flush) || !std::getline(in, line)) {
+    out << "\n";
+    return std::nullopt;
+  }
+  absl::StripAsciiWhitespace(&line);
+  if (echo) out << line << "\n";
+  absl::AsciiStrToLower(&line);
+  if (line == "quit" || line == "exit") return std::nullopt;
+  return line;
+}
 
 absl::StatusOr<PlayedGame> PlayInTerminal(RemotePlayer& agent, int seat, Random random,
                                           const Console& console) {

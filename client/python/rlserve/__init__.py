@@ -22,6 +22,7 @@ from rlserve.records import (
     Setting,
     Traits,
 )
+from rlserve.seat import Seat, Turn
 from rlserve.self_play import Rating, SearchResult
 from rlserve.upload import Upload
 from rlserve.vector_env import VectorEnv
@@ -44,9 +45,11 @@ __all__ = [
     "Rating",
     "Run",
     "SearchResult",
+    "Seat",
     "Setting",
     "Solution",
     "Traits",
+    "Turn",
     "Upload",
     "VectorEnv",
     "connect",

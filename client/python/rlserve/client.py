@@ -18,6 +18,7 @@ from rlserve.env import Env
 from rlserve.errors import Error, invalid_argument
 from rlserve.local_server import LocalServer
 from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
+from rlserve.seat import Seat, hosted_seats
 from rlserve.spaces import Space, space_from_proto, space_to_proto
 from rlserve.tensors import Array
 from rlserve.v1 import agent_pb2, tensor_pb2
@@ -25,6 +26,7 @@ from rlserve.v1 import agent_service_pb2 as agent_pb
 from rlserve.v1 import env_service_pb2 as env_pb
 from rlserve.v1 import planning_service_pb2 as planning_pb
 from rlserve.v1 import self_play_service_pb2 as self_play_pb
+from rlserve.v1 import table_service_pb2 as table_pb
 from rlserve.v1 import training_service_pb2 as training_pb
 from rlserve.vector_env import VectorEnv
 from rlserve.writer import Writer
@@ -245,6 +247,39 @@ class Client:
         """Like `Agent.search`, with random rollouts for a network. `game` takes `options`."""
         request = self_play_pb.SearchRequest(env=arguments.env_config(game, options))
         return self_play.search(self._connection, request, moves, simulations, root_selection, seed)
+
+    def open_table(
+        self,
+        game: str,
+        /,
+        seat: int | None = None,
+        *,
+        agents: Mapping[int, str | None] | None = None,
+        simulations: int = 0,
+        patience: float = 300,
+        **options: Any,
+    ) -> Seat:
+        """Takes a seat, by default the first free one, at a new table. `game` takes `options`.
+
+        `agents` gives other seats to hosted agents by name, or with None to the random player. In a
+        board game they search `simulations` a move. Clients take the rest by `join_table`, and may
+        keep each other waiting for `patience` seconds.
+        """
+        opening = table_pb.SitRequest.Open(
+            env=arguments.env_config(game, options),
+            seat=arguments.optional_integer(seat, "seat"),
+            agents=hosted_seats(agents),
+            simulations=arguments.integer(simulations, "simulations"),
+            patience_seconds=_seconds(patience, "patience"),
+        )
+        return Seat(self._connection, table_pb.SitRequest(open=opening))
+
+    def join_table(self, table: str, /, seat: int | None = None) -> Seat:
+        """Takes a seat, by default the first free one, at the `Seat.table` of another client."""
+        joining = table_pb.SitRequest.Join(
+            table=arguments.text(table, "table"), seat=arguments.optional_integer(seat, "seat")
+        )
+        return Seat(self._connection, table_pb.SitRequest(join=joining))
 
     def list_envs(self) -> list[EnvInfo]:
         response = self._connection.call(env_pb.ListEnvsRequest(), env_pb.ListEnvsResponse)

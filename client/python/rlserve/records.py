@@ -151,7 +151,7 @@ class Evaluation:
     max_return: float
     mean_length: float
     truncated_episodes: int
-    grade: dict[str, float]  # On a finite environment, the comparison with the exact answer.
+    grade: dict[str, float]  # The comparison with the exact answer, where there is one.
 
     @staticmethod
     def from_proto(

@@ -8,8 +8,8 @@ _HARMLESS = (
     *("List", "Get", "Watch", "Act", "Search", "Evaluate", "Export"),
     *("SetValues", "SaveAgent", "StopRun", "SubmitGames"),
 )
-# The caller chooses how much work these are.
-_LONG = ("Evaluate", "Solve", "Search", "Upload")
+# The caller chooses how much work these are, or how long they wait.
+_LONG = ("Evaluate", "Solve", "Search", "Sit", "Upload")
 
 
 class Resend(enum.Enum):

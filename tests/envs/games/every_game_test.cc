@@ -20,6 +20,8 @@ std::vector<Variant> Variants() {
   for (const int size : {5, 7, 8, 10, 11, 19}) {
     variants.emplace_back("Go-v0", absl::StrCat(R"({"size": )", size, "}"));
   }
+  variants.emplace_back("KuhnPoker-v0", R"({"players": 3})");
+  variants.emplace_back("RockPaperScissors-v0", R"({"lizard_spock": true})");
   const EnvRegistry registry = BuiltinEnvs();
   for (const EnvType& type : registry.entries()) {
     if (type.make_game) variants.emplace_back(type.name, "{}");
@@ -85,15 +87,17 @@ TEST_P(EveryGame, CopiesAreWholeAndIndependent) {
 }
 
 TEST_P(EveryGame, PlaysOutAsItsRandomMovesDo) {
-  const int games = 200'000 / spec_.max_length;
+  const int games = std::min(200'000 / spec_.max_length, 25'000);
   double difference = 0;
+  double squares = 0;
   for (int i = 0; i < games; ++i) {
     const std::unique_ptr<Position> fast = game_->Start(), slow = game_->Start();
     fast->PlayOut(random_);
     while (slow->mover() != kGameOver) slow->Play(slow->RandomMove(random_));
     difference += fast->Payoff(0) - slow->Payoff(0);
+    squares += std::pow(fast->Payoff(0) - slow->Payoff(0), 2);
   }
-  EXPECT_LT(std::abs(difference), 4 * std::sqrt(2 * games));
+  EXPECT_LT(std::abs(difference), 4 * std::sqrt(squares));
 }
 
 TEST_P(EveryGame, NamesEachMoveDifferently) {

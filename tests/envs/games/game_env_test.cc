@@ -7,7 +7,9 @@
 
 #include "core/archive.h"
 #include "envs/games/opponent.h"
+#include "envs/games/rules.h"
 #include "envs/snapshot.h"
+#include "rlserve/v1/game_options.pb.h"
 #include "tests/envs/games/games.h"
 
 namespace rlserve {
@@ -41,7 +43,7 @@ class GameEnv : public testing::Test, public Opponents {
   }
 
   absl::StatusOr<std::shared_ptr<const Env>> Make(const std::string& options) {
-    return MakeEnv(registry_, ConfigOf("TicTacToe-v0", options));
+    return MakeEnv(registry_, ConfigOf(id_, options));
   }
 
   void Start(const std::string& options, int size = 1) {
@@ -60,6 +62,7 @@ class GameEnv : public testing::Test, public Opponents {
     return batch_->Step(actions, *last_);
   }
 
+  std::string id_ = "TicTacToe-v0";
   EnvRegistry registry_ = BuiltinEnvs();
   mutable OpponentRequest asked_;
   uint32_t version_ = 0;
@@ -134,6 +137,77 @@ TEST_F(GameEnv, ReplaysTheMovesOfASnapshot) {
   for (const auto& moves : {std::vector<Move>{4, 4}, {4, 9}, {4}, {0, 3, 1, 4, 8, 5}}) {
     EXPECT_THAT(restore(moves), Fails(kInvalid, "cannot be in"));
   }
+}
+
+// An opening of 0 ends the game, and after any other both seats move twice. They see the last move,
+// and at the end seat 1 pays one more than that.
+struct Short {
+  struct State {
+    int length = 0;
+    int last = 0;
+  };
+  GameSpec Spec() const {
+    return {.moves = 4, .max_length = 4, .spaces = {Space::MultiBinary({4}), Space::Discrete(4)}};
+  }
+  int Mover(const State& state) const {
+    const bool over = state.length == 4 || (state.length == 1 && state.last == 0);
+    return over ? kGameOver : state.length % 2;
+  }
+  bool Allows(const State&, Move) const { return true; }
+  void Play(State& state, Move move) const { state = {state.length + 1, move}; }
+  double Payoff(const State& state, int seat) const { return (1 - 2 * seat) * (1 + state.last); }
+  void Observe(const State& state, int, std::span<uint8_t> view) const { view[state.last] = 1; }
+  std::string ToString(const State&) const { return ""; }
+};
+
+// Plays 1, then 2 and so on.
+struct Counting final : Opponent {
+  int memory_size() const override { return 1; }
+  Move Choose(const Position&, std::vector<float>& memory, Random&) const override {
+    memory.resize(1);
+    return static_cast<Move>(++memory[0]);
+  }
+  uint32_t checksum() const override { return 0; }
+};
+
+class ShortGame : public GameEnv {
+ protected:
+  ShortGame() {
+    id_ = "Short-v0";
+    AddGame(registry_, {.name = id_}, v1::RockPaperScissorsOptions(),
+            [](const auto&, const std::string& id) { return GameWith<Short>(id); });
+  }
+
+  absl::StatusOr<std::shared_ptr<const Opponent>> Find(
+      const OpponentRequest& request) const override {
+    if (request.agent == "counting") return std::make_shared<Counting>();
+    return GameEnv::Find(request);
+  }
+};
+
+TEST_F(ShortGame, OneThatEndsBeforeTheCallersTurnIsPaidAtTheFirstStep) {
+  Start(R"({"agent": "lowest", "seat": "second"})");
+  for (int game = 0; game < 2; ++game) {
+    ASSERT_OK(batch_->Restore(batch_->Snapshot(), last_->observations));
+    ASSERT_OK(Step(3));
+    EXPECT_EQ(last_->rewards[0], -1);
+    EXPECT_TRUE(last_->terminated[0]);
+    ASSERT_OK(Step(3));
+    EXPECT_FALSE(last_->terminated[0]);
+  }
+}
+
+TEST_F(ShortGame, AnOpponentsMemoryLastsForAGameAndIsInASnapshot) {
+  constexpr char kOptions[] = R"({"agent": "counting", "seat": "second"})";
+  const auto seen = [&] { return last_->observations.values.leaf<uint8_t>(); };
+  Start(kOptions);
+  const std::string snapshot = batch_->Snapshot();
+  for (const int move : {0, 0, 0}) ASSERT_OK(Step(move));
+  EXPECT_EQ(seen()[1], 1);
+  Start(kOptions);
+  ASSERT_OK(batch_->Restore(snapshot, last_->observations));
+  ASSERT_OK(Step(0));
+  EXPECT_EQ(seen()[2], 1);
 }
 
 }  // namespace
