@@ -8,3 +8,7 @@ target_link_libraries(board_network PRIVATE rlserve_agents)
 add_executable(workers_bench workers_bench.cc)
 target_link_libraries(workers_bench PRIVATE rlserve_worker)
 target_compile_options(workers_bench PRIVATE -O2)
+
+add_executable(rollouts_bench rollouts_bench.cc)
+target_link_libraries(rollouts_bench PRIVATE rlserve_worker)
+target_compile_options(rollouts_bench PRIVATE -O2)

@@ -90,9 +90,10 @@ class ReplayJob : public Job {
  public:
   ReplayJob(const std::string& agent, const Recording& recording, SharedTally& tally)
       : recording_(recording), tally_(tally), parcel_(About<v1::SubmitGamesRequest>(agent)) {
-    parcel_.set_worker(absl::StrCat(absl::Hex(Entropy())));
+    parcel_.set_worker(id());
   }
 
+  const char* unit() const override { return "game"; }
   void Produce(std::stop_token) override {}
   void SetPaused(bool) override {}
   int64_t held() const override {
@@ -179,8 +180,8 @@ absl::Status Run(const std::vector<std::string>& words) {
   for (int i = 0; i < count; ++i) {
     workers.emplace_back([&, i](const std::stop_token& stop) {
       absl::SleepFor(kWarmUp / 2 * i / count);
-      ReplayJob job(agent, recording, shared);
-      if (const absl::Status status = RunWorker(job, options, stop); !status.ok()) {
+      const JobMaker make = [&] { return std::make_unique<ReplayJob>(agent, recording, shared); };
+      if (const absl::Status status = RunWorker({make}, options, stop); !status.ok()) {
         std::cerr << absl::StrCat(status.message(), "\n");
       }
     });

@@ -9,9 +9,9 @@ from harness import eventually
 
 
 class Worker:
-    """Plays on one thread. `prefix` is a command to run it under. `lines` is its output."""
+    """`prefix` is a command to run it under. `lines` is its output."""
 
-    def __init__(self, binary, agent, address, prefix=()):
+    def __init__(self, binary, agent, address, prefix=(), threads=1):
         command = [
             *prefix,
             binary,
@@ -20,7 +20,7 @@ class Worker:
             "--server",
             address,
             "--threads",
-            "1",
+            str(threads),
             "--json",
         ]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE)

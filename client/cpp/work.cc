@@ -7,12 +7,7 @@ absl::StatusOr<Assignment> GetWork(const Client& client, const std::string& agen
   auto request = About<v1::GetWorkRequest>(agent);
   request.set_worker(worker);
   if (fingerprint) request.set_fingerprint(*fingerprint);
-  Assignment assignment;
-  RETURN_IF_ERROR(client.ForEach(request, [&](const v1::GetWorkResponse& chunk) {
-    if (chunk.has_work()) assignment.work = chunk.work();
-    assignment.weights += chunk.weights();
-  }));
-  return assignment;
+  return Download(client, request);
 }
 
 }  // namespace rlserve

@@ -17,10 +17,7 @@ constexpr size_t kParcelBytes = 256 << 10;
 }  // namespace
 
 GameJob::GameJob(std::string agent, EnvRegistry envs, Capacity capacity)
-    : agent_(std::move(agent)),
-      envs_(std::move(envs)),
-      capacity_(capacity),
-      id_(absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16))) {}
+    : agent_(std::move(agent)), envs_(std::move(envs)), capacity_(capacity) {}
 
 void GameJob::Produce(std::stop_token stop) {
   std::shared_ptr<const Game> playing;
@@ -83,7 +80,7 @@ int64_t GameJob::held() const {
 }
 
 absl::StatusOr<Job::Orders> GameJob::Fetch(const Client& client) {
-  ASSIGN_OR_RETURN(const Assignment assignment, GetWork(client, agent_, id_, fingerprint_));
+  ASSIGN_OR_RETURN(const Assignment assignment, GetWork(client, agent_, id(), fingerprint_));
   const auto& [work, weights] = assignment;
   if (!env_ || !google::protobuf::util::MessageDifferencer::Equals(*env_, work.env())) {
     RETURN_IF_ERROR(ChangeGame(work.env()));
@@ -121,7 +118,7 @@ absl::Status GameJob::ChangeGame(const v1::EnvConfig& env) {
 
 int GameJob::Pack() {
   parcel_ = About<v1::SubmitGamesRequest>(agent_);
-  parcel_.set_worker(id_);
+  parcel_.set_worker(id());
   const std::lock_guard lock(mutex_);
   parcel_.set_first_game(first_game_);
   size_t bytes = 0;

@@ -16,7 +16,7 @@
 
 namespace rlserve {
 
-// No two play the same games: each draws its seed and its id from the system's entropy.
+// No two play the same games: each draws its seed from the system's entropy.
 class GameJob : public Job {
  public:
   // It begins no game while it holds this much.
@@ -27,7 +27,7 @@ class GameJob : public Job {
 
   GameJob(std::string agent, EnvRegistry envs, Capacity capacity);
 
-  const std::string& id() const { return id_; }
+  const char* unit() const override { return "game"; }
 
   void Produce(std::stop_token stop) override;
   void SetPaused(bool paused) override;
@@ -52,7 +52,6 @@ class GameJob : public Job {
   const std::string agent_;
   const EnvRegistry envs_;
   const Capacity capacity_;
-  const std::string id_;
   const uint64_t seed_ = Entropy();
 
   // Only the thread that talks to the server uses these.

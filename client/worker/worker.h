@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "absl/time/time.h"
 #include "client/worker/job.h"
@@ -13,9 +15,13 @@
 namespace rlserve {
 
 struct WorkerStatus {
-  enum class State : uint8_t { kWaiting, kPaused, kWorking, kStopped };
+  enum class State : uint8_t { kWaiting, kPaused, kStandby, kWorking, kStopped };
 
   bool operator==(const WorkerStatus&) const = default;
+
+  // Those of its job.
+  std::string id;
+  std::string unit;
 
   State state = State::kWaiting;
   // What it is waiting for, or what kept it from delivering at the end.
@@ -40,12 +46,17 @@ struct WorkerOptions {
   // Called on RunWorker's thread with every change, and before anything is sent.
   std::function<void(const WorkerStatus&)> report = [](const WorkerStatus&) {};
   int threads = 1;
-  // The mean time from one delivery to the next. A failed call is first retried after as long.
+  // The mean time from one delivery to the next, unless the server paces the job. A failed call is
+  // first retried after as long.
   absl::Duration interval = absl::Seconds(1);
 };
 
-// Works until `stop`, and then delivers what is finished for a few seconds at most. It outwaits a
-// missing server or agent, and returns an error only for what waiting would not mend.
-absl::Status RunWorker(Job& job, const WorkerOptions& options, const std::stop_token& stop);
+using JobMaker = std::function<std::unique_ptr<Job>()>;
+
+// Does whichever of these `kinds` of job the agent takes; if none, the last says why.
+// It works until `stop`, and then delivers what is finished for a few seconds at most. It outwaits
+// a missing server or agent, and returns an error only for what waiting would not mend.
+absl::Status RunWorker(const std::vector<JobMaker>& kinds, const WorkerOptions& options,
+                       const std::stop_token& stop);
 
 }  // namespace rlserve

@@ -9,6 +9,22 @@
 namespace rlserve {
 namespace {
 
+Refusal Fault(const Parcel& parcel, const ParcelLedger::Account& account, const Learner& learner) {
+  // The first part of it has been stored.
+  if (parcel.sequence == account.sequence) {
+    return account.has_lanes ? Refusal::kNone : Refusal::kLanesCut;
+  }
+  const int64_t max_lag = learner.traits().workers.value_or(WorkerTraits()).max_lag;
+  const int64_t lag = learner.weights_version() - parcel.version;
+  if (lag > max_lag) return Refusal::kTooOld;
+  // A crash takes back what the run's own steps taught, of which workers already have the weights.
+  if (-lag > max_lag) return Refusal::kFutureVersion;
+  // Taken up halfway, an episode would have neither its return nor its memory.
+  const bool follows =
+      account.has_lanes && account.settled && parcel.sequence == account.sequence + 1;
+  return parcel.continues && !follows ? Refusal::kLanesCut : Refusal::kNone;
+}
+
 // Learns the rows [begin, end) of the parcel's batch at `place`.
 absl::Status Deliver(const Parcel& parcel, int place, int begin, int end, AgentState& state,
                      absl::FunctionRef<bool()> abandon) {
@@ -27,8 +43,7 @@ absl::Status StoreWanted(const Parcel& parcel, ParcelLedger::Account& account, A
   // A crash cuts the lanes of a writer that does not number its requests.
   state.writers.Acknowledge(parcel.worker, parcel.sequence, inbox);
   account.has_lanes = true;
-  const int64_t lag = std::max<int64_t>(inbox.learner().weights_version() - parcel.version, 0);
-  inbox.Note("policy_lag", static_cast<double>(lag));
+  inbox.Note("policy_lag", static_cast<double>(parcel.Lag(state)));
 
   for (int place = 0, first = 0; account.stored < parcel.wanted;
        first += parcel.batches[place++].rows()) {
@@ -49,6 +64,24 @@ absl::Status StoreWanted(const Parcel& parcel, ParcelLedger::Account& account, A
 }
 
 }  // namespace
+
+int64_t Parcel::Lag(const AgentState& state) const {
+  return std::max<int64_t>(state.inbox.learner().weights_version() - version, 0);
+}
+
+void Parcel::Judge(const AgentState& state, int64_t room) {
+  const ParcelLedger::Account account = state.parcels.Find(worker);
+  const bool open = room > 0 && state.inbox.failure().ok();
+  refusal = open ? Fault(*this, account, state.inbox.learner()) : Refusal::kRunOver;
+  run_seconds = state.run.seconds;
+  if (refusal != Refusal::kNone) {
+    wanted = 0;
+    return batches.clear();
+  }
+  const int32_t stored = sequence == account.sequence ? account.stored : 0;
+  wanted = stored + static_cast<int32_t>(std::min<int64_t>(transitions - stored, room));
+  if (wanted < transitions) refusal = Refusal::kRunOver;
+}
 
 void Parcel::Serialize(Archive& archive) {
   uint64_t count = batches.size();

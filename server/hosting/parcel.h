@@ -14,11 +14,16 @@ namespace rlserve {
 
 struct AgentState;
 
-// One SubmitRollouts call, already judged, so what it does to an agent depends on nothing but the
+// One SubmitRollouts call. Once it is judged, what it does to an agent depends on nothing but the
 // agent's ledger.
 struct Parcel {
   static constexpr int kMaxTransitions = 1 << 16;
   static constexpr int kMaxBatches = 1024;
+
+  // By how many versions its weights trail the learner's.
+  int64_t Lag(const AgentState& state) const;
+  // Sets `wanted`, `refusal` and `run_seconds`, for a run that wants `room` more steps.
+  void Judge(const AgentState& state, int64_t room);
 
   void Serialize(Archive& archive);
   // Whether what was read could have come from a call to this learner.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agents/acting.h"
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/blueprint.h"
@@ -57,30 +58,13 @@ absl::Status Rollout::Advance(int64_t limit, Inbox& inbox) {
 }
 
 absl::Status Rollout::Step(Inbox& inbox) {
-  Observations& seen = timestep_->observations;
+  const Observations& seen = timestep_->observations;
   inbox.Explore(lane_memory_.Recall({seen.values, seen.masks, false, starts_}), decisions_);
   lane_memory_.Keep(decisions_);
-  // Buffers change hands instead of being copied: whoever gets an old one overwrites it.
-  std::swap(pending_.observations, seen.values);
-  std::swap(pending_.masks, seen.masks);
-  if (absl::Status status = envs_->Step(decisions_.actions, *timestep_); !status.ok()) {
+  if (absl::Status status = StepLanes(*envs_, decisions_, *timestep_, pending_, starts_);
+      !status.ok()) {
     fingerprint_.clear();  // The next run starts afresh.
     return status;
-  }
-  std::swap(pending_.actions, decisions_.samples.empty() ? decisions_.actions : decisions_.samples);
-  std::swap(pending_.behavior_probabilities, decisions_.probabilities);
-  std::swap(pending_.rewards, timestep_->rewards);
-  std::swap(pending_.terminated, timestep_->terminated);
-  std::swap(pending_.truncated, timestep_->truncated);
-  pending_.next_observations = seen.values;
-  pending_.next_masks = seen.masks;
-
-  const Observations& last = timestep_->final_observations;
-  for (int row = 0, ended = 0; row < size(); ++row) {
-    starts_[row] = pending_.ends_episode(row);
-    if (!starts_[row]) continue;
-    pending_.next_observations.CopyRow(row, last.values, ended);
-    std::ranges::copy(last.masks.row(ended++), pending_.next_masks.mutable_row(row).begin());
   }
   fed_ = 0;
   return absl::OkStatus();

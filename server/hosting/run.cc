@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/wire.h"
+#include "server/hosting/crew.h"
 #include "server/hosting/examiner.h"
 #include "server/hosting/guard.h"
 #include "server/hosting/rater.h"
@@ -41,6 +42,11 @@ absl::StatusOr<std::shared_ptr<Run>> Run::Start(std::shared_ptr<Agent> agent,
                                                 const Workshop& workshop) {
   const Agent::Turn state = agent->Lock();
   RETURN_IF_ERROR(state->inbox.failure());
+  if (options.workers_only && (env == nullptr || !agent->traits().workers)) {
+    return Invalid(
+        "workers_only takes a run on an environment, by a network that learns from the steps of "
+        "older policies, such as impala, dqn or sac");
+  }
   if (env == nullptr) {
     const int64_t rows = state->logged.rows();
     if (rows == 0) {
@@ -93,6 +99,12 @@ Run::Run(std::shared_ptr<Agent> agent, std::shared_ptr<const Env> env, const Run
   status_.set_max_steps(max_steps_ == INT64_MAX ? 0 : max_steps_);
   status_.set_max_seconds(options.seconds.value_or(0));
   if (const auto mark = PassMark(env_.get(), traits_)) status_.set_pass_mark(*mark);
+  if (env_ && traits_.workers) {
+    crew_ = std::make_shared<Crew>(*agent_,
+                                   Crew::Options{options.plan.id, options.env, state.rollout.size(),
+                                                 max_steps_, workshop.quotas.limits.request_bytes},
+                                   steps_);
+  }
   thread_ = std::jthread([this] { Main(); });
 }
 
@@ -138,6 +150,7 @@ void Run::Main() {
     status_.set_state(v1::RUN_STATE_EVALUATING);
   }
   outcome.Update(GuardMemory([&] {
+    if (crew_) crew_->Close();
     RETURN_IF_ERROR(ChoosePolicy());
     if (!stopped()) Grade();
     if (rater_ && outcome.ok() && !stopped())
@@ -182,14 +195,24 @@ absl::Status Run::Train() {
     if (stopped()) return absl::CancelledError("it was stopped");
     if (Elapsed() >= next_grade_) Grade();
     RETURN_IF_ERROR(agent_->CheckRoom());
-    ASSIGN_OR_RETURN(due, TakeTurn());
+    if (crew_) crew_->Tend();
+    const bool workers_act = crew_ && (options_.workers_only || crew_->Attended());
+    ASSIGN_OR_RETURN(due, workers_act ? FollowWorkers() : TakeTurn());
   }
 }
 
 bool Run::ValidationIsDue(const AgentState& state) const {
   return env_ && (traits_.keep_best || pass_mark_) &&
          state.inbox.transitions() >= state.selection.next_validation &&
-         state.rollout.between_steps();
+         (state.rollout.between_steps() || options_.workers_only || (crew_ && crew_->Attended()));
+}
+
+absl::StatusOr<bool> Run::FollowWorkers() {
+  crew_->AwaitParcel();
+  const Agent::Turn state = agent_->Lock();
+  RETURN_IF_ERROR(state->inbox.failure());
+  state->run.seconds = Elapsed();
+  return ValidationIsDue(*state);
 }
 
 absl::Status Run::TrainOnGames() {
@@ -257,7 +280,8 @@ absl::StatusOr<bool> Run::ValidateLatest() {
   Selection& selection = state->selection;
   selection.ScheduleAfter(transitions);
   state->run.passed = verdict.passes;
-  if (verdict.is_best) {
+  // Workers may have taken the learner on from a policy that passed.
+  if (verdict.is_best || (verdict.passes && crew_ && state->inbox.transitions() != transitions)) {
     selection.best = std::move(candidate);
     selection.best_return = verdict.mean_return;
     selection.best_transitions = transitions;

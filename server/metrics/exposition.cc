@@ -75,6 +75,12 @@ void AddStatistic(const std::string& name, double value, const Labels& labels, F
   if (absl::string_view reason = name; absl::ConsumePrefix(&reason, "refused_games_")) {
     families.Count("agent_refused_games", "Workers' games that were refused.",
                    {labels[0], {"reason", std::string(reason)}}, value);
+  } else if (absl::ConsumePrefix(&reason, "refused_transitions_")) {
+    families.Count("agent_refused_transitions", "Workers' transitions that were refused.",
+                   {labels[0], {"reason", std::string(reason)}}, value);
+  } else if (name == "worker_transitions") {
+    families.Count("agent_worker_transitions", "Workers' transitions that were stored.", labels,
+                   value);
   } else if (name == "worker_games") {
     families.Count("agent_worker_games", "Workers' games that were stored.", labels, value);
   } else {

@@ -4,12 +4,11 @@
 #include "agents/search/model.h"
 #include "core/wire.h"
 #include "server/hosting/agent.h"
+#include "server/services/weight_chunks.h"
 
 namespace rlserve {
 namespace {
 
-// Small enough for a slow link to carry one within a worker's patience.
-constexpr size_t kChunkBytes = 256 << 10;
 constexpr size_t kMaxIdBytes = 128;
 constexpr int kMaxUploadedGames = 1 << 16;
 constexpr uint64_t kMaxGameNumber = INT64_MAX;
@@ -110,13 +109,7 @@ absl::Status AnswerGetWork(Agent& agent, const v1::GetWorkRequest& request, bool
   WriteOptions(agent.games()->rules().self_play, work);
 
   const auto send_with = [&](absl::string_view weights) {
-    do {
-      response.mutable_weights()->assign(weights.data(), std::min(weights.size(), kChunkBytes));
-      weights.remove_prefix(response.weights().size());
-      if (!send(response)) return absl::CancelledError();
-      response.clear_work();
-    } while (!weights.empty());
-    return absl::OkStatus();
+    return SendWithWeights(response, weights, send);
   };
   const bool has_them = request.has_fingerprint() && request.fingerprint() == model->fingerprint();
   return has_them ? send_with("") : shelf.Lend(model, send_with);

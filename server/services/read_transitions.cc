@@ -1,6 +1,7 @@
 #include "server/services/read_transitions.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "absl/container/fixed_array.h"
 #include "core/status.h"
@@ -11,7 +12,15 @@
 namespace rlserve {
 namespace {
 
-// `exempt` flags the rows whose action does not matter.
+absl::Status ReadProbabilities(const v1::Tensor& tensor, Transitions& rows) {
+  if (IsAbsent(tensor)) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      ReadArray(tensor, "behavior_probabilities", rows.rows(), rows.behavior_probabilities));
+  return CheckProbabilities(rows.behavior_probabilities, rows.actions.space());
+}
+
+}  // namespace
+
 absl::Status CheckLegal(const Batch& actions, const Masks& masks, std::span<const uint8_t> exempt,
                         absl::string_view prefix) {
   for (int row = 0; row < actions.rows() && !masks.empty(); ++row) {
@@ -22,24 +31,19 @@ absl::Status CheckLegal(const Batch& actions, const Masks& masks, std::span<cons
   return absl::OkStatus();
 }
 
-absl::Status ReadProbabilities(const v1::Tensor& tensor, Transitions& rows) {
-  if (IsAbsent(tensor)) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      ReadArray(tensor, "behavior_probabilities", rows.rows(), rows.behavior_probabilities));
-  const bool is_density =
-      std::ranges::any_of(rows.actions.space().leaves(), IsReal, &Space::Leaf::dtype);
-  for (int row = 0; const double probability : rows.behavior_probabilities) {
-    // Rounding may leave a certain action a little above 1.
-    if (probability <= 0 || (!is_density && probability > 1 + 1e-6)) {
+absl::Status CheckProbabilities(std::span<const double> probabilities, const Space& action_space) {
+  const bool is_density = std::ranges::any_of(action_space.leaves(), IsReal, &Space::Leaf::dtype);
+  // Rounding may leave a certain action a little above 1.
+  const double most = is_density ? std::numeric_limits<double>::max() : 1 + 1e-6;
+  for (int row = 0; const double probability : probabilities) {
+    if (!(probability > 0 && probability <= most)) {
       return Invalid("behavior_probabilities[", row, "] is ", probability, ", but must be above 0",
-                     is_density ? "" : " and at most 1");
+                     is_density ? " and finite" : " and at most 1");
     }
     ++row;
   }
   return absl::OkStatus();
 }
-
-}  // namespace
 
 bool IsLegal(const Batch& actions, int row, std::span<const uint8_t> mask) {
   const Space& space = actions.space();

@@ -91,7 +91,8 @@ absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request,
                                           const Limits& limits) {
   RunOptions options{
       .eval_episodes = request.has_eval_episodes() ? request.eval_episodes() : kDefaultEpisodes,
-      .num_envs = request.num_envs()};
+      .num_envs = request.num_envs(),
+      .workers_only = request.workers_only()};
   RETURN_IF_ERROR(
       CheckCount(options.eval_episodes, "eval_episodes", &Limits::evaluation_episodes, limits));
   RETURN_IF_ERROR(CheckCount(options.num_envs, "num_envs", &Limits::envs_per_handle, limits));
@@ -112,6 +113,9 @@ absl::StatusOr<std::shared_ptr<Run>> Launch(const v1::StartRunRequest& request, 
   options.plan = {resumed.value_or(Entropy()), request.SerializeAsString()};
   options.resumed = resumed.has_value();
   ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(request, host));
+  if (pairing.env != nullptr && pairing.agent->traits().workers) {
+    options.env = request.has_env() ? request.env() : *pairing.agent->blueprint().env;
+  }
   return host.runs.Add(request.agent(), [&] {
     return Run::Start(pairing.agent, pairing.env, std::move(options), host.workshop());
   });

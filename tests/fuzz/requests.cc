@@ -19,7 +19,9 @@ class Requests final : public Target {
     bool quiet = true;
     for (size_t calls = 1 + choices.Below(8); calls > 0; --calls) {
       const Method& method = *choices.From(methods_);
-      const bool watched = quiet && method.name() == "Update";
+      const bool brings_parcel = method.name() == "SubmitRollouts";
+      if (brings_parcel) stage_.Play("StartRun", scene, kWorkersOnly).IgnoreError();
+      const bool watched = quiet && (brings_parcel || method.name() == "Update");
       const int64_t before = watched ? stage_.Transitions() : 0;
       const int spoils = choices.Of({0, 1, 1, 2, 4});
       const absl::Status status = stage_.Play(method, scene, choices, spoils);
@@ -36,7 +38,8 @@ class Requests final : public Target {
   // Those that take experience or a problem are the richest, so they come up more often.
   static std::vector<const Method*> WeightedMethods() {
     std::vector<const Method*> methods = AllMethods();
-    for (const char* name : {"Update", "Interact", "StartRun", "Solve", "Act", "StreamEnv"}) {
+    for (const char* name :
+         {"Update", "Interact", "StartRun", "Solve", "Act", "StreamEnv", "SubmitRollouts"}) {
       methods.insert(methods.end(), 4, &MethodNamed(name));
     }
     return methods;

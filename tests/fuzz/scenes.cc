@@ -90,7 +90,8 @@ const std::map<std::string, std::vector<std::vector<std::string>>>& Scripts() {
       {"StartRun",
        {{R"({"agent": "a", "steps": 21, "evalEpisodes": 0})"},
         {R"({"agent": "a", "env": $ENV, "steps": 9, "evalEpisodes": 1, "numEnvs": 2})"},
-        {R"({"agent": "a", "steps": 9, "logged": true})"}}},
+        {R"({"agent": "a", "steps": 9, "logged": true})"},
+        {R"({"agent": "a", "steps": 9, "evalEpisodes": 0, "workersOnly": true})"}}},
       {"Evaluate", {{R"({"agent": "a", "env": $ENV, "episodes": 2, "seed": 1})"}}},
       {"ReportValidation", {{R"({"agent": "a", "meanReturn": 1, "serveBest": true})"}}},
       {"Solve",
@@ -108,6 +109,11 @@ const std::map<std::string, std::vector<std::vector<std::string>>>& Scripts() {
       {"SubmitGames", {{R"({"agent": "a", "worker": "w", "firstGame": $SEQUENCE, "games": [{
              "moves": [0, 3, 1, 4, 2], "opening": 4, "result": 1, "values": [1],
              "policies": [0, 0, 9, 0, 0, 1, 0, 0, 0]}]})"}}},
+      {"GetRolloutWork", {{R"({"agent": "a", "worker": "w", "sequence": $SEQUENCE, "held": 1})"}}},
+      {"SubmitRollouts",
+       {{R"({"agent": "a", "worker": "w", "sequence": $SEQUENCE, "batches": [{$TRAJECTORIES}]})"},
+        {R"({"agent": "a", "worker": "w", "sequence": $SEQUENCE, "continues": true, "batches": [
+             {$TRAJECTORIES}, {$TRAJECTORIES, "masks": $LONG_MASKS, "finalMasks": $MASKS}]})"}}},
       {"UploadGames",
        {{R"({"agent": "a", "writer": "g", "sequence": $SEQUENCE, "games": [{"moves": [0, 3, 1, 4, 2], "result": 1}]})"}}},
       {"Search",
@@ -123,9 +129,9 @@ std::string JsonOf(const Message& message) {
   return json;
 }
 
-// Two rows.
-std::string Tensor(int64_t width, int number) {
-  return absl::StrCat(R"({"values": [)", absl::StrJoin(std::vector(2 * width, number), ","), "]}");
+std::string Tensor(int64_t width, int number, int rows = 2) {
+  return absl::StrCat(R"({"values": [)", absl::StrJoin(std::vector(rows * width, number), ","),
+                      "]}");
 }
 
 std::string Fill(const std::string& script, const Scene& scene, const std::string& handle,
@@ -136,6 +142,11 @@ std::string Fill(const std::string& script, const Scene& scene, const std::strin
         R"("observations": $OBSERVATIONS, "actions": $ACTIONS, "rewards": {"values": [1, -1]},
                     "nextObservations": $OBSERVATIONS, "terminated": {"values": [0, 1]},
                     "behaviorProbabilities": {"values": [0.5, 0.5]})"},
+       {"$TRAJECTORIES",
+        R"("laneCount": 2, "steps": 1, "observations": $LONG_OBSERVATIONS, "actions": $ACTIONS,
+           "behaviorProbabilities": [0.5, 0.5], "rewards": {"values": [1, -1]},
+           "terminated": {"values": [1, 0]}, "truncated": {"values": [0, 1]},
+           "finalObservations": $OBSERVATIONS)"},
        {"$STARTS", R"("observations": $OBSERVATIONS, "starts": {"values": [1, 1]})"},
        {"$STEP",
         R"("observations": $OBSERVATIONS, "rewards": {"values": [1, 0]}, "lanes": [1, 0])"}});
@@ -157,6 +168,8 @@ std::string Fill(const std::string& script, const Scene& scene, const std::strin
        {"$OBSERVATIONS", "[" + Tensor(scene.spaces.observation.size(), 0) + "]"},
        {"$ACTIONS", "[" + Tensor(scene.spaces.action.size(), 0) + "]"},
        {"$MASKS", Tensor(scene.spaces.action.mask_width(), 1)},
+       {"$LONG_OBSERVATIONS", "[" + Tensor(scene.spaces.observation.size(), 0, 4) + "]"},
+       {"$LONG_MASKS", Tensor(scene.spaces.action.mask_width(), 1, 4)},
        {"$HANDLE", handle},
        {"$SEQUENCE", absl::StrCat(sequence)}});
 }
@@ -200,7 +213,7 @@ std::vector<Scene> AllScenes() {
 
 std::vector<const Method*> AllMethods() {
   std::vector<const Method*> methods;
-  for (const char* name : {"Env", "Agent", "Training", "Planning", "SelfPlay"}) {
+  for (const char* name : {"Env", "Agent", "Training", "Planning", "SelfPlay", "Rollout"}) {
     const auto* service = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
         absl::StrCat("rlserve.v1.", name, "Service"));
     for (int i = 0; i < service->method_count(); ++i) methods.push_back(service->method(i));

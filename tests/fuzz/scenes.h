@@ -38,4 +38,7 @@ Messages RequestsFor(const Method& method, const Scene& scene, Choices& choices,
 
 std::unique_ptr<google::protobuf::Message> NewMessage(const google::protobuf::Descriptor& type);
 
+// The way to call StartRun whose run feeds the agent nothing, and waits for parcels.
+inline constexpr char kWorkersOnly = 3;
+
 }  // namespace rlserve::fuzz

@@ -69,6 +69,7 @@ class StoredAgents final : public Target {
       for (const char* method : {"GetValues", "Export", "Search", "GetWork"})
         stage_.Play(method, scene).IgnoreError();
       Train(scene);
+      SendParcels(scene);
     }
     stage_.Clear();
     return loaded;
@@ -90,6 +91,11 @@ class StoredAgents final : public Target {
     }
   }
 
+  void SendParcels(const Scene& scene) {
+    stage_.Play("StartRun", scene, kWorkersOnly).IgnoreError();
+    for (const char way : {0, 1}) stage_.Play("SubmitRollouts", scene, way).IgnoreError();
+  }
+
   // As a crash would leave it.
   Files Record(const Scene& scene) {
     Demand(stage_.Play("CreateAgent", scene));
@@ -97,8 +103,10 @@ class StoredAgents final : public Target {
     stage_.Play("Upload", scene).IgnoreError();
     Feed(scene);
     Train(scene);
+    SendParcels(scene);
     Demand(stage_.Play("SaveAgent", scene));
     Feed(scene);
+    SendParcels(scene);
     Files files;
     for (const fs::directory_entry& entry :
          fs::recursive_directory_iterator(stage_.agent_folder())) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/archive.h"
 #include "rlserve/v1/value_settings.pb.h"
 
 namespace rlserve {
@@ -30,6 +31,7 @@ class Spy final : public Learner {
           " pays ", rows.rewards[row], rows.terminated[row] ? " terminated" : "",
           rows.truncated[row] ? " truncated" : ""));
     }
+    rows_ += rows.rows();
     log_->lanes.insert(log_->lanes.end(), rows.lanes.begin(), rows.lanes.end());
     return absl::OkStatus();
   }
@@ -39,15 +41,17 @@ class Spy final : public Learner {
     return absl::OkStatus();
   }
 
-  LearnerTraits traits() const override { return {.off_policy = true}; }
+  LearnerTraits traits() const override { return {.off_policy = true, .workers = log_->workers}; }
+  int64_t weights_version() const override { return rows_ / log_->workers->steps_per_version; }
   const Policy& policy() const override { return policy_; }
   std::unique_ptr<Policy> Freeze() const override { return std::make_unique<FirstAction>(); }
   LearnerReport Report() const override { return {}; }
-  void Serialize(Archive&) override {}
+  void Serialize(Archive& archive) override { archive(rows_); }
 
  private:
   std::shared_ptr<SpyLog> log_;
   FirstAction policy_;
+  int64_t rows_ = 0;
 };
 
 }  // namespace

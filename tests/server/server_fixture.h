@@ -35,6 +35,8 @@ struct SpyLog {
   std::mutex mutex;
   std::vector<std::string> lines;
   std::vector<int32_t> lanes;
+  // Set it before a spy is made, for one that workers act for.
+  std::optional<WorkerTraits> workers;
 };
 
 class ServerTest : public ::testing::Test {

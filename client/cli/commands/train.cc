@@ -35,6 +35,8 @@ class Train : public Command {
                 {"--eval-episodes N",
                  "The length of the final evaluation (default: 100; 0 skips it)",
                  Whole(eval_episodes_, 0, INT32_MAX)},
+                {"--workers-only", "Leave all the acting to `rlserve worker`, and wait for one",
+                 Switch(workers_only_)},
             },
         .notes =
             "Without --steps or --minutes, it stops at the environment's pass mark or when the "
@@ -97,6 +99,7 @@ class Train : public Command {
     auto request = About<v1::StartRunRequest>(name_);
     request.set_logged(!wanted.has_env());
     if (wanted.has_env() && agent.env_id().empty()) *request.mutable_env() = wanted.env();
+    request.set_workers_only(workers_only_);
     if (steps_) request.set_steps(*steps_);
     if (minutes_) request.set_seconds(*minutes_ * 60);
     if (eval_episodes_) request.set_eval_episodes(static_cast<int32_t>(*eval_episodes_));
@@ -158,6 +161,7 @@ class Train : public Command {
     if (steps_ > run.steps()) add("--steps", absl::StrCat(*steps_ - run.steps()));
     if (minutes_ > run.seconds() / 60)
       add("--minutes", absl::StrCat(*minutes_ - run.seconds() / 60));
+    if (workers_only_) words.push_back("--workers-only");
     for (const std::string& assignment : env_.assignments) add("--env-set", assignment);
     for (const std::string& word : session.LocationFlags()) words.push_back(word);
     return ShellLine(words);
@@ -169,6 +173,7 @@ class Train : public Command {
   std::optional<int64_t> steps_;
   std::optional<double> minutes_;
   std::optional<int64_t> eval_episodes_;
+  bool workers_only_ = false;
   SettingFlags settings_;
   bool is_new_ = false;
 };

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <iostream>
+#include <memory>
+#include <vector>
 
 #include "client/cli/command.h"
 #include "client/cli/json.h"
@@ -9,6 +11,7 @@
 #include "client/cli/signals.h"
 #include "client/cli/text.h"
 #include "client/worker/game_job.h"
+#include "client/worker/rollout_job.h"
 #include "core/team.h"
 
 namespace rlserve::cli {
@@ -19,11 +22,15 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kBetweenLines = std::chrono::seconds(5);
 // By State.
-constexpr const char* kStateNames[] = {"waiting", "paused", "working", "stopped"};
+constexpr const char* kStateNames[] = {"waiting", "paused", "standby", "working", "stopped"};
+constexpr const char* kStateLines[] = {
+    "Waiting: ", "Paused until a run trains the agent",
+    "Standing by: the learner has all the workers that it can keep up with", "Playing"};
 
-Json ToJson(const std::string& worker, const WorkerStatus& status) {
+Json ToJson(const WorkerStatus& status) {
   return Json::Object({
-      {"worker", worker},
+      {"worker", status.id},
+      {"unit", status.unit},
       {"state", kStateNames[static_cast<int>(status.state)]},
       {"version", status.version},
       {"acknowledged", status.acknowledged},
@@ -36,10 +43,10 @@ Json ToJson(const std::string& worker, const WorkerStatus& status) {
 }
 
 std::string Totals(const WorkerStatus& status) {
-  std::string text = Counted(status.acknowledged, "game") + " acknowledged";
+  std::string text = Counted(status.acknowledged, status.unit) + " acknowledged";
   if (status.refused > 0) absl::StrAppend(&text, ", ", Grouped(status.refused), " refused");
   if (status.dropped > 0) absl::StrAppend(&text, ", ", Grouped(status.dropped), " dropped");
-  if (status.held > 0 && status.state != State::kWorking && status.state != State::kPaused) {
+  if (status.held > 0 && (status.state == State::kWaiting || status.state == State::kStopped)) {
     absl::StrAppend(&text, ", ", Grouped(status.held), " undelivered");
   }
   return text;
@@ -51,9 +58,7 @@ class Narrator {
   void Tell(const WorkerStatus& status) {
     if (status.state == State::kStopped) return;
     if (status.state != told_.state || status.obstacle != told_.obstacle) {
-      std::cerr << (status.state == State::kWaiting  ? "Waiting: " + status.obstacle + "\n"
-                    : status.state == State::kPaused ? "Paused until a run trains the agent\n"
-                                                     : "Playing\n");
+      std::cerr << absl::StrCat(kStateLines[static_cast<int>(status.state)], status.obstacle, "\n");
       told_.state = status.state;
       told_.obstacle = status.obstacle;
     }
@@ -74,13 +79,14 @@ class Work : public Command {
   Usage Describe() override {
     return {
         .name = "worker",
-        .summary = "Play a self-play agent's games on this machine, for the server that trains it",
+        .summary = "Act for an agent on this machine, for the server that trains it",
         .parameters = {AgentName(agent_)},
         .notes =
-            "It needs --server, and plays on --threads cores of its own. It waits for the server, "
-            "the agent and a run, and keeps its games while the server is away. SIGINT or SIGTERM "
-            "ends it once it has delivered them. With --json it prints a line of totals whenever "
-            "they change.",
+            "It plays a self-play agent's games, and steps the environments of an impala, dqn, "
+            "rainbow or sac run. It needs --server, and uses --threads cores of its own. It waits "
+            "for the server, the agent and a run, and keeps its results while the server is away. "
+            "SIGINT or SIGTERM ends it once it has delivered them. With --json it prints a line "
+            "of totals whenever they change.",
         .examples = {"worker c4 --server trainer:50051",
                      "worker c4 --server trainer:50051 --threads 4 --json"},
     };
@@ -92,17 +98,24 @@ class Work : public Command {
     std::stop_source stop;
     const std::jthread listener = signals.OnSignal([&](int) { stop.request_stop(); });
 
-    GameJob job(agent_, session.envs(), {});
+    const int threads = session.threads() > 0 ? session.threads() : AvailableCores();
+    const std::vector<JobMaker> kinds = {
+        [&] { return std::make_unique<GameJob>(agent_, session.envs(), GameJob::Capacity()); },
+        [&] {
+          return std::make_unique<RolloutJob>(agent_, session.envs(), session.algorithms(),
+                                              threads);
+        },
+    };
     Narrator narrator;
     const auto report = [&](const WorkerStatus& status) {
       narrator.Tell(status);
       const bool sums_up = status.state == State::kStopped && status.version;
-      session.Print(ToJson(job.id(), status), sums_up ? Totals(status) + "\n" : "");
+      session.Print(ToJson(status), sums_up ? Totals(status) + "\n" : "");
     };
-    return RunWorker(job,
+    return RunWorker(kinds,
                      {.connect = [&](absl::Duration timeout) { return session.Dial(timeout); },
                       .report = report,
-                      .threads = session.threads() > 0 ? session.threads() : AvailableCores()},
+                      .threads = threads},
                      stop.get_token());
   }
 

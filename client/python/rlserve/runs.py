@@ -27,11 +27,13 @@ class Runs:
         num_envs: int | None = None,
         eval_episodes: int | None = None,
         logged: bool = False,
+        workers_only: bool = False,
         wait: bool = True,
     ) -> Run:
         """Trains inside the server, on the agent's own environment unless given another.
 
         If `logged`, or if there is no environment, it trains on what has been uploaded.
+        With `workers_only`, it steps no environments itself, but waits for `rlserve worker`.
 
         With no limit it stops at the pass mark or the algorithm's budget. If it is to `wait`, it
         returns the finished run, raises the error of one that failed, and stops it at Ctrl-C.
@@ -44,6 +46,7 @@ class Runs:
             eval_episodes=arguments.optional_integer(eval_episodes, "eval_episodes"),
             num_envs=arguments.optional_integer(num_envs, "num_envs", low=1),
             logged=bool(logged),
+            workers_only=bool(workers_only),
         )
         run = Run.from_proto(self._connection.call(request, pb.StartRunResponse).run)
         try:
