@@ -13,3 +13,6 @@ lint:
 breaking:
   use:
     - FILE
+  # Only the web page reads these, and it ships with the server.
+  ignore:
+    - proto/rlserve/v1/page.proto

@@ -19,6 +19,7 @@
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
 #include "server/web/http_server.h"
+#include "server/web/page.h"
 
 namespace rlserve {
 namespace {
@@ -103,6 +104,7 @@ struct Server::Parts {
   std::vector<std::unique_ptr<Service>> services = {};
   std::unique_ptr<StreamDriver> driver = {};
   std::unique_ptr<grpc::Server> grpc = {};
+  Page page{host};
   std::unique_ptr<HttpServer> http = {};
   std::optional<Periodic> tidier = {};
   std::optional<Periodic> syncer = {};
@@ -172,13 +174,17 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   Parts& parts = *server->parts_;
   parts.host.envs.opponents = &parts.host.opponents;
   parts.state_dir = options.state_dir;
+  const bool shares_host = http.host == listen.host || http.host == "0.0.0.0" || http.host == "::";
+  if (!shares_host) parts.host.http.host = http.host;
+  parts.host.http.tls = gate->encrypts();
   parts.gate = std::move(gate);
   parts.host.store.Sweep();
   if (options.resume_runs) parts.host.resumer.Survey(parts.host.store);
   RETURN_IF_ERROR(parts.StartGrpc(listen));
   ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, *parts.gate, options.access.http_hosts,
-                                                 [&parts] { return parts.Metrics(); }));
+                                                 parts.page, [&parts] { return parts.Metrics(); }));
   parts.http_address = parts.http->address().ToString();
+  parts.host.http.port = parts.http->address().port;
   parts.tidier.emplace(absl::Seconds(1), [&parts, peak = int64_t{0}]() mutable {
     for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
     parts.gate->Reload(/*at_once=*/false);
@@ -205,6 +211,7 @@ absl::Status Server::Shutdown() {
   Parts& parts = *parts_;
   if (parts.grpc == nullptr) return absl::OkStatus();
   for (const std::unique_ptr<Service>& service : parts.services) service->BeginClosing();
+  parts.page.BeginClosing();
   parts.host.agents.BeginClosing();
   parts.host.opponents.BeginClosing();
   parts.host.runs.Close();

@@ -31,6 +31,10 @@ absl::Status ReadSearchOptions(const v1::SearchRequest& request, const Limits& l
 
 }  // namespace
 
+Player PlayerOf(const GameLearner& learner) {
+  return {learner.model(), {.exploration = learner.rules().self_play.search.exploration}};
+}
+
 absl::Status AnswerSearch(const Game& game, Player player, const v1::SearchRequest& request,
                           Computation& computation, v1::SearchResponse& response) {
   const Allowance allowance = computation.allowance();

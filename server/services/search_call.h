@@ -8,6 +8,11 @@
 
 namespace rlserve {
 
+class GameLearner;
+
+// Its latest model, searching as it does in self-play.
+Player PlayerOf(const GameLearner& learner);
+
 // `player` has the model, if there is one, and the options that the request does not set.
 absl::Status AnswerSearch(const Game& game, Player player, const v1::SearchRequest& request,
                           Computation& computation, v1::SearchResponse& response);

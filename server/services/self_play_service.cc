@@ -61,10 +61,8 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
         }
       } else if (request->has_agent()) {
         ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
-        const GameLearner::Rules& rules = agent->games()->rules();
-        game = rules.game;
-        player.model = agent->games()->model();
-        player.search.exploration = rules.self_play.search.exploration;
+        game = agent->games()->rules().game;
+        player = PlayerOf(*agent->games());
       } else {
         return Invalid("a search needs either agent or env");
       }

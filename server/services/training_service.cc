@@ -149,6 +149,11 @@ class TrainingService final : public Service, public v1::TrainingService::Servic
       host_.resumer.Await(request->agent());
       ASSIGN_OR_RETURN(const std::shared_ptr<Run> run, Launch(*request, host_));
       *response->mutable_run() = run->Status();
+      if (const int port = host_.http.port; port != 0) {
+        response->mutable_page()->set_host(host_.http.host);
+        response->mutable_page()->set_port(port);
+        response->mutable_page()->set_tls(host_.http.tls);
+      }
       return absl::OkStatus();
     });
   }

@@ -2,16 +2,68 @@
 
 #include <httplib.h>
 
+#include "absl/strings/match.h"
 #include "core/status.h"
 #include "server/web/http_access.h"
+#include "server/web/page.h"
 
 namespace rlserve {
+namespace {
+
+using httplib::Request;
+using httplib::Response;
+
+// Some are beyond the reach of the page's data, and so are left for /metrics and /healthz.
+constexpr int kThreads = Page::kReadingPlaces + Page::kComputingPlaces + 6;
+
+// Only the page's own files may run or be fetched, and no text can be assigned as markup.
+constexpr char kContentPolicy[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'";
+
+int HttpStatusOf(absl::StatusCode code) {
+  switch (code) {
+    using enum absl::StatusCode;
+    case kInvalidArgument: return 400;
+    case kNotFound: return 404;
+    case kFailedPrecondition: return 409;
+    case kResourceExhausted: return 429;
+    case kUnavailable: return 503;
+    default: return 500;
+  }
+}
+
+void AnswerPage(Page& page, const Request& request, Response& response) {
+  const auto refuse = [&](int status, absl::string_view reason) {
+    response.status = status;
+    response.set_content(absl::StrCat(reason, "\n"), "text/plain; charset=utf-8");
+  };
+  // The library would answer each of any number of ranges, unchecked.
+  if (!request.ranges.empty()) {
+    response.status = 416;
+    return;
+  }
+  // Another site may link to the page, but not have a browser set the server to work.
+  if (absl::EndsWith(request.get_header_value("Sec-Fetch-Site"), "-site") && request.path != "/") {
+    return refuse(403, "only the page itself may ask for this");
+  }
+  const Parameters parameters{{request.params.begin(), request.params.end()}};
+  absl::StatusOr<Page::Reply> answer = page.Get(request.path, parameters);
+  if (!answer.ok()) return refuse(HttpStatusOf(answer.status().code()), answer.status().message());
+  // Unlike a plain body, this is not compressed, for which the library takes Brotli at its slowest.
+  const auto reply = std::make_shared<const Page::Reply>(*std::move(answer));
+  response.set_content_provider(reply->body.size(), reply->type,
+                                [reply](size_t offset, size_t length, httplib::DataSink& sink) {
+                                  return sink.write(reply->body.data() + offset, length);
+                                });
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
-    Address address, const Gate& gate, std::vector<std::string> hosts,
+    Address address, const Gate& gate, std::vector<std::string> hosts, Page& page,
     std::function<std::string()> metrics) {
-  using httplib::Request;
-  using httplib::Response;
   std::unique_ptr<httplib::Server> server = GuardedHttpServer(gate, std::move(hosts));
   server->Get("/metrics", [metrics = std::move(metrics)](const Request&, Response& response) {
     response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
@@ -19,14 +71,24 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
   server->Get("/healthz", [](const Request&, Response& response) {
     response.set_content("ok\n", "text/plain");
   });
-  server->Get("/", [](const Request&, Response& response) { response.set_redirect("/metrics"); });
+  server->Get("/[a-z_./]{0,40}", [&page](const Request& request, Response& response) {
+    AnswerPage(page, request, response);
+  });
+  server->set_default_headers({{"Content-Security-Policy", kContentPolicy},
+                               {"X-Content-Type-Options", "nosniff"},
+                               {"X-Frame-Options", "DENY"},
+                               {"Referrer-Policy", "no-referrer"},
+                               {"Cache-Control", "no-store"}});
 
-  server->new_task_queue = [] { return new httplib::ThreadPool(4); };
+  server->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The library's default, SO_REUSEPORT, would let a second server share the port.
-  server->set_socket_options([](socket_t socket) {
+  const auto listener = std::make_shared<socket_t>();
+  server->set_socket_options([listener](socket_t socket) {
+    *listener = socket;
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
+  server->set_tcp_nodelay(true);
   // Stopping waits for every connection, so none may linger.
   server->set_keep_alive_max_count(1);
   server->set_keep_alive_timeout(1);
@@ -41,6 +103,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     address.port = -1;
   }
   if (address.port < 0) return NotNow("cannot listen on ", wanted, "; choose another with --http");
+  // The library's backlog of 5 is less than one browser opens at once.
+  listen(*listener, SOMAXCONN);
   return std::unique_ptr<HttpServer>(new HttpServer(std::move(server), std::move(address)));
 }
 

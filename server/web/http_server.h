@@ -17,12 +17,15 @@ class Server;
 
 namespace rlserve {
 
-// Serves /metrics and /healthz until it is destroyed.
+class Page;
+
+// Serves the page, /metrics and /healthz until it is destroyed.
 class HttpServer {
  public:
-  // `gate` and `hosts` are those of GuardedHttpServer.
+  // `gate` and `hosts` are those of GuardedHttpServer. `page` must outlive the result.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, const Gate& gate,
                                                            std::vector<std::string> hosts,
+                                                           Page& page,
                                                            std::function<std::string()> metrics);
   ~HttpServer();
 

@@ -21,7 +21,8 @@ class Serve : public Command {
             {
                 {"--listen HOST:PORT", "Where to serve gRPC (default: 127.0.0.1:50051)",
                  Text(options_.listen)},
-                {"--http HOST:PORT", "Where to serve /metrics (default: 127.0.0.1:9464)",
+                {"--http HOST:PORT",
+                 "Where to serve the web page and /metrics (default: 127.0.0.1:9464)",
                  Text(options_.http)},
                 {"--tls-cert FILE", "The server's certificate chain in PEM, for TLS on both ports",
                  Text(access.certificate_file)},
@@ -71,8 +72,9 @@ class Serve : public Command {
     options_.resume_runs = !no_resume_;
     Signals signals;
     ASSIGN_OR_RETURN(const EmbeddedServer server, session.Launch(options_));
-    std::cerr << absl::StrCat("Serving gRPC on ", server.address, " and metrics on ",
-                              encrypts ? "https://" : "http://", server.http_address, "/metrics\n");
+    std::cerr << absl::StrCat("Serving gRPC on ", server.address,
+                              ", and the web page and /metrics on ",
+                              encrypts ? "https://" : "http://", server.http_address, "/\n");
     session.Print(Json::Object({{"grpc", server.address}, {"http", server.http_address}}), "");
     const bool has_files = encrypts || !access.tokens_file.empty();
     while (signals.Wait(exit_with_stdin_) == SIGHUP && has_files) server.reload_access();

@@ -17,6 +17,21 @@
 namespace rlserve::cli {
 namespace {
 
+// `server` is the HOST:PORT of gRPC.
+std::string Invitation(const v1::HttpAddress& page, const std::string& server,
+                       const std::string& agent) {
+  const auto is_loopback = [](const std::string& host) {
+    return host.starts_with("127.") || host == "[::1]" || host == "localhost";
+  };
+  const std::string dialled = server.substr(0, server.rfind(':'));
+  std::string host = page.host().empty() ? dialled : page.host();
+  if (page.host().find(':') != std::string::npos) host = "[" + host + "]";
+  return absl::StrCat("Watch it at ", page.tls() ? "https://" : "http://", host, ":", page.port(),
+                      "/#agent=", agent,
+                      is_loopback(host) && !is_loopback(dialled) ? " on the server's machine" : "",
+                      "\n");
+}
+
 class Train : public Command {
  public:
   Usage Describe() override {
@@ -103,14 +118,16 @@ class Train : public Command {
     if (steps_) request.set_steps(*steps_);
     if (minutes_) request.set_seconds(*minutes_ * 60);
     if (eval_episodes_) request.set_eval_episodes(static_cast<int32_t>(*eval_episodes_));
-    if (const absl::Status started = client.Call(request).status(); !started.ok()) {
+    const absl::StatusOr<v1::StartRunResponse> started = client.Call(request);
+    if (!started.ok()) {
       DeleteIfNew(client);
-      return started;
+      return started.status();
     }
     std::cerr << absl::StrCat(
         is_new_ ? "Training " : "Resuming ", Quote(name_), ": ", algorithm_, " on ",
         wanted.has_env() ? env_.name : "its logged data",
         is_new_ || !wanted.has_env() ? "" : ", from step " + Grouped(agent.transitions()), "\n");
+    if (started->has_page()) std::cerr << Invitation(started->page(), client.address(), name_);
     return absl::OkStatus();
   }
 

@@ -1,0 +1,134 @@
+"""The web page in Debian's Chromium, against real runs."""
+
+import http.server
+import re
+import shutil
+import subprocess
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from certificates import Authority
+from harness import eventually, http_status
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    assert program, "chromium is not on PATH"
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-sync", "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def complaints():
+    """What has gone wrong in the browser, which must be nothing when the test ends."""
+    complaints = []
+    yield complaints
+    assert complaints == []
+
+
+@pytest.fixture
+def visit(browser, complaints):
+    def visit(url, **options):
+        page = browser.new_context(**options).new_page()
+        page.set_default_timeout(60_000)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page.on("dialog", lambda dialog: complaints.append(dialog.message))
+        page.goto(url)
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+
+
+@pytest.fixture
+def show(server, visit):
+    """Opens the page of `server`. The tab is closed before the server stops."""
+    return lambda agent="", **options: visit(
+        f"http://{server.http_address}/#agent={agent}", **options
+    )
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def test_a_run_is_watched_at_the_address_that_train_prints(cli, visit, complaints):
+    cli("train", "ppo", "CartPole-v1", "--name", "earlier", "--steps", 5000, "--eval-episodes", 0)
+    command = cli.command("train", "dqn", "CartPole-v1", "--minutes", 5, "--threads", 1)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as training:
+        try:
+            told = (re.match(r"Watch it at (\S+)", line) for line in training.stderr)
+            page = visit(next(filter(None, told))[1])
+            expect(page.get_by_role("heading", level=1)).to_have_text("dqn-cartpole-v1")
+
+            lines = card(page, "Return").locator(".line")
+            expect(lines).to_have_count(2)
+            count = "line => line.points.length"
+            points = lines.last.evaluate(count)
+            eventually(lambda: lines.last.evaluate(count) > points + 1)
+            expect(card(page, "Loss").locator(".line")).not_to_have_count(0)
+            expect(card(page, "Throughput").locator(".line")).not_to_have_count(0)
+            page.get_by_label("Draw the curves of earlier").click()
+            expect(lines).to_have_count(1)
+
+            screen = card(page, "Episode").locator(".picture")
+            frames = set()
+            eventually(lambda: frames.add(screen.inner_html()) or len(frames) > 5)
+            expect(card(page, "Maps").locator(".field")).not_to_have_count(0)
+            assert complaints == []
+        finally:
+            training.terminate()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    expect(lines).to_have_count(1)
+    page.close()
+    assert all("net::ERR_" in text or "503" in text for text in complaints)
+    complaints.clear()
+
+
+def test_go_can_be_passed_on_a_phone(client, show):
+    client.create_agent("go", "alphazero", "Go-v0", env_options={"size": 5})
+    page = show(viewport={"width": 360, "height": 740}, color_scheme="dark")
+    card(page, "Play").get_by_role("button", name="pass").click()
+    expect(card(page, "Play")).to_contain_text(re.compile("It played|You won|You lost"))
+    assert page.locator("html").evaluate("root => root.scrollWidth") == 360
+
+
+def test_it_works_over_tls_with_a_token_as_the_password(start_server, cli, visit, tmp_path):
+    cli("train", "q-learning", "Taxi-v4", "--steps", 5000)
+    certificate, key = Authority(tmp_path, "ca").issue("server")
+    (tokens := tmp_path / "tokens").write_text("observer 0123456789abcdef")
+    server = start_server("--tls-cert", certificate, "--tls-key", key, "--tokens", tokens)
+    login = {"username": "anyone", "password": "0123456789abcdef"}
+    page = visit(
+        f"https://{server.http_address}/", http_credentials=login, ignore_https_errors=True
+    )
+    expect(card(page, "Distance from the optimum").locator(".line")).to_have_count(1)
+
+
+def test_it_works_behind_a_proxys_prefix(server, client, visit):
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not self.path.startswith("/tools/rl/"):
+                return self.send_error(404)
+            answer = http_status(server.http_address, self.path.removeprefix("/tools/rl"))
+            self.send_response(answer.status)
+            self.send_header("Content-Type", answer.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(answer.text.encode())
+
+    client.create_agent("taxi", "q-learning", "Taxi-v4").train(5000, eval_episodes=0)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        page = visit(f"http://127.0.0.1:{proxy.server_port}/tools/rl/")
+        expect(card(page, "Return").locator(".line")).to_have_count(1)
+        page.close()
+        proxy.shutdown()
