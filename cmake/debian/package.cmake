@@ -12,6 +12,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "server of reinforcement-learning environm
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME rlserve)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA ${debian}/postinst ${debian}/prerm ${debian}/postrm)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
     "rlserve hosts environments and learners behind gRPC. This package has the\n"
     "program, with its command line and worker, and a systemd unit that is not\n"
