@@ -1,5 +1,6 @@
 // The half of settings.h that shows.
 #include <charconv>
+#include <cstdlib>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -128,7 +129,7 @@ class Comments {
  public:
   Comments() {
     google::protobuf::FileDescriptorSet files;
-    files.ParseFromArray(kDescriptorSet.data(), static_cast<int>(kDescriptorSet.size()));
+    if (!files.ParseFromString(std::string(kDescriptorSet))) std::abort();
     for (const auto& file : files.file()) commented_.Add(file);
   }
 

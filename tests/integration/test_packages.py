@@ -148,7 +148,8 @@ import gymnasium, rlserve
 assert "site-packages" in rlserve.__file__
 with rlserve.local() as client:
     sim = gymnasium.make("FrozenLake-v1", is_slippery=False)
-    agent = client.create_agent("lake", "q-learning", sim.observation_space, sim.action_space, seed=0)
+    spaces = sim.observation_space, sim.action_space
+    agent = client.create_agent("lake", "q-learning", *spaces, seed=0)
     agent.fit(sim, steps=5000, seed=0)
     env = client.make("FrozenLake-v1", is_slippery=False)
     observation, ended = env.reset()[0], False
