@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "core/status.h"
@@ -80,39 +81,45 @@ class Guard {
   std::shared_ptr<const Tls> fetched_;
 };
 
-class Credentials final : public grpc::ServerCredentials {
+// Owns credentials of the C API. In newer versions of gRPC its own class does that.
+template <class Base = grpc::ServerCredentials, bool = std::is_abstract_v<Base>>
+class Credentials final : public Base {
  public:
-  Credentials(const Gate& gate, Counters& counters) : gate_(gate), counters_(counters) {}
+  explicit Credentials(grpc_server_credentials* credentials) : Base(credentials) {}
+};
+
+template <class Base>
+class Credentials<Base, true> final : public Base {
+ public:
+  explicit Credentials(grpc_server_credentials* credentials) : credentials_(credentials) {}
+  ~Credentials() override { grpc_server_credentials_release(credentials_); }
 
   void SetAuthMetadataProcessor(const std::shared_ptr<grpc::AuthMetadataProcessor>&) override {}
 
  private:
   int AddPortToServer(const std::string& address, grpc_server* server) override {
-    auto* guard = new Guard(gate_, counters_);
-    // A handshake without a certificate succeeds, so that health checks stay open.
-    const auto asked = gate_.wants_certificate() ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
-                                                 : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
-    grpc_server_credentials* credentials =
-        gate_.encrypts() ? grpc_ssl_server_credentials_create_with_options(
-                               grpc_ssl_server_credentials_create_options_using_config_fetcher(
-                                   asked, Guard::Fetch, guard))
-                         : grpc_insecure_server_credentials_create();
-    grpc_server_credentials_set_auth_metadata_processor(credentials,
-                                                        {Guard::Process, Guard::Destroy, guard});
-    const int port = grpc_server_add_http2_port(server, address.c_str(), credentials);
-    grpc_server_credentials_release(credentials);
-    return port;
+    return grpc_server_add_http2_port(server, address.c_str(), credentials_);
   }
 
-  const Gate& gate_;
-  Counters& counters_;
+  grpc_server_credentials* const credentials_;
 };
 
 }  // namespace
 
 std::shared_ptr<grpc::ServerCredentials> GuardedCredentials(const Gate& gate, Counters& counters) {
   if (!gate.encrypts() && !gate.authenticates()) return grpc::InsecureServerCredentials();
-  return std::make_shared<Credentials>(gate, counters);
+  auto* guard = new Guard(gate, counters);
+  // A handshake without a certificate succeeds, so that health checks stay open.
+  const auto asked = gate.wants_certificate() ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
+                                              : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
+  grpc_server_credentials* credentials =
+      gate.encrypts() ? grpc_ssl_server_credentials_create_with_options(
+                            grpc_ssl_server_credentials_create_options_using_config_fetcher(
+                                asked, Guard::Fetch, guard))
+                      : grpc_insecure_server_credentials_create();
+  grpc_server_credentials_set_auth_metadata_processor(credentials,
+                                                      {Guard::Process, Guard::Destroy, guard});
+  return std::make_shared<Credentials<>>(credentials);
 }
 
 }  // namespace rlserve
