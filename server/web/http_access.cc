@@ -49,9 +49,10 @@ bool Admit(const httplib::Request& request, httplib::Response& response, const G
                                     "; start it with that name in --http-host"));
   }
   if (request.path == "/healthz" || gate.is_private()) return true;
+  const auto* connection = static_cast<const SSL*>(request.ssl);
   const Caller caller{
       .token = Caller::TokenIn(request.get_header_value("Authorization")),
-      .certified = request.ssl != nullptr && SSL_get0_peer_certificate(request.ssl) != nullptr};
+      .certified = connection != nullptr && SSL_get0_peer_certificate(connection) != nullptr};
   const absl::Status status = gate.Admit(caller, Role::kObserver, "this page");
   if (status.ok()) return true;
   if (!gate.wants_token()) return refuse(403, status.message());
@@ -59,6 +60,10 @@ bool Admit(const httplib::Request& request, httplib::Response& response, const G
   response.set_header("WWW-Authenticate", R"(Bearer realm="rlserve")");
   return refuse(401, status.message());
 }
+
+// Newer versions of cpp-httplib hide its type.
+[[maybe_unused]] SSL_CTX* OpenSslContext(SSL_CTX& context) { return &context; }
+[[maybe_unused]] SSL_CTX* OpenSslContext(void* context) { return static_cast<SSL_CTX*>(context); }
 
 // Each handshake takes its certificate and authorities from the gate's latest context.
 void Configure(SSL_CTX* context, const Gate& gate) {
@@ -88,8 +93,8 @@ std::unique_ptr<httplib::Server> GuardedHttpServer(const Gate& gate,
 
   std::unique_ptr<httplib::Server> server;
   if (gate.encrypts()) {
-    server = std::make_unique<httplib::SSLServer>([&gate](SSL_CTX& context) {
-      Configure(&context, gate);
+    server = std::make_unique<httplib::SSLServer>([&gate](auto&& context) {
+      Configure(OpenSslContext(context), gate);
       return true;
     });
   } else {
