@@ -130,7 +130,7 @@ def test_zsh_completes(prefix, tmp_path):
     def shows(text):
         if select.select([ours], [], [], 0)[0]:
             shown.extend(os.read(ours, 4096))
-        return text in shown
+        return text in shown.replace(b" \b", b"")
 
     with subprocess.Popen(["zsh", "-di"], **terminal, env=variables, start_new_session=True) as zsh:
         try:
