@@ -36,7 +36,7 @@ absl::Status TakeOptions(google::protobuf::Struct& given, google::protobuf::Mess
                          const google::protobuf::Message& own) {
   std::vector<std::string> known = {kStepsKey};
   for (const auto* message : {own.GetDescriptor(), shared.GetDescriptor()}) {
-    for (int i = 0; i < message->field_count(); ++i) known.push_back(message->field(i)->name());
+    for (int i = 0; i < message->field_count(); ++i) known.emplace_back(message->field(i)->name());
   }
   google::protobuf::Struct taken;
   for (const auto& [key, value] : given.fields()) {

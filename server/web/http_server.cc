@@ -94,7 +94,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
   server->set_keep_alive_timeout(1);
   server->set_read_timeout(1);
   server->set_write_timeout(1);
-  server->set_payload_max_length(0);
+  server->set_payload_max_length(1);  // To newer versions, 0 means no limit.
 
   const std::string wanted = address.ToString();
   if (address.port == 0) {
