@@ -32,6 +32,9 @@ set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
     "a C++ client, or for a build of the program with environments of your own.")
 list(JOIN CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "" CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION)
 
+install(FILES deploy/systemd/rlserve.service DESTINATION lib/systemd/system COMPONENT program)
+install(FILES deploy/systemd/network.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples
+        COMPONENT program)
 install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/librlserve-dev
         COMPONENT development)
