@@ -11,6 +11,8 @@ install(FILES client/cli/shells/rlserve.bash DESTINATION ${data}/bash-completion
 install(FILES client/cli/shells/_rlserve DESTINATION ${data}/zsh/vendor-completions)
 install(FILES client/cli/shells/rlserve.fish DESTINATION ${data}/fish/vendor_completions.d)
 install(DIRECTORY proto DESTINATION ${data}/rlserve FILES_MATCHING PATTERN *.proto)
+install(PROGRAMS deploy/make-credentials DESTINATION ${data}/rlserve/deploy)
+install(FILES deploy/systemd/network.conf DESTINATION ${data}/rlserve/deploy/systemd)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/rlserve)

@@ -12,6 +12,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "server of reinforcement-learning environm
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME rlserve)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS openssl) # For make-credentials.
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA ${debian}/postinst ${debian}/prerm ${debian}/postrm)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
     "rlserve hosts environments and learners behind gRPC. This package has the\n"
@@ -33,8 +34,6 @@ set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
 list(JOIN CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "" CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION)
 
 install(FILES deploy/systemd/rlserve.service DESTINATION lib/systemd/system COMPONENT program)
-install(FILES deploy/systemd/network.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples
-        COMPONENT program)
 install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/librlserve-dev
         COMPONENT development)
