@@ -34,7 +34,13 @@ set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
 list(JOIN CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "" CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION)
 
 install(FILES deploy/systemd/rlserve.service DESTINATION lib/systemd/system COMPONENT program)
-install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
-install(FILES ${debian}/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/librlserve-dev
+
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(${debian}/changelog.in debian/changelog @ONLY)
+file(ARCHIVE_CREATE OUTPUT ${PROJECT_BINARY_DIR}/debian/changelog.gz
+     PATHS ${PROJECT_BINARY_DIR}/debian/changelog FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
+set(notices ${debian}/copyright ${PROJECT_BINARY_DIR}/debian/changelog.gz)
+install(FILES ${notices} CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+install(FILES ${notices} DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/librlserve-dev
         COMPONENT development)
 include(CPack)
