@@ -32,6 +32,12 @@ HWY_INLINE hn::Vec<D> Mix(D d, float keep, hn::Vec<D> old, float add, hn::Vec<D>
   return hn::IfThenZeroElse(hn::Lt(hn::Abs(mixed), hn::Set(d, 1e-30F)), mixed);
 }
 
+template <class D>
+HWY_INLINE hn::Vec<D> Sigmoid(D d, hn::Vec<D> value) {
+  const auto half = hn::Set(d, 0.5F);
+  return hn::MulAdd(hn::Tanh(d, hn::Mul(value, half)), half, half);
+}
+
 }  // namespace
 
 void BlendVectors(float keep, std::span<float> values, float add, std::span<const float> other) {
@@ -80,6 +86,56 @@ void BackThroughTanhVectors(std::span<const float> outputs, std::span<float> gra
   });
 }
 
+void ApplyGatesVectors(const GruStep& step, float* after) {
+  const size_t size = step.size;
+  for (size_t row = 0; row < step.rows; ++row, after += size) {
+    float* gates = step.gates + row * 3 * size;
+    const float* echoes = step.echoes + row * 3 * size;
+    const float* before = step.before + row * size;
+    ForEachVector(2 * size, [=](auto d, size_t i) HWY_ATTR {
+      hn::StoreU(Sigmoid(d, hn::Add(hn::LoadU(d, gates + i), hn::LoadU(d, echoes + i))), d,
+                 gates + i);
+    });
+    ForEachVector(size, [=](auto d, size_t i) HWY_ATTR {
+      const auto reset = hn::LoadU(d, gates + i), keep = hn::LoadU(d, gates + size + i);
+      const auto candidate = hn::Tanh(d, hn::MulAdd(reset, hn::LoadU(d, echoes + 2 * size + i),
+                                                    hn::LoadU(d, gates + 2 * size + i)));
+      hn::StoreU(candidate, d, gates + 2 * size + i);
+      hn::StoreU(hn::MulAdd(keep, hn::Sub(hn::LoadU(d, before + i), candidate), candidate), d,
+                 after + i);
+    });
+  }
+}
+
+void BackThroughGatesVectors(const GruStep& step, float* gradient) {
+  const size_t size = step.size;
+  for (size_t row = 0; row < step.rows; ++row, gradient += size) {
+    float* gates = step.gates + row * 3 * size;
+    float* echoes = step.echoes + row * 3 * size;
+    const float* before = step.before + row * size;
+    ForEachVector(size, [=](auto d, size_t i) HWY_ATTR {
+      const auto reset = hn::LoadU(d, gates + i), keep = hn::LoadU(d, gates + size + i);
+      const auto candidate = hn::LoadU(d, gates + 2 * size + i);
+      const auto by_state = hn::LoadU(d, gradient + i);
+      const auto kept = hn::Mul(by_state, keep), replaced = hn::Sub(by_state, kept);
+      const auto by_candidate =
+          hn::Mul(replaced, hn::NegMulAdd(candidate, candidate, hn::Set(d, 1)));
+      const auto by_keep =
+          hn::Mul(hn::Mul(replaced, keep), hn::Sub(hn::LoadU(d, before + i), candidate));
+      const auto by_echo = hn::Mul(by_candidate, reset);
+      const auto by_reset =
+          hn::Mul(hn::NegMulAdd(by_echo, reset, by_echo), hn::LoadU(d, echoes + 2 * size + i));
+      for (float* sums : {gates, echoes}) {
+        hn::StoreU(by_reset, d, sums + i);
+        hn::StoreU(by_keep, d, sums + size + i);
+      }
+      hn::StoreU(by_echo, d, gates + 2 * size + i);
+      hn::StoreU(by_candidate, d, echoes + 2 * size + i);
+      hn::StoreU(kept, d, gradient + i);
+    });
+  }
+}
+
 void DescendVectors(const AdaptiveStep& step, std::span<float> parameters,
                     std::span<const float> gradient) {
   ForEachVector(parameters.size(), [=](auto d, size_t i) HWY_ATTR {
@@ -109,6 +165,8 @@ HWY_EXPORT(DotVectors);
 HWY_EXPORT(AllFiniteVectors);
 HWY_EXPORT(TanhVectors);
 HWY_EXPORT(BackThroughTanhVectors);
+HWY_EXPORT(ApplyGatesVectors);
+HWY_EXPORT(BackThroughGatesVectors);
 HWY_EXPORT(DescendVectors);
 
 void Blend(float keep, std::span<float> values, float add, std::span<const float> other) {
@@ -127,6 +185,14 @@ void ApplyTanh(std::span<float> values) { HWY_DYNAMIC_DISPATCH(TanhVectors)(valu
 
 void BackThroughTanh(std::span<const float> outputs, std::span<float> gradient) {
   HWY_DYNAMIC_DISPATCH(BackThroughTanhVectors)(outputs, gradient);
+}
+
+void ApplyGates(const GruStep& step, float* after) {
+  HWY_DYNAMIC_DISPATCH(ApplyGatesVectors)(step, after);
+}
+
+void BackThroughGates(const GruStep& step, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(BackThroughGatesVectors)(step, gradient);
 }
 
 void Descend(const AdaptiveStep& step, std::span<float> parameters,

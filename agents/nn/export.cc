@@ -4,6 +4,7 @@
 
 #include "agents/export/policy_graph.h"
 #include "agents/nn/encoder.h"
+#include "agents/nn/gru.h"
 #include "agents/nn/network.h"
 #include "agents/nn/residual.h"
 
@@ -133,6 +134,21 @@ Symbol Network::Export(std::span<const float> parameters, Symbol inputs) const {
     units = units.Apply(activation_ == Activation::kRelu ? "Relu" : "Tanh");
   }
   return units;
+}
+
+// Plain operators, since more runtimes have those than GRU with `linear_before_reset`.
+Symbol Gru::Export(std::span<const float> parameters, Symbol inputs, Symbol state) const {
+  PolicyGraph& graph = inputs.graph();
+  const int64_t units = size(), gates = drive_.outputs();
+  const Symbol drives = drive_.Export(parameters, inputs);
+  const Symbol echoes = state.Apply(
+      "Gemm", {graph.Constant(parameters.subspan(weights(), units * gates), {units, gates}),
+               graph.Constant(parameters.subspan(biases(), gates), {gates})});
+  const Symbol opened = (drives + echoes).Columns(0, 2 * units).Apply("Sigmoid");
+  const Symbol candidate = (drives.Columns(2 * units, units) +
+                            opened.Columns(0, units) * echoes.Columns(2 * units, units))
+                               .Apply("Tanh");
+  return candidate + opened.Columns(units, units) * (state - candidate);
 }
 
 Symbol ResidualNetwork::Export(std::span<const float> parameters, Symbol inputs) const {

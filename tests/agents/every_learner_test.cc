@@ -110,7 +110,8 @@ std::vector<Variant> Variants(bool (*applies)(Learner&, const Spaces&)) {
     if (LearnsGames(algorithm)) continue;
     Spaces spaces = Small();
     if (!Make({algorithm.name, "{}"}).ok()) spaces.action = Space::Box({-1}, {3});
-    for (const char* settings : {"{}", R"({"n_step": 3})", R"({"lambda": 0.8})"}) {
+    for (const char* settings :
+         {"{}", R"({"n_step": 3})", R"({"lambda": 0.8})", R"({"memory": 8})"}) {
       const auto learner = Make({algorithm.name, settings, spaces});
       const bool is_default = settings[1] == '}';
       if (learner.ok() ? applies(**learner, spaces) : is_default)

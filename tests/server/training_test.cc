@@ -93,7 +93,10 @@ TEST(Evaluation, DoesNotFavourShortEpisodes) {
   EXPECT_NEAR(returns.mean, 0.5, 0.03);
 }
 
-class EveryResume : public Training, public ::testing::WithParamInterface<std::string> {};
+// An algorithm, and the size of its memory.
+using Variant = std::pair<std::string, int>;
+
+class EveryResume : public Training, public ::testing::WithParamInterface<Variant> {};
 
 TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
   int accepted = 0;
@@ -102,7 +105,10 @@ TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
     if ((env == kPendulum || env == kTicTacToe) && accepted > 0) break;
     auto request = FromJson<v1::CreateAgentRequest>(
         absl::StrCat(R"({"settings": {"seed": 3}, "env":)", env, "}"));
-    request.set_algorithm(GetParam());
+    const auto& [algorithm, memory] = GetParam();
+    request.set_algorithm(algorithm);
+    if (memory > 0)
+      (*request.mutable_settings()->mutable_fields())["memory"].set_number_value(memory);
     const auto created = client().Call(request);
     if (absl::IsInvalidArgument(created.status())) continue;
     ++accepted;
@@ -131,17 +137,18 @@ TEST_P(EveryResume, EqualsAnUnbrokenRunBitForBit) {
   EXPECT_GT(accepted, 0);
 }
 
-std::vector<std::string> Learners() {
-  std::vector<std::string> names;
+std::vector<Variant> Learners() {
+  std::vector<Variant> variants = {{"ppo", 8}, {"impala", 8}};
   const AlgorithmRegistry registry = BuiltinAlgorithms();
   for (const Algorithm& algorithm : registry.entries()) {
-    if (algorithm.name != "solution") names.push_back(algorithm.name);
+    if (algorithm.name != "solution") variants.emplace_back(algorithm.name, 0);
   }
-  return names;
+  return variants;
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryResume, ::testing::ValuesIn(Learners()), [](const auto& info) {
-  return absl::StrReplaceAll(info.param, {{"-", "_"}});
+  return absl::StrReplaceAll(info.param.first, {{"-", "_"}}) +
+         (info.param.second > 0 ? "_memory" : "");
 });
 
 TEST_F(Training, AScheduleGoesOnAfterARestart) {

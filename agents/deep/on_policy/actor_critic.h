@@ -1,7 +1,8 @@
-// The two networks of an on-policy learner.
+// The networks of an on-policy learner.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "agents/deep/value_units.h"
 #include "agents/nn/encoder.h"
 #include "agents/nn/floats.h"
+#include "agents/nn/gru.h"
 #include "agents/nn/network.h"
 
 namespace rlserve {
@@ -22,6 +24,17 @@ struct ActorCritic {
     Activation activation = Activation::kTanh;
     double initial_spread = 1;
     Allowance allowance = {};
+    int memory_size = 0;
+  };
+
+  // What the actor and the critic see of some rows: their observations or, with memory, only the
+  // states that Remember made of those.
+  struct Sights {
+    Sights(const Batch& observations, std::span<const float> states = {})
+        : observations(observations), states(states) {}
+
+    const Batch& observations;
+    std::span<const float> states;
   };
 
   // The first policy is close to uniform, and the first values are 0.
@@ -33,8 +46,13 @@ struct ActorCritic {
     return static_cast<int>(std::max<int64_t>((1 << 17) / network.floats_per_row(), 64));
   }
 
-  // Evaluates `rows` observations from `first_row` on.
-  Pass Forward(const Network& network, std::span<const float> parameters, const Batch& observations,
+  int memory_size() const { return gru ? gru->size() : 0; }
+  // Only with memory: takes each row of `states` one step on, by that row's observation.
+  void Remember(const Batch& observations, bool greedy, std::span<float> states,
+                std::vector<float>& workspace) const;
+
+  // Evaluates `rows` rows from `first_row` on.
+  Pass Forward(const Network& network, std::span<const float> parameters, const Sights& sights,
                int first_row, int rows, std::vector<float>& workspace) const;
 
   // What sets the distribution of one of a pass's rows.
@@ -49,11 +67,11 @@ struct ActorCritic {
 
   // Calls visit(row, what sets its distribution) for each row.
   using Visit = absl::FunctionRef<void(int, const ActionDistribution::Parameters&)>;
-  void ForEachDistribution(const Batch& observations, const Masks& masks, bool greedy,
+  void ForEachDistribution(const Sights& sights, const Masks& masks, bool greedy,
                            std::vector<float>& workspace, Visit visit) const;
 
   // Fills `values` with those of the rows, in the units of the rewards.
-  void Evaluate(const Batch& observations, std::vector<float>& workspace,
+  void Evaluate(const Sights& sights, std::vector<float>& workspace,
                 std::vector<double>& values) const;
 
   // Rescales the critic's last layer too, so that values keep their differences (van Hasselt et
@@ -72,6 +90,10 @@ struct ActorCritic {
   Floats greedy_parameters;
   Floats critic_parameters;
   ValueUnits units;
+  // The memory, which the actor and the critic share, and its parameters like the actor's.
+  std::optional<Gru> gru;
+  Floats gru_parameters;
+  Floats greedy_gru_parameters;
 };
 
 }  // namespace rlserve

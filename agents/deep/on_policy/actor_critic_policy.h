@@ -1,4 +1,4 @@
-// The policy of PPO and A2C.
+// The policy of PPO, A2C and IMPALA.
 #pragma once
 
 #include "agents/deep/on_policy/actor_critic.h"
@@ -10,19 +10,22 @@ namespace rlserve {
 // Draws from the actor that was last published, and reports its critic's values.
 class ActorCriticPolicy : public Policy {
  public:
-  explicit ActorCriticPolicy(const ActorCritic& model) : model_(model) {}
+  explicit ActorCriticPolicy(const ActorCritic& model)
+      : memory_size_(model.memory_size()), model_(model) {}
 
   void Publish(const ActorCritic& model) { model_.Publish(model); }
   void CopyTo(ActorCritic& model) const {
     model_.Read([&](const ActorCritic& latest) { model = latest; });
   }
 
+  int memory_size() const override { return memory_size_; }
   void Act(const Query& query, Random& random, Decisions& decisions) const override;
   Estimates Estimate(const Query& query) const override;
   absl::Status Export(PolicyGraph& graph) const override;
   void Serialize(Archive& archive) override;
 
  private:
+  const int memory_size_;
   Published<ActorCritic> model_;
 };
 

@@ -1,4 +1,4 @@
-// The policy of PPO and A2C in an exported model.
+// The policy of PPO, A2C and IMPALA in an exported model.
 #include <algorithm>
 
 #include "agents/deep/on_policy/actor_critic_policy.h"
@@ -39,7 +39,11 @@ Symbol Means(std::span<const Amount> amounts, Symbol outputs, DType dtype) {
 
 absl::Status ActorCriticPolicy::Export(PolicyGraph& graph) const {
   model_.Read([&](const ActorCritic& model) {
-    const Symbol inputs = model.encoder.Export(graph.observations());
+    Symbol inputs = model.encoder.Export(graph.observations());
+    if (model.gru) {
+      const Symbol memory = graph.AddMemory(memory_size_).Clamp(-1.0, 1.0);
+      inputs = ZeroOverflows(model.gru->Export(model.greedy_gru_parameters, inputs, memory));
+    }
     const Symbol outputs = ZeroOverflows(model.actor.Export(model.greedy_parameters, inputs));
     const Space& space = graph.action_space();
     std::span<const Choice> choices = model.distribution.choices();
@@ -54,6 +58,7 @@ absl::Status ActorCriticPolicy::Export(PolicyGraph& graph) const {
         choices = choices.subspan(leaf.size);
       }
     }
+    if (model.gru) graph.SetNextMemory(inputs, memory_size_);
   });
   return absl::OkStatus();
 }

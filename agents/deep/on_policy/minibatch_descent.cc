@@ -7,6 +7,15 @@
 
 namespace rlserve {
 
+void GradientSum::Add(bool first, size_t count,
+                      absl::FunctionRef<void(std::span<float>)> backward) {
+  const std::span<float> sum = std::span(total).first(count);
+  if (first) return backward(sum);
+  piece.resize(count);
+  backward(piece);
+  Blend(1, sum, 1, piece);
+}
+
 MinibatchDescent::MinibatchDescent(const Optimizer::Options& options, int parameter_count,
                                    const Space& observations, const Random& random)
     : optimizer_(options, parameter_count),
@@ -30,25 +39,27 @@ void MinibatchDescent::ComputeGradient(const ActorCritic& model, const Network& 
   const size_t begin = order_.size() * minibatch / minibatches_;
   const size_t end = order_.size() * (minibatch + 1) / minibatches_;
   const size_t piece = ActorCritic::PieceRows(network);
-  const size_t own = network.parameter_count();
-  const std::span<float> own_gradient = std::span(gradient_).first(own);
-  const std::span<float> extra_gradient = std::span(gradient_).subspan(own);
-  std::ranges::fill(extra_gradient, 0);
   for (size_t first = begin; first < end; first += piece) {
     const auto rows = std::span(order_).subspan(first, std::min(piece, end - first));
     gathered_.Resize(static_cast<int>(rows.size()));
     for (int i = 0; i < rows.size(); ++i) gathered_.CopyRow(i, observations, rows[i]);
     const Pass pass =
-        model.Forward(network, parameters, gathered_, 0, gathered_.rows(), workspace_);
-    slopes(pass, rows, 1 / static_cast<double>(end - begin), extra_gradient);
-    if (first == begin) {
-      network.Backward(parameters.first(own), pass, own_gradient);
-    } else {
-      piece_gradient_.resize(own);
-      network.Backward(parameters.first(own), pass, piece_gradient_);
-      Blend(1, own_gradient, 1, piece_gradient_);
-    }
+        model.Forward(network, parameters, {gathered_}, 0, gathered_.rows(), workspace_);
+    AddPiece(network, parameters,
+             {pass, rows, 1 / static_cast<double>(end - begin), first == begin}, slopes);
   }
+}
+
+void MinibatchDescent::AddPiece(const Network& network, std::span<const float> parameters,
+                                const Piece& piece, Slopes slopes,
+                                std::span<float> input_gradient) {
+  const size_t own = network.parameter_count();
+  const std::span<float> extra_gradient = std::span(gradient_.total).subspan(own);
+  if (piece.first) std::ranges::fill(extra_gradient, 0);
+  slopes(piece.pass, piece.rows, piece.share, extra_gradient);
+  gradient_.Add(piece.first, own, [&](std::span<float> gradient) {
+    network.Backward(parameters.first(own), piece.pass, gradient, input_gradient);
+  });
 }
 
 void MinibatchDescent::Serialize(Archive& archive) { archive(optimizer_, random_); }

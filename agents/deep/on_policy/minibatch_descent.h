@@ -10,6 +10,17 @@
 
 namespace rlserve {
 
+// The gradient of a minibatch that goes through a network in pieces.
+struct GradientSum {
+  explicit GradientSum(int parameter_count) : total(parameter_count) {}
+
+  // `backward` overwrites the first `count` numbers with a piece's. The `first` begins a new sum.
+  void Add(bool first, size_t count, absl::FunctionRef<void(std::span<float>)> backward);
+
+  Floats total;
+  Floats piece;
+};
+
 // Gradient descent over shuffled minibatches, for either network of an ActorCritic. It shares
 // nothing with the other's, so the two can run side by side.
 class MinibatchDescent {
@@ -19,6 +30,14 @@ class MinibatchDescent {
   // `extra_gradient`.
   using Slopes = absl::FunctionRef<void(const Pass& pass, std::span<const int> rows, double share,
                                         std::span<float> extra_gradient)>;
+
+  // Some of a minibatch, after the forward pass.
+  struct Piece {
+    const Pass& pass;
+    std::span<const int> rows;
+    double share;
+    bool first;
+  };
 
   MinibatchDescent(const Optimizer::Options& options, int parameter_count,
                    const Space& observations, const Random& random);
@@ -30,9 +49,13 @@ class MinibatchDescent {
   void ComputeGradient(const ActorCritic& model, const Network& network,
                        std::span<const float> parameters, const Batch& observations, int minibatch,
                        Slopes slopes);
+  // The same a piece at a time, for minibatches that are dealt elsewhere. `input_gradient` is as in
+  // Network::Backward.
+  void AddPiece(const Network& network, std::span<const float> parameters, const Piece& piece,
+                Slopes slopes, std::span<float> input_gradient = {});
   // Follows that gradient. Returns false if it is not finite.
   [[nodiscard]] bool Step(std::span<float> parameters, double learning_rate) {
-    return optimizer_.Step(parameters, gradient_, learning_rate);
+    return optimizer_.Step(parameters, gradient_.total, learning_rate);
   }
 
   int64_t steps() const { return optimizer_.steps(); }
@@ -48,8 +71,7 @@ class MinibatchDescent {
   int minibatches_ = 1;
   Batch gathered_;
   std::vector<float> workspace_;
-  Floats gradient_;
-  Floats piece_gradient_;
+  GradientSum gradient_;
 };
 
 }  // namespace rlserve

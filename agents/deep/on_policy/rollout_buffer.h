@@ -7,6 +7,7 @@
 
 #include "agents/deep/on_policy/rules.h"
 #include "agents/transitions.h"
+#include "core/lane_memory.h"
 
 namespace rlserve {
 
@@ -14,10 +15,10 @@ namespace rlserve {
 // lane's consecutive steps within one episode, and only its last keeps the next observation.
 class RolloutBuffer {
  public:
-  explicit RolloutBuffer(const Spaces& spaces);
+  explicit RolloutBuffer(const Spaces& spaces, int memory_size = 0);
 
   // The most that a row can take, here and during an update.
-  static int64_t RowBytes(const Spaces& spaces);
+  static int64_t RowBytes(const Spaces& spaces, int memory_size = 0);
 
   void Add(const Transitions& transitions, int row);
   // The lane's next row begins a new fragment.
@@ -35,19 +36,30 @@ class RolloutBuffer {
   double behavior_probability(int row) const { return steps_[row].behavior_probability; }
   // A row for each fragment: the observation after its last step.
   const Batch& ends() const { return ends_; }
+  int fragment(int row) const { return steps_[row].fragment; }
+
+  // For a policy with memory: what that was before the fragment.
+  std::span<const float> first_memory(int fragment) const {
+    const size_t size = carried_.size();
+    return std::span(first_memories_).subspan(fragment * size, size);
+  }
+  // Takes the memory after each fragment. An episode under way goes on from there after Clear.
+  void CarryOver(std::span<const float> last_memories);
 
   // The one value for all observations at which the rows' one-step errors sum to 0.
   double BalancedValue(double discount) const;
 
-  // Fills `advantages`. `end_values` are those of `ends()`; the rest have an entry for each row.
+  // Fills `advantages` and the values' `targets`. `end_values` are those of `ends()`; the rest have
+  // an entry for each row.
   struct Estimation {
     std::span<const double> values;
     std::span<const double> end_values;
-    std::span<const double> importance_weights;
+    std::span<const Importance> importances;
     double discount;
     double lambda;
   };
-  void EstimateAdvantages(const Estimation& estimation, std::span<double> advantages);
+  void Appraise(const Estimation& estimation, std::span<double> advantages,
+                std::span<double> targets);
 
   void Serialize(Archive& archive);
 
@@ -70,9 +82,12 @@ class RolloutBuffer {
   Masks masks_;
   std::vector<Step> steps_;
   Batch ends_;
-  Flags terminated_;            // By fragment.
-  std::vector<int32_t> open_;   // By lane.
-  std::vector<int32_t> heard_;  // The lanes that are not kUnheard.
+  Flags terminated_;                   // By fragment.
+  std::vector<int32_t> open_;          // By lane.
+  std::vector<int32_t> heard_;         // The lanes that are not kUnheard.
+  std::vector<float> first_memories_;  // By fragment.
+  LaneMemory
+      carried_;  // Blank unless the lane's episode began before this rollout and has no row in it.
   std::vector<Sequel> sequels_;
 };
 

@@ -40,7 +40,22 @@ RolloutTrainer::RolloutTrainer(const Options& options, const ActorCritic& model,
       actor_descent_(options.optimizer, static_cast<int>(model.actor_parameters.size()),
                      observations, Random(seed)),
       critic_descent_(options.optimizer, model.critic.parameter_count(), observations,
-                      Random(seed)) {}
+                      Random(seed)) {
+  if (!model.gru) return;
+  memory_descent_.emplace(options.optimizer, options.sequence_steps, *model.gru, observations,
+                          Random(seed), team);
+}
+
+auto RolloutTrainer::CriticSlopes(double& loss) const {
+  return [this, &loss](const Pass& pass, std::span<const int> rows, double share,
+                       std::span<float> /*extra_gradient*/) {
+    for (int i = 0; i < pass.rows; ++i) {
+      const double error = pass.outputs[i] - targets_[rows[i]];
+      pass.output_gradient[i] = static_cast<float>(share * error);
+      loss += share * error * error / 2;
+    }
+  };
+}
 
 bool RolloutTrainer::Update(RolloutBuffer& rollout, const Rates& rates, ActorCritic& model) {
   // Values that had to climb from 0 would make steps look better or worse for where in the rollout
@@ -53,55 +68,63 @@ bool RolloutTrainer::Update(RolloutBuffer& rollout, const Rates& rates, ActorCri
     RunShards(large ? team_ : nullptr, 2,
               [&](int side) { side == 0 ? for_actor() : for_critic(); });
   };
-  side_by_side([&] { WeighSteps(rollout, model); },
-               [&] {
-                 model.Evaluate(rollout.observations(), critic_descent_.workspace(), values_);
-                 model.Evaluate(rollout.ends(), critic_descent_.workspace(), end_values_);
-               });
+  std::span<const float> states, end_states;
+  if (memory_descent_) {
+    memory_descent_->Replay(rollout, model);
+    states = memory_descent_->states();
+    end_states = memory_descent_->end_states();
+  }
+  side_by_side(
+      [&] { WeighSteps(rollout, states, model); },
+      [&] {
+        model.Evaluate({rollout.observations(), states}, critic_descent_.workspace(), values_);
+        model.Evaluate({rollout.ends(), end_states}, critic_descent_.workspace(), end_values_);
+      });
   Statistics statistics;
   SetTargets(rollout, statistics);
   if (options_.normalize_values) NormalizeValues(model);
   if (!std::isfinite(model.units.unit) || !std::isfinite(statistics.explained_variance)) {
     return false;
   }
+  for (double& target : targets_) target = model.units.ToOutput(target);
 
-  std::optional<ActorStatistics> actor;
-  std::optional<double> value_loss;
-  side_by_side([&] { actor = TrainActor(rollout, rates, model); },
-               [&] { value_loss = TrainCritic(rollout, rates, model); });
-  if (!actor || !value_loss) return false;
-  statistics.actor = *actor;
-  statistics.value_loss = *value_loss;
+  if (memory_descent_) {
+    if (!TrainWithMemory(rollout, rates, model, statistics)) return false;
+  } else {
+    bool actor_is_sound = false, critic_is_sound = false;
+    side_by_side(
+        [&] { actor_is_sound = TrainActor(rollout, rates, model, statistics.actor); },
+        [&] { critic_is_sound = TrainCritic(rollout, rates, model, statistics.value_loss); });
+    if (!actor_is_sound || !critic_is_sound) return false;
+  }
   statistics_ = statistics;
   return true;
 }
 
-void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, const ActorCritic& model) {
+void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, std::span<const float> states,
+                                const ActorCritic& model) {
   log_probabilities_.resize(rollout.rows());
-  importance_weights_.resize(rollout.rows());
+  importances_.resize(rollout.rows());
   const auto weigh = [&](int row, const ActionDistribution::Parameters& parameters) {
     const auto now = model.distribution.Differentiate(parameters, rollout.actions(), row, work_);
     const double then = rollout.behavior_probability(row);
     const double chance = std::exp(ActionDistribution::Representable(now.log_probability));
     log_probabilities_[row] = now.log_probability;
     // The density of a lost sample cannot be compared with the chance of a bound.
-    importance_weights_[row] = then > 0 && !now.clipped ? std::min(1.0, chance / then) : 1;
+    importances_[row] = Importance::Of(then > 0 && !now.clipped ? chance / then : 1,
+                                       options_.max_importance_weight, options_.max_trace_weight);
   };
-  model.ForEachDistribution(rollout.observations(), rollout.masks(), /*greedy=*/false,
+  model.ForEachDistribution({rollout.observations(), states}, rollout.masks(), /*greedy=*/false,
                             actor_descent_.workspace(), weigh);
 }
 
 void RolloutTrainer::SetTargets(RolloutBuffer& rollout, Statistics& statistics) {
   advantages_.resize(rollout.rows());
   targets_.resize(rollout.rows());
-  rollout.EstimateAdvantages(
-      {values_, end_values_, importance_weights_, options_.discount, options_.lambda}, advantages_);
-  for (int row = 0; row < rollout.rows(); ++row) {
-    targets_[row] = values_[row] + importance_weights_[row] * advantages_[row];
-  }
+  rollout.Appraise({values_, end_values_, importances_, options_.discount, options_.lambda},
+                   advantages_, targets_);
   const Moments advantages(advantages_);
   const Moments targets(targets_);
-  statistics.importance_weight = Moments(importance_weights_).mean;
   statistics.explained_variance =
       targets.variance == 0 ? 0 : std::max(1 - advantages.variance / targets.variance, -1.0);
 
@@ -110,7 +133,13 @@ void RolloutTrainer::SetTargets(RolloutBuffer& rollout, Statistics& statistics) 
     const double factor = deviation > kRoundingShare * std::abs(targets.mean) ? 1 / deviation : 0;
     for (double& advantage : advantages_) advantage = (advantage - advantages.mean) * factor;
   }
-  for (int row = 0; row < rollout.rows(); ++row) advantages_[row] *= importance_weights_[row];
+  double weights = 0;
+  for (int row = 0; row < rollout.rows(); ++row) {
+    const double weight = importances_[row].weight;
+    advantages_[row] = WeightedAdvantage(advantages_[row], weight, options_.anchor);
+    weights += weight;
+  }
+  statistics.importance_weight = weights / rollout.rows();
 }
 
 void RolloutTrainer::NormalizeValues(ActorCritic& model) {
@@ -120,8 +149,9 @@ void RolloutTrainer::NormalizeValues(ActorCritic& model) {
   model.ChangeUnits(target_moments_.Standard());
 }
 
-std::optional<RolloutTrainer::ActorStatistics> RolloutTrainer::TrainActor(
-    const RolloutBuffer& rollout, const Rates& rates, ActorCritic& model) {
+bool RolloutTrainer::ImproveActor(const RolloutBuffer& rollout, const Rates& rates,
+                                  const Minibatches& minibatches, ActorCritic& model,
+                                  ActorStatistics& statistics) {
   const size_t outputs = model.actor.outputs();
   ActorStatistics sums;
   const auto slopes = [&](const Pass& pass, std::span<const int> rows, double share,
@@ -154,46 +184,69 @@ std::optional<RolloutTrainer::ActorStatistics> RolloutTrainer::TrainActor(
   int count = 0;
   bool far = false;
   for (int epoch = 0; epoch < options_.epochs && !far; ++epoch) {
-    const int minibatches = actor_descent_.Deal(rollout.rows(), options_.batch_size);
-    for (int minibatch = 0; minibatch < minibatches && !far; ++minibatch, ++count) {
+    const int dealt = minibatches.deal();
+    for (int minibatch = 0; minibatch < dealt && !far; ++minibatch, ++count) {
       const double before = sums.divergence;
-      actor_descent_.ComputeGradient(model, model.actor, model.actor_parameters,
-                                     rollout.observations(), minibatch, slopes);
+      minibatches.differentiate(minibatch, slopes);
       far = options_.max_divergence > 0 && sums.divergence - before > options_.max_divergence;
       if (far) continue;
-      if (!actor_descent_.Step(model.actor_parameters, rates.learning_rate)) return std::nullopt;
+      if (!actor_descent_.Step(model.actor_parameters, rates.learning_rate)) return false;
       for (float& log_spread : log_spreads) log_spread = std::clamp(log_spread, least, most);
+      if (!minibatches.step_the_rest()) return false;
     }
   }
-  if (!std::isfinite(sums.loss) || !std::isfinite(sums.divergence)) return std::nullopt;
-  return ActorStatistics{sums.loss / count, sums.entropy / count, sums.divergence / count,
-                         sums.clipped_share / count};
+  statistics = {sums.loss / count, sums.entropy / count, sums.divergence / count,
+                sums.clipped_share / count};
+  return std::isfinite(sums.loss) && std::isfinite(sums.divergence);
 }
 
-std::optional<double> RolloutTrainer::TrainCritic(const RolloutBuffer& rollout, const Rates& rates,
-                                                  ActorCritic& model) {
-  for (double& target : targets_) target = model.units.ToOutput(target);
-  double loss = 0;
-  const auto slopes = [&](const Pass& pass, std::span<const int> rows, double share,
-                          std::span<float> /*extra_gradient*/) {
-    for (int i = 0; i < pass.rows; ++i) {
-      const double error = pass.outputs[i] - targets_[rows[i]];
-      pass.output_gradient[i] = static_cast<float>(share * error);
-      loss += share * error * error / 2;
-    }
+bool RolloutTrainer::TrainActor(const RolloutBuffer& rollout, const Rates& rates,
+                                ActorCritic& model, ActorStatistics& statistics) {
+  const auto deal = [&] { return actor_descent_.Deal(rollout.rows(), options_.batch_size); };
+  const auto differentiate = [&](int minibatch, MinibatchDescent::Slopes slopes) {
+    actor_descent_.ComputeGradient(model, model.actor, model.actor_parameters,
+                                   rollout.observations(), minibatch, slopes);
   };
+  return ImproveActor(rollout, rates, {deal, differentiate, [] { return true; }}, model,
+                      statistics);
+}
+
+bool RolloutTrainer::TrainCritic(const RolloutBuffer& rollout, const Rates& rates,
+                                 ActorCritic& model, double& loss) {
+  double sum = 0;
   int count = 0;
   for (int epoch = 0; epoch < options_.epochs; ++epoch) {
     const int minibatches = critic_descent_.Deal(rollout.rows(), options_.batch_size);
     for (int minibatch = 0; minibatch < minibatches; ++minibatch, ++count) {
       critic_descent_.ComputeGradient(model, model.critic, model.critic_parameters,
-                                      rollout.observations(), minibatch, slopes);
-      if (!critic_descent_.Step(model.critic_parameters, rates.critic_learning_rate)) {
-        return std::nullopt;
-      }
+                                      rollout.observations(), minibatch, CriticSlopes(sum));
+      if (!critic_descent_.Step(model.critic_parameters, rates.critic_learning_rate)) return false;
     }
   }
-  return loss / count;
+  loss = sum / count;
+  return true;
+}
+
+// The critic's steps move the policy too, through the memory, so they end with the actor's.
+bool RolloutTrainer::TrainWithMemory(const RolloutBuffer& rollout, const Rates& rates,
+                                     ActorCritic& model, Statistics& statistics) {
+  double sum = 0;
+  int count = 0;
+  const auto deal = [&] { return memory_descent_->Deal(options_.batch_size); };
+  const auto differentiate = [&](int minibatch, MinibatchDescent::Slopes slopes) {
+    memory_descent_->ComputeGradient(
+        model, rollout.observations(), minibatch,
+        {model.actor, model.actor_parameters, actor_descent_, slopes},
+        {model.critic, model.critic_parameters, critic_descent_, CriticSlopes(sum)});
+    statistics.value_loss = sum / ++count;
+  };
+  const auto step_the_rest = [&] {
+    return critic_descent_.Step(model.critic_parameters, rates.critic_learning_rate) &&
+           memory_descent_->Step(model.gru_parameters, rates.learning_rate);
+  };
+  return ImproveActor(rollout, rates, {deal, differentiate, step_the_rest}, model,
+                      statistics.actor) &&
+         std::isfinite(sum);
 }
 
 void RolloutTrainer::Serialize(Archive& archive) {
@@ -201,6 +254,7 @@ void RolloutTrainer::Serialize(Archive& archive) {
   archive(actor_descent_, critic_descent_, target_moments_, rows_seen_, actor.loss, actor.entropy,
           actor.divergence, actor.clipped_share, statistics_.value_loss,
           statistics_.explained_variance, statistics_.importance_weight);
+  if (memory_descent_) archive(*memory_descent_);
   archive.Require(rows_seen_ >= 0, "the count of steps");
 }
 

@@ -1,12 +1,15 @@
-// One update of PPO or A2C.
+// One update of PPO, A2C or IMPALA.
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "agents/deep/on_policy/actor_critic.h"
 #include "agents/deep/on_policy/minibatch_descent.h"
 #include "agents/deep/on_policy/rollout_buffer.h"
+#include "agents/deep/on_policy/sequence_descent.h"
 
 namespace rlserve {
 
@@ -32,6 +35,10 @@ class RolloutTrainer {
     double min_spread;
     double max_spread;
     Optimizer::Options optimizer;
+    double max_importance_weight = 1;
+    double max_trace_weight = 1;
+    double anchor = 0;
+    int sequence_steps = 32;
   };
   // Those that follow a schedule.
   struct Rates {
@@ -66,19 +73,35 @@ class RolloutTrainer {
   void Serialize(Archive& archive);
 
  private:
-  void WeighSteps(const RolloutBuffer& rollout, const ActorCritic& model);
+  // How the actor's epochs get their gradients, and what takes a step along with it.
+  struct Minibatches {
+    absl::FunctionRef<int()> deal;
+    absl::FunctionRef<void(int minibatch, MinibatchDescent::Slopes)> differentiate;
+    absl::FunctionRef<bool()> step_the_rest;
+  };
+
+  void WeighSteps(const RolloutBuffer& rollout, std::span<const float> states,
+                  const ActorCritic& model);
   void SetTargets(RolloutBuffer& rollout, Statistics& statistics);
   void NormalizeValues(ActorCritic& model);
-  // These return nothing if learning has diverged.
-  std::optional<ActorStatistics> TrainActor(const RolloutBuffer& rollout, const Rates& rates,
-                                            ActorCritic& model);
-  std::optional<double> TrainCritic(const RolloutBuffer& rollout, const Rates& rates,
-                                    ActorCritic& model);
+  // Adds the loss of a pass to `loss`, as a MinibatchDescent::Slopes.
+  auto CriticSlopes(double& loss) const;
+  // These return false if learning has diverged, and otherwise fill in their statistics.
+  bool ImproveActor(const RolloutBuffer& rollout, const Rates& rates,
+                    const Minibatches& minibatches, ActorCritic& model,
+                    ActorStatistics& statistics);
+  bool TrainActor(const RolloutBuffer& rollout, const Rates& rates, ActorCritic& model,
+                  ActorStatistics& statistics);
+  bool TrainCritic(const RolloutBuffer& rollout, const Rates& rates, ActorCritic& model,
+                   double& loss);
+  bool TrainWithMemory(const RolloutBuffer& rollout, const Rates& rates, ActorCritic& model,
+                       Statistics& statistics);
 
   const Options options_;
   Team* const team_;
   MinibatchDescent actor_descent_;
   MinibatchDescent critic_descent_;
+  std::optional<SequenceDescent> memory_descent_;
   TargetMoments target_moments_;
   int64_t rows_seen_ = 0;
   Statistics statistics_;
@@ -87,7 +110,7 @@ class RolloutTrainer {
   std::vector<double> end_values_;
   // By row of the rollout.
   std::vector<double> log_probabilities_;
-  std::vector<double> importance_weights_;
+  std::vector<Importance> importances_;
   std::vector<double> values_;
   std::vector<double> advantages_;
   std::vector<double> targets_;

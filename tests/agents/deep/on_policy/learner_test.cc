@@ -1,4 +1,4 @@
-// The ppo and a2c learners, through the interface that hosting uses.
+// The ppo, a2c and impala learners, through the interface that hosting uses.
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -53,6 +53,7 @@ struct Player {
     steps.actions = decisions.drawn();
     steps.behavior_probabilities = decisions.probabilities;
     steps.terminated = steps.truncated = Flags(rows, 1);
+    steps.lanes.resize(rows);
     for (int row = 0; row < rows; ++row) steps.rewards.push_back(reward(row % 2, Action(row)));
     ASSERT_OK(learner->Learn(steps));
   }
@@ -81,8 +82,12 @@ struct Player {
   Random random;
 };
 
-class EachPreset : public ::testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, EachPreset, ::testing::Values("ppo", "a2c"),
+class EachPreset : public ::testing::TestWithParam<std::string> {
+ protected:
+  // impala takes a quarter as many gradient steps as a2c, at half the rate.
+  static int Rounds(int count) { return GetParam() == "impala" ? 8 * count : count; }
+};
+INSTANTIATE_TEST_SUITE_P(, EachPreset, ::testing::Values("ppo", "a2c", "impala"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(EachPreset, LearnsEveryPartOfAMixedActionWithinItsMask) {
@@ -93,7 +98,7 @@ TEST_P(EachPreset, LearnsEveryPartOfAMixedActionWithinItsMask) {
                                      {"valve", Space::MultiBinary({1})}});
   Player player(GetParam(), R"({"hidden": [16]})", {kSmall.observation, actions});
   player.mask = {1, 1, 1, 1, 1, 0, 1, 1};
-  for (int round = 0; round < 800; ++round) {
+  for (int round = 0; round < Rounds(800); ++round) {
     player.Play(64, [](int state, const Numbers& action) {
       EXPECT_NE(action[3], 7);
       return (action[0] == 2 * state - 1) - std::abs(action[1] - 150 - 100 * state) / 50 -
@@ -108,7 +113,7 @@ TEST_P(EachPreset, LearnsTheSamePolicyInAnyUnitsAndReportsValuesInThem) {
   std::vector<double> chances;
   for (const double unit : {1e-9, 1.0, 1e12}) {
     Player player(GetParam(), R"({"hidden": [16]})");
-    for (int round = 0; round < 300; ++round) {
+    for (int round = 0; round < Rounds(300); ++round) {
       player.Play(64, [&](int state, const Numbers& action) {
         return unit * (100 + 4 * state + (action[0] == state));
       });
@@ -135,6 +140,22 @@ TEST(OnPolicy, WeighsDownWhatAnOlderPolicyChoseMoreOften) {
   // Weights stop at 1, so the shares are 0.5 and 0.1.
   EXPECT_NEAR(player.Statistic("importance_weight"), 0.6, 0.01);
   EXPECT_NEAR(player.Beliefs().state_values[0], 0.5 / 0.6, 0.01);
+}
+
+TEST(Impala, LearnsItsOwnPolicysValueFromAnothersActionsIfWeightsAreNotLimited) {
+  // As above, but weights of 5/9 and 5 make the shares even.
+  Player player("impala", R"({"learning_rate": 0, "critic_learning_rate": 0.003, "hidden": [],
+      "rollout_steps": 10, "normalize_values": false, "max_importance_weight": 100})");
+  std::vector<Row> rows(9, {.action = 1, .reward = 1, .terminated = true});
+  rows.push_back({.action = 0, .reward = 0, .terminated = true});
+  Transitions steps = FromRows(kSmall, rows, 1000);
+  EXPECT_THAT(player.learner->Check(steps),
+              Fails(StatusCode::kInvalidArgument, "behavior_probabilities"));
+  for (const double reward : steps.rewards) {
+    steps.behavior_probabilities.push_back(reward == 1 ? 0.9 : 0.1);
+  }
+  ASSERT_OK(player.learner->Learn(steps));
+  EXPECT_NEAR(player.Beliefs().state_values[0], 0.5, 0.01);
 }
 
 TEST(OnPolicy, UpdatesOnTheTotalAndWaitsForNoLane) {
@@ -209,21 +230,25 @@ TEST_P(EachPreset, SurvivesRewardsThatNeverVary) {
 
 TEST(OnPolicy, LearnsTheSameOnAnyNumberOfThreads) {
   Team team(3);
-  Player alone("ppo");
-  Player shared("ppo", "{}", kSmall, &team);
-  for (Player* player : {&alone, &shared}) {
-    player->Play(3000, [](int state, const Numbers& action) { return action[0] == state; });
+  for (const char* json : {"{}", R"({"memory": 16})"}) {
+    Player alone("ppo", json);
+    Player shared("ppo", json, kSmall, &team);
+    for (Player* player : {&alone, &shared}) {
+      player->Play(3000, [](int state, const Numbers& action) { return action[0] == state; });
+    }
+    EXPECT_EQ(SaveToBytes(*shared.learner), SaveToBytes(*alone.learner));
   }
-  EXPECT_EQ(SaveToBytes(*shared.learner), SaveToBytes(*alone.learner));
 }
 
 TEST_P(EachPreset, AllocatesNothingOnceItIsWarm) {
-  Player player(GetParam());
   const Transitions steps = FromRows(
       kSmall, {InLane(0, {0, 1, 1, 1}), InLane(0, {1, 0, 0, 0, true}), {.lane = 1}, {.lane = 2}},
       1024);
-  ASSERT_OK(player.learner->Learn(steps));
-  EXPECT_EQ(AllocationsDuring([&] { player.learner->Learn(steps).IgnoreError(); }), 0);
+  for (const char* json : {"{}", R"({"memory": 8, "batch_size": 0})"}) {
+    Player player(GetParam(), json);
+    ASSERT_OK(player.learner->Learn(steps));
+    EXPECT_EQ(AllocationsDuring([&] { player.learner->Learn(steps).IgnoreError(); }), 0);
+  }
 }
 
 TEST(OnPolicy, RefusesWhatItCannotHold) {

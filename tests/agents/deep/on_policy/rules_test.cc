@@ -31,17 +31,21 @@ class Advantages : public ::testing::Test {
     const Transitions transitions = FromRows(spaces_, rows);
     for (int row = 0; row < transitions.rows(); ++row) rollout_.Add(transitions, row);
   }
-  std::vector<double> At(double lambda, std::vector<double> weights = {}) {
-    weights.resize(rollout_.rows(), 1);
+  std::vector<double> At(double lambda, std::vector<double> ratios = {}, double max_weight = 1) {
+    ratios.resize(rollout_.rows(), 1);
+    std::vector<Importance> importances;
+    for (const double ratio : ratios) importances.push_back(Importance::Of(ratio, max_weight, 1));
     std::vector<double> advantages(rollout_.rows());
-    rollout_.EstimateAdvantages({rollout_.observations().leaf<double>(),
-                                 rollout_.ends().leaf<double>(), weights, 0.5, lambda},
-                                advantages);
+    targets_.resize(rollout_.rows());
+    rollout_.Appraise({rollout_.observations().leaf<double>(), rollout_.ends().leaf<double>(),
+                       importances, 0.5, lambda},
+                      advantages, targets_);
     return advantages;
   }
 
   const Spaces spaces_ = {Space::Box({0}, {100}, DType::kFloat64), Space::Discrete(2)};
   RolloutBuffer rollout_{spaces_};
+  std::vector<double> targets_;
 };
 
 TEST_F(Advantages, BootstrapAtATimeLimitButNotAtAnEnd) {
@@ -57,6 +61,56 @@ TEST_F(Advantages, MixErrorsByLambda) {
   EXPECT_THAT(At(1), ElementsAre(2, 2, 2));
   // A step that the policy would take half as often passes on half of its advantage.
   EXPECT_THAT(At(1, {1, 0.5, 1}), ElementsAre(1.5, 2, 2));
+}
+
+TEST(VTrace, WeighsAStepsOwnErrorAndTheLaterOnesApart) {
+  // The error is 1 + 0.5 * 4 - 2, and the later ones come to 0.5 * 0.5 * 8.
+  EXPECT_THAT(VTrace(1, 2, {4, 8}, Importance::Of(3, 2, 1), 0.5, 0.5), FieldsAre(3, 2 * 1 + 1 * 2));
+  EXPECT_THAT(VTrace(1, 2, {4, 8}, Importance::Of(0.25, 2, 1), 0.5, 0.5), FieldsAre(3, 0.75));
+  EXPECT_THAT(Importance::Of(3, 0.5, 1), FieldsAre(0.5, 0.5));
+}
+
+TEST(WeightedAdvantage, FavoursAnActionOnlyIfItHasBecomeLessLikely) {
+  EXPECT_EQ(WeightedAdvantage(-2, 1, 0.5), -2);
+  EXPECT_EQ(WeightedAdvantage(-2, 0.25, 0), -0.5);
+  EXPECT_EQ(WeightedAdvantage(-2, 0.25, 0.5), -0.125);
+}
+
+TEST_F(Advantages, GiveTheTargetsOfVTraceWorkedByHand) {
+  // With ratios of 4, 0.5 and 1.5 and limits of 2 and 1, rho is 2, 0.5, 1.5 and c is 1, 0.5, 1. The
+  // errors are 1, 1 and 2, so by equation 1 of the paper:
+  //   v2 = 6 + 1.5 * 2                                    = 9
+  //   v1 = 4 + 0.5 * 1 + 0.5 * 0.5 * 3                    = 5.25
+  //   v0 = 2 + 2 * 1 + 0.5 * 1 * 0.5 + 0.25 * 1 * 0.5 * 3 = 4.625
+  // An advantage is the reward, plus half of the next target, less the value.
+  Add({InLane(0, {2, 0, 1, 4}), InLane(0, {4, 0, 2, 6}), InLane(0, {6, 0, 4, 8, false, true})});
+  EXPECT_THAT(At(1, {4, 0.5, 1.5}, 2), ElementsAre(1.625, 2.5, 2));
+  EXPECT_THAT(targets_, ElementsAre(4.625, 5.25, 9));
+
+  // After termination instead, the last error is 4 - 6.
+  rollout_.Clear();
+  Add({InLane(0, {2, 0, 1, 4}), InLane(0, {4, 0, 2, 6}), InLane(0, {6, 0, 4, 8, true})});
+  EXPECT_THAT(At(1, {4, 0.5, 1.5}, 2), ElementsAre(0.875, -0.5, -2));
+  EXPECT_THAT(targets_, ElementsAre(3.875, 3.75, 3));
+}
+
+TEST_F(Advantages, GiveTheNStepReturnWhenOnPolicy) {
+  Random random(0);
+  for (const bool terminated : {false, true}) {
+    std::vector<Row> rows;
+    for (double value = 7; rows.size() < 12; value = rows.back().next_state) {
+      rows.push_back(InLane(0, {value, 0, random.Uniform(-9, 9), random.Uniform(0, 100)}));
+    }
+    rows.back().terminated = terminated;
+    rollout_.Clear();
+    Add(rows);
+    At(1);
+    for (int first = 0; first < 12; ++first) {
+      double sum = terminated ? 0 : std::pow(0.5, 12 - first) * rows.back().next_state;
+      for (int row = first; row < 12; ++row) sum += std::pow(0.5, row - first) * rows[row].reward;
+      EXPECT_NEAR(targets_[first], sum, 1e-12);
+    }
+  }
 }
 
 TEST_F(Advantages, NeverReachIntoTheNextEpisode) {
