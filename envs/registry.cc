@@ -87,6 +87,7 @@ EnvRegistry BuiltinEnvs() {
   RLSERVE_REGISTER(registry, RegisterAccessControl);
   RLSERVE_REGISTER(registry, RegisterInventory);
   RLSERVE_REGISTER(registry, RegisterCatch);
+  RLSERVE_REGISTER(registry, RegisterTMaze);
   RLSERVE_REGISTER(registry, RegisterControlProblems);
   RLSERVE_REGISTER(registry, RegisterTicTacToe);
   RLSERVE_REGISTER(registry, RegisterConnectFour);

@@ -63,10 +63,23 @@ struct CartPole : Dynamics {
   bool sutton_barto_reward;
 };
 
+// Only a policy with memory can tell which way the pole is moving.
+struct CartPoleWithoutVelocities : CartPole {
+  void Observe(const State& state, Observations& observations, int row) const {
+    Show(observations, row, state.position, state.angle);
+  }
+};
+
 std::shared_ptr<const Env> MakeCartPole(const v1::CartPoleOptions& options, EnvSpec spec) {
   spec.spaces = {SymmetricBox({2 * kMaxPosition, INFINITY, 2 * kMaxAngle, INFINITY}),
                  Space::Discrete(2)};
   return Batched(std::move(spec), CartPole{.sutton_barto_reward = options.sutton_barto_reward()});
+}
+
+std::shared_ptr<const Env> MakeWithoutVelocities(const v1::CartPoleOptions& options, EnvSpec spec) {
+  spec.spaces = {SymmetricBox({2 * kMaxPosition, 2 * kMaxAngle}), Space::Discrete(2)};
+  return Batched(std::move(spec),
+                 CartPoleWithoutVelocities{{.sutton_barto_reward = options.sutton_barto_reward()}});
 }
 
 }  // namespace
@@ -78,6 +91,12 @@ void RegisterCartPole(EnvRegistry& registry) {
           .max_episode_steps = 500,
           .pass_mark = 475},
          v1::CartPoleOptions(), MakeCartPole);
+  AddEnv(registry,
+         {.name = "CartPoleNoVelocity-v0",
+          .summary = "Balance the pole, seeing only the cart's position and the pole's angle",
+          .max_episode_steps = 500,
+          .pass_mark = 475},
+         v1::CartPoleOptions(), MakeWithoutVelocities);
 }
 
 }  // namespace rlserve

@@ -42,6 +42,47 @@ TEST(CartPole, APushFromRestTipsThePoleBack) {
   ExpectBeginning(Row(driver.last.observations.values), {0, 8.0 / 41, 0, -12.0 / 41}, 1e-7);
 }
 
+TEST(CartPoleNoVelocity, ShowsCartPolesPositionAndAngle) {
+  Driver whole(*Must(Make("CartPole-v1"))), part(*Must(Make("CartPoleNoVelocity-v0")));
+  ASSERT_OK(whole.Reset(42));
+  ASSERT_OK(part.Reset(42));
+  do {
+    ASSERT_OK(whole.Step({1}));
+    ASSERT_OK(part.Step({1}));
+    const std::vector<double> state = Row(whole.last.observations.values);
+    EXPECT_THAT(Row(part.last.observations.values), ElementsAre(state[0], state[2]));
+    EXPECT_EQ(part.last.terminated, whole.last.terminated);
+  } while (!whole.last.terminated[0]);
+}
+
+TEST(TMaze, PaysForTheTurnThatOnlyTheStartShows) {
+  constexpr double kUp = 0, kRight = 1, kDown = 2, kLeft = 3;
+  Driver driver(*Must(Make("TMaze-v0", R"({"length": 2})")));
+  const auto seen = [&] { return Row(driver.last.observations.values); };
+  const auto pays = [&](double action) {
+    EXPECT_OK(driver.Step({action}));
+    return driver.last.rewards[0];
+  };
+  int ups = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    ASSERT_OK(driver.Reset(seed));
+    const bool up = seen()[2] == 1, obeys = seed % 2 == 0;
+    ups += up;
+    EXPECT_EQ(pays(kLeft), -0.1);
+    EXPECT_THAT(seen(), ElementsAre(!up, 1, up));
+    EXPECT_EQ(pays(kRight), 0);
+    EXPECT_EQ(pays(kUp), -0.1);
+    EXPECT_THAT(seen(), ElementsAre(1, 0, 1));
+    EXPECT_EQ(pays(kRight), 0);
+    EXPECT_EQ(pays(kRight), -0.1);
+    EXPECT_THAT(seen(), ElementsAre(0, 1, 0));
+    EXPECT_FALSE(driver.last.terminated[0]);
+    EXPECT_EQ(pays(up == obeys ? kUp : kDown), obeys ? 4 : -0.1);
+    EXPECT_TRUE(driver.last.terminated[0]);
+  }
+  EXPECT_NEAR(ups, 100, 25);
+}
+
 TEST(MountainCar, StopsDeadAtTheLeftWall) {
   Driver driver(*Must(Make("MountainCar-v0")));
   ASSERT_OK(driver.Reset(0, {{"low", -2}, {"high", -2}}));
