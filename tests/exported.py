@@ -123,12 +123,14 @@ class Model:
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(self.bytes, options)
 
-    def run(self, observations, masks=None):
+    def run(self, observations, masks=None, memory=None):
         """Returns the outputs by name."""
         named = leaves(self.agent.observation_space, observations, "observation")
         feed = {name: array for name, _, array in named}
         if masks is not None:
             feed["action_mask"] = masks
+        if memory is not None:
+            feed["memory"] = memory
         names = [output.name for output in self.session.get_outputs()]
         return dict(zip(names, self.session.run(None, feed), strict=True))
 

@@ -41,7 +41,8 @@ absl::StatusOr<RemotePlayer> RemotePlayer::Open(const Client& client, const EnvR
 }
 
 absl::StatusOr<Advice> RemotePlayer::Choose(std::span<const Move> moves, const Position& position) {
-  ASSIGN_OR_RETURN(const Advice advice, searches_ ? Search(moves, simulations_) : Act(position));
+  ASSIGN_OR_RETURN(const Advice advice,
+                   searches_ ? Search(moves, simulations_) : Recall(moves, position));
   if (position.Allows(advice.move)) return advice;
   return NotNow("the server chose an illegal move: the agent of this name may have been replaced");
 }
@@ -56,13 +57,29 @@ absl::StatusOr<Advice> RemotePlayer::Search(std::span<const Move> moves,
   return Advice{static_cast<Move>(response.action()), response.value(), response.proven()};
 }
 
-absl::StatusOr<Advice> RemotePlayer::Act(const Position& position) const {
+// Moves can be taken back, so an agent with memory is shown all its turns again.
+absl::StatusOr<Advice> RemotePlayer::Recall(std::span<const Move> moves,
+                                            const Position& position) const {
+  std::vector<float> memory;
+  if (info_.traits().memory_size() > 0) {
+    const auto earlier = game_->Start();
+    for (const Move move : moves) {
+      if (earlier->mover() == position.mover()) RETURN_IF_ERROR(Act(*earlier, memory).status());
+      earlier->Play(move);
+    }
+  }
+  return Act(position, memory);
+}
+
+absl::StatusOr<Advice> RemotePlayer::Act(const Position& position,
+                                         std::vector<float>& memory) const {
   const GameSpec& spec = game_->spec();
   Batch view(spec.spaces.observation, 1);
   position.Observe(position.mover(), view.leaf<uint8_t>());
   Masks masks = {.width = spec.moves};
   for (int move = 0; move < spec.moves; ++move) masks.legal.push_back(position.Allows(move));
-  ASSIGN_OR_RETURN(const RemoteAgent::Choices choices, agent_.Act(view, {masks, true}));
+  ASSIGN_OR_RETURN(const RemoteAgent::Choices choices, agent_.Act(view, {masks, true, memory}));
+  memory = choices.memory;
   double action = 0;
   choices.actions.Read(0, {&action, 1});
   return Advice{static_cast<Move>(action)};

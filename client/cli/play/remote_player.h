@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "client/cpp/remote_agent.h"
 #include "envs/games/game.h"
@@ -39,7 +40,9 @@ class RemotePlayer {
       : client_(client), agent_(std::move(agent)), random_(seed) {}
 
   absl::StatusOr<Advice> Search(std::span<const Move> moves, std::optional<int> simulations);
-  absl::StatusOr<Advice> Act(const Position& position) const;
+  absl::StatusOr<Advice> Recall(std::span<const Move> moves, const Position& position) const;
+  // It moves `memory` on.
+  absl::StatusOr<Advice> Act(const Position& position, std::vector<float>& memory) const;
 
   Client client_;
   RemoteAgent agent_;

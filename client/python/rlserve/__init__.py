@@ -11,6 +11,7 @@ from rlserve.errors import Error
 from rlserve.fit import FitResult
 from rlserve.interaction import Interaction
 from rlserve.matrices import mdp
+from rlserve.memory import Memory
 from rlserve.planning import Solution
 from rlserve.records import (
     AgentInfo,
@@ -42,6 +43,7 @@ __all__ = [
     "FitResult",
     "HistoryPoint",
     "Interaction",
+    "Memory",
     "Rating",
     "Run",
     "SearchResult",

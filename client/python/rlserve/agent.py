@@ -19,6 +19,7 @@ from rlserve.files import replace_file
 from rlserve.fit import FitResult, fit_env, fit_vector_env
 from rlserve.interaction import Interaction
 from rlserve.masks import MaskCodec
+from rlserve.memory import Memory
 from rlserve.records import AgentInfo
 from rlserve.runs import Runs
 from rlserve.self_play import SelfPlay
@@ -50,14 +51,21 @@ class Decision:
 class Agent(Runs, SelfPlay):
     """Made by `Client.create_agent` or `Client.agent`. Thread-safe.
 
-    Methods that take an observation also take a batch of them, and then return a batch.
+    Methods that take an observation also take a batch of them, and then return a batch. If the
+    agent has a `memory_size`, they need a `Memory` too.
     """
 
     def __init__(
-        self, connection: Connection, writer: Writer, name: str, spaces: tuple[Space, Space]
+        self,
+        connection: Connection,
+        writer: Writer,
+        name: str,
+        spaces: tuple[Space, Space],
+        memory_size: int,
     ) -> None:
         super().__init__(connection, name)
         self.observation_space, self.action_space = spaces
+        self.memory_size = memory_size
         self._writer = writer
         self._observations, self._actions = map(Codec.of, spaces)
 
@@ -113,13 +121,27 @@ class Agent(Runs, SelfPlay):
             self._connection, self.name, spaces, lanes, bool(real_time), reward_delay
         )
 
-    def act(self, observation: Any, mask: Any = None, greedy: bool = True) -> Any:
-        """Chooses an action, and learns nothing."""
-        return self._act(observation, mask, greedy)[0]
+    def act(
+        self,
+        observation: Any,
+        mask: Any = None,
+        greedy: bool = True,
+        *,
+        memory: Memory | None = None,
+    ) -> Any:
+        """Chooses an action, and learns nothing. It moves `memory` on by a step."""
+        return self._act(observation, mask, greedy, memory)[0]
 
-    def decide(self, observation: Any, mask: Any = None, greedy: bool = False) -> Decision:
+    def decide(
+        self,
+        observation: Any,
+        mask: Any = None,
+        greedy: bool = False,
+        *,
+        memory: Memory | None = None,
+    ) -> Decision:
         """`act` for collecting experience: it explores by default, and says how it chose."""
-        action, response, batched = self._act(observation, mask, greedy)
+        action, response, batched = self._act(observation, mask, greedy, memory)
         probabilities, first = read_tensor(response.probabilities), response.first_decision_id
         if not batched:
             return Decision(action, probabilities.item(), first, response.policy_version)
@@ -251,19 +273,29 @@ class Agent(Runs, SelfPlay):
 
     def values(self, observation: Any) -> Array:
         """The value of each action. Those of several parts come with the last varying fastest."""
-        return self._read_values("action_values", observation)
+        return self._read_values("action_values", observation, memory=Memory())
 
-    def state_values(self, observation: Any, mask: Any = None) -> Any:
-        return self._read_values("state_values", observation, mask)
+    def state_values(
+        self, observation: Any, mask: Any = None, *, memory: Memory | None = None
+    ) -> Any:
+        """Ask before acting on the observation: this reads `memory` and does not move it on."""
+        return self._read_values("state_values", observation, mask, memory=memory)
 
-    def probabilities(self, observation: Any, mask: Any = None, greedy: bool = False) -> Array:
-        """The chance that the policy takes each action."""
-        return self._read_values("probabilities", observation, mask, greedy)
+    def probabilities(
+        self,
+        observation: Any,
+        mask: Any = None,
+        greedy: bool = False,
+        *,
+        memory: Memory | None = None,
+    ) -> Array:
+        """The chance that the policy takes each action. `memory` is as for `state_values`."""
+        return self._read_values("probabilities", observation, mask, greedy, memory)
 
     def distribution(self, observation: Any) -> tuple[Array, Array]:
         """The atoms, which are returns in rising order, and each action's chance of each."""
         request = pb.GetValuesRequest(agent=self.name, distributions=True, form=TENSOR_FORM_DATA)
-        batched = self._describe(request, observation, None)
+        batched = self._describe(request, observation, None, Memory())
         values = self._connection.call(request, pb.GetValuesResponse).values
         if not values.atoms.data:
             raise failed_precondition(
@@ -313,9 +345,23 @@ class Agent(Runs, SelfPlay):
         return Codecs(self._observations, self._actions, MaskCodec(self.action_space))
 
     def _describe(
-        self, request: pb.ActRequest | pb.GetValuesRequest, observation: Any, mask: Any
+        self,
+        request: pb.ActRequest | pb.GetValuesRequest,
+        observation: Any,
+        mask: Any,
+        memory: Memory | None,
     ) -> bool:
         """Puts one observation or a batch in `request`, and says whether it was a batch."""
+        if memory is None:
+            if self.memory_size:
+                raise invalid_argument(
+                    f"agent {self.name} has memory: make a rlserve.Memory() for each episode, "
+                    "and pass it as memory= at every step"
+                )
+        elif not isinstance(memory, Memory):
+            raise invalid_argument(f"memory is a {type(memory).__name__}, but must be a Memory")
+        elif memory.state is not None:
+            write_tensor(to_array(memory.state, "memory"), request.memory)
         batched = self._observations.is_batch(observation)
         if batched:
             self._observations.write(observation, "observation", True, request.observations)
@@ -326,18 +372,27 @@ class Agent(Runs, SelfPlay):
             write_tensor(self._codecs.masks.flatten(mask, "mask", rows), request.masks)
         return batched
 
-    def _act(self, observation: Any, mask: Any, greedy: bool) -> tuple[Any, pb.ActResponse, bool]:
+    def _act(
+        self, observation: Any, mask: Any, greedy: bool, memory: Memory | None
+    ) -> tuple[Any, pb.ActResponse, bool]:
         request = pb.ActRequest(agent=self.name, greedy=bool(greedy), form=TENSOR_FORM_DATA)
-        batched = self._describe(request, observation, mask)
+        batched = self._describe(request, observation, mask, memory)
         response = self._connection.call(request, pb.ActResponse)
+        if memory is not None and response.memory.data:
+            memory.state = read_tensor(response.memory)
         read = self._actions.read if batched else self._actions.read_one
         return read(response.actions), response, batched
 
     def _read_values(
-        self, field: str, observation: Any, mask: Any = None, greedy: bool = False
+        self,
+        field: str,
+        observation: Any,
+        mask: Any = None,
+        greedy: bool = False,
+        memory: Memory | None = None,
     ) -> Array:
         request = pb.GetValuesRequest(agent=self.name, greedy=bool(greedy), form=TENSOR_FORM_DATA)
-        batched = self._describe(request, observation, mask)
+        batched = self._describe(request, observation, mask, memory)
         values = self._connection.call(request, pb.GetValuesResponse).values
         present = [name for name in _VALUE_METHODS if getattr(values, name).data]
         if field not in present:

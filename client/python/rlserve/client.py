@@ -304,7 +304,7 @@ class Client:
         if spaces is None:
             spaces = space_from_proto(info.observation_space), space_from_proto(info.action_space)
         writer = self._writers.setdefault(info.name, Writer(self._connection))
-        return Agent(self._connection, writer, info.name, spaces)
+        return Agent(self._connection, writer, info.name, spaces, info.traits.memory_size)
 
 
 def _seconds(value: float, field: str) -> float:

@@ -78,6 +78,7 @@ class Traits:
     default_steps: int
     keep_best: bool
     off_policy: bool
+    memory_size: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,7 +131,11 @@ class AgentInfo:
             experience_checksum=message.experience_checksum,
             journal_bytes=message.journal_bytes,
             traits=Traits(
-                traits.num_envs, traits.default_steps, traits.keep_best, traits.off_policy
+                traits.num_envs,
+                traits.default_steps,
+                traits.keep_best,
+                traits.off_policy,
+                traits.memory_size,
             ),
             failure=error_from_proto(message.failure) if message.failure.code else None,
             settings=from_struct(message.settings),

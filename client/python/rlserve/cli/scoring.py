@@ -8,6 +8,7 @@ import numpy as np
 from rlserve.agent import Agent
 from rlserve.codec import Codec
 from rlserve.masks import MaskCodec
+from rlserve.memory import Memory
 from rlserve.records import Evaluation
 from rlserve.reports import Reports, VectorEnv, take
 
@@ -25,6 +26,7 @@ def score(
     count = envs.num_envs
     owed = (episodes + np.arange(count)) // count
     totals = np.zeros(count)
+    memories = np.zeros((count, agent.memory_size), np.float32)
     returns: list[float] = []
     steps = truncated = 0
     rows = reports.reset(seed)
@@ -42,12 +44,17 @@ def score(
         if not owed.any():
             return _summarize(returns, steps, truncated)
 
+        memories[lanes[ended]] = 0
         live = take(rows, ~ended)
+        acting = live.columns["lanes"]
         chosen = []
         if not ended.all():
-            batch = agent.act(observations.join(iter(live.leaves)), live.columns.get("masks"))
+            memory = Memory(memories[acting])
+            seen = observations.join(iter(live.leaves))
+            batch = agent.act(seen, live.columns.get("masks"), memory=memory)
+            memories[acting] = memory.state
             chosen = actions.split(batch, "actions", batched=True)
-        rows = reports.step(live.columns["lanes"], chosen)
+        rows = reports.step(acting, chosen)
     return None
 
 
