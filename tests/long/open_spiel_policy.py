@@ -5,6 +5,8 @@ import pyspiel
 from open_spiel.python import policy
 from open_spiel.python.algorithms import exploitability
 
+import rlserve
+
 # Rock, paper, scissors, lizard and Spock: what the row's sign gets against the column's.
 SIGNS = np.array(
     [[0, -1, 1, 1, -1], [1, 0, -1, -1, 1], [-1, 1, 0, 1, -1], [-1, 1, -1, 0, 1], [1, -1, 1, -1, 0]]
@@ -32,11 +34,24 @@ def our_view(state):
     return np.eye(2 + 2 * game.num_distinct_actions(), dtype=np.int8)[state.current_player()]
 
 
+def memory_in(agent, state, greedy):
+    """What the agent holds when its seat comes to this state."""
+    memory = rlserve.Memory(np.zeros((1, agent.memory_size), np.float32))
+    earlier = state.get_game().new_initial_state()
+    for move in state.history():
+        if earlier.current_player() == state.current_player():
+            agent.act(our_view(earlier), greedy=greedy, memory=memory)
+        earlier.apply_action(move)
+    return memory.state[0]
+
+
 def their_policy(agent, game, greedy=False):
-    """For an agent without memory."""
     table = policy.TabularPolicy(game)
     views = np.stack([our_view(state) for state in table.states])
-    rows = agent.probabilities(views, table.legal_actions_mask.astype(bool), greedy)
+    memory = rlserve.Memory()
+    if agent.memory_size:
+        memory.state = np.stack([memory_in(agent, state, greedy) for state in table.states])
+    rows = agent.probabilities(views, table.legal_actions_mask.astype(bool), greedy, memory=memory)
     table.action_probability_array[:] = rows / rows.sum(axis=1, keepdims=True)
     return table
 

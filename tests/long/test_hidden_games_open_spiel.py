@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 from open_spiel.python import policy
+from open_spiel.python.algorithms import expected_game_score
 
-from long.open_spiel_policy import our_view, their_exploitability, their_game
+from long.open_spiel_policy import our_view, their_exploitability, their_game, their_policy
 
 GAMES = pytest.mark.parametrize(
     ("env_id", "options"),
@@ -100,3 +101,19 @@ def test_an_agents_exploitability_is_open_spiels(client, env_id, options, algori
         mixed = their_exploitability(agent, env_id, **options)
         expected = {"exploitability": mixed, "greedy_exploitability": greedy}
     assert grade == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "impala"])
+def test_an_agent_with_memory_is_graded_as_it_plays(client, algorithm):
+    leduc = "LeducPoker-v0"
+    agent = client.create_agent("player", algorithm, env=leduc, memory=16, seed=0)
+    reported = agent.train(10_000).grade["exploitability"]
+    assert reported == pytest.approx(their_exploitability(agent, leduc), abs=1e-6)
+
+    # In a seat, it earns against itself what OpenSpiel expects of that policy.
+    game = their_game(leduc)
+    theirs = their_policy(agent, game)
+    expected = expected_game_score.policy_value(game.new_initial_state(), [theirs, theirs])[0]
+    options = {"agent": "player", "seat": "first"}
+    played = agent.evaluate(20_000, env=leduc, env_options=options, greedy=False, seed=0)
+    assert played.mean_return == pytest.approx(expected, abs=4 * played.standard_error)
