@@ -23,9 +23,14 @@ if(RLSERVE_SANITIZE)
                       -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RLSERVE_SANITIZE})
 endif()
+if(RLSERVE_SANITIZE MATCHES "thread")
+  # Protobuf's headers would see the macro and lay maps out unlike its library.
+  add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+endif()
 
 if(RLSERVE_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link
+    -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/libfuzzer/unguided.txt)
 endif()
 
 macro(rlserve_find)

@@ -84,7 +84,9 @@ struct Tile {
     Store(product.result + row * stride + column, stride);
   }
 
-  int last = (kVectors - 1) * hn::MaxLanes(D());
+  // A constant, since Clang compiles the implicit constructor without the target's instructions.
+  static constexpr int kLast = (kVectors - 1) * hn::MaxLanes(D());
+  int last = kLast;
   hn::Vec<D> sums[kRows][kVectors];
 };
 
