@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <grpc/grpc.h>
 
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 
 extern "C" {
@@ -84,6 +85,14 @@ bool absl::CondVar::WaitWithTimeout(Mutex* mutex, Duration timeout) {
 
 bool absl::CondVar::WaitWithDeadline(Mutex* mutex, Time deadline) {
   PASS_ON(bool, mutex, mutex, this, mutex, deadline);
+}
+
+// Copies of an error share its text, and the last to let go frees it.
+void absl::Status::UnrefNonInlined(uintptr_t rep) {
+  static void* const replaced = Replaced();
+  __tsan_release(RepToPointer(rep));
+  __tsan_acquire(RepToPointer(rep));
+  Call<void>(replaced, rep);
 }
 
 // Starting an operation comes before the event that carries its tag.
