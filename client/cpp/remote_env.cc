@@ -65,6 +65,15 @@ absl::Status RemoteEnv::Restore(const std::string& snapshot) {
   return Show(response.observations());
 }
 
+absl::StatusOr<v1::Picture> RemoteEnv::Render(int row) const {
+  v1::RenderRequest request;
+  request.set_handle(handle());
+  request.add_envs(row);
+  ASSIGN_OR_RETURN(v1::RenderResponse response, client_.Call(request));
+  if (response.pictures().empty()) return absl::InternalError("the server sent no picture");
+  return std::move(*response.mutable_pictures(0));
+}
+
 absl::Status RemoteEnv::Exchange() {
   const absl::Status status = stream_.Exchange(request_, response_);
   if (absl::IsUnavailable(status) && !handle().empty()) {

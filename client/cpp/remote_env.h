@@ -42,6 +42,8 @@ class RemoteEnv {
 
   absl::StatusOr<std::string> Snapshot() const;
   absl::Status Restore(const std::string& snapshot);
+  // How the environment in `row` looks now.
+  absl::StatusOr<v1::Picture> Render(int row = 0) const;
 
   // The results of the last call. The next one overwrites them in place.
   const View& view() const { return view_; }

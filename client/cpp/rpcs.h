@@ -30,6 +30,7 @@ RLSERVE_RPC(EnvService, Step, kUnary);
 RLSERVE_RPC(EnvService, StreamEnv, kTwoWayStream);
 RLSERVE_RPC(EnvService, Snapshot, kUnary);
 RLSERVE_RPC(EnvService, Restore, kUnary);
+RLSERVE_RPC(EnvService, Render, kUnary);
 RLSERVE_RPC(EnvService, CloseEnv, kUnary);
 
 RLSERVE_RPC(AgentService, ListAlgorithms, kUnary);

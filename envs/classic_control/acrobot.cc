@@ -8,6 +8,7 @@
 
 #include "envs/batched.h"
 #include "envs/classic_control/physics.h"
+#include "envs/drawing/figures.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -116,6 +117,19 @@ struct Acrobot : Dynamics {
          state.motion[2], state.motion[3]);
   }
 
+  Picture Draw(const State& state) const {
+    constexpr Spot kShoulder = {200, 200};
+    constexpr double kLink = 88;
+    const Spot elbow = kShoulder + Toward(kPi - state.motion[0]) * kLink;
+    const Spot tip = elbow + Toward(kPi - state.motion[0] - state.motion[1]) * kLink;
+    Picture picture(400, 400);
+    picture.Line({{0, kShoulder.y - kLink}, {400, kShoulder.y - kLink}}, 2, Color::kGreen);
+    picture.Line({kShoulder, elbow, tip}, 18, Color::kBlue);
+    picture.Circle(kShoulder, 6, Color::kBlack);
+    picture.Circle(elbow, 6, Color::kYellow);
+    return picture;
+  }
+
   bool Valid(const State& state, bool) const {
     return std::ranges::all_of(state.motion,
                                [](double number) { return AllWithin(kMaxStartOption, number); });
@@ -124,6 +138,7 @@ struct Acrobot : Dynamics {
 
 std::shared_ptr<const Env> MakeAcrobot(const v1::NoOptions&, EnvSpec spec) {
   spec.spaces = {SymmetricBox({1, 1, 1, 1, kMaxShoulderSpin, kMaxElbowSpin}), Space::Discrete(3)};
+  spec.frames_per_second = 15;
   return Batched(std::move(spec), Acrobot());
 }
 

@@ -4,6 +4,7 @@
 
 #include "envs/batched.h"
 #include "envs/classic_control/physics.h"
+#include "envs/drawing/figures.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -17,6 +18,7 @@ constexpr double kHalfLength = 0.5;
 constexpr double kPoleMoment = kPoleMass * kHalfLength;
 constexpr double kForce = 10;
 constexpr double kSeconds = 0.02;
+constexpr int kFramesPerSecond = 50;
 constexpr double kMaxPosition = 2.4;
 constexpr double kMaxAngle = 12 * 2 * std::numbers::pi / 360;
 
@@ -55,6 +57,22 @@ struct CartPole : Dynamics {
     Show(observations, row, state.position, state.velocity, state.angle, state.spin);
   }
 
+  Picture Draw(const State& state) const {
+    constexpr double kScale = 110;  // Pixels in a metre.
+    Picture picture(600, 260);
+    picture.Line({{0, 200}, {600, 200}}, 2, Color::kGray);
+    for (const double end : {300 - kScale * kMaxPosition, 300 + kScale * kMaxPosition}) {
+      picture.Line({{end, 200}, {end, 216}}, 3, Color::kRed);
+    }
+    const Spot hinge = {300 + kScale * state.position, 168};
+    picture.Rectangle(hinge - Spot{32, 6}, hinge + Spot{32, 22}, Color::kBlue, 5);
+    for (const double axle : {-18, 18}) picture.Circle(hinge + Spot{axle, 23}, 8, Color::kInk);
+    picture.Line({hinge, hinge + Toward(state.angle) * (2 * kHalfLength * kScale)}, 10,
+                 Color::kBrown);
+    picture.Circle(hinge, 3, Color::kBlack);
+    return picture;
+  }
+
   // From within this bound, the pole falls before a number can pass the range of a float.
   bool Valid(const State& state, bool) const {
     return AllWithin(1e9, state.position, state.velocity, state.angle, state.spin);
@@ -73,11 +91,13 @@ struct CartPoleWithoutVelocities : CartPole {
 std::shared_ptr<const Env> MakeCartPole(const v1::CartPoleOptions& options, EnvSpec spec) {
   spec.spaces = {SymmetricBox({2 * kMaxPosition, INFINITY, 2 * kMaxAngle, INFINITY}),
                  Space::Discrete(2)};
+  spec.frames_per_second = kFramesPerSecond;
   return Batched(std::move(spec), CartPole{.sutton_barto_reward = options.sutton_barto_reward()});
 }
 
 std::shared_ptr<const Env> MakeWithoutVelocities(const v1::CartPoleOptions& options, EnvSpec spec) {
   spec.spaces = {SymmetricBox({2 * kMaxPosition, 2 * kMaxAngle}), Space::Discrete(2)};
+  spec.frames_per_second = kFramesPerSecond;
   return Batched(std::move(spec),
                  CartPoleWithoutVelocities{{.sutton_barto_reward = options.sutton_barto_reward()}});
 }

@@ -6,6 +6,7 @@
 #include "core/settings.h"
 #include "envs/batched.h"
 #include "envs/classic_control/physics.h"
+#include "envs/drawing/figures.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -55,6 +56,8 @@ struct Pendulum : Dynamics {
     Show(observations, row, std::cos(state.angle), std::sin(state.angle), state.spin);
   }
 
+  Picture Draw(const State& state) const { return DrawPendulum(state.angle); }
+
   bool Valid(const State& state, bool) const {
     return std::isfinite(state.angle) && AllWithin(kMaxStartOption, state.spin);
   }
@@ -64,6 +67,7 @@ struct Pendulum : Dynamics {
 
 std::shared_ptr<const Env> MakePendulum(const v1::PendulumOptions& options, EnvSpec spec) {
   spec.spaces = {SymmetricBox({1, 1, kMaxSpin}), SymmetricBox({kMaxTorque})};
+  spec.frames_per_second = 30;
   return Batched(std::move(spec), Pendulum{.gravity = options.g()});
 }
 

@@ -1,9 +1,13 @@
 // The built-in control problems.
 #include <cmath>
 #include <numbers>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "core/settings.h"
 #include "envs/control/control_problem.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
 #include "rlserve/v1/control_options.pb.h"
@@ -13,10 +17,22 @@ namespace {
 
 using MadeEnv = absl::StatusOr<std::shared_ptr<const Env>>;
 
-MadeEnv MakeControlEnv(EnvSpec spec, ControlProblem problem, Batch observations = {}) {
+// `table` comes without its MDP.
+MadeEnv MakeControlEnv(EnvSpec spec, ControlProblem problem, EnvTable table) {
   problem.control_count = static_cast<int>(problem.grid.controls.size());
-  ASSIGN_OR_RETURN(Mdp mdp, Discretize(problem, spec.allowance));
-  return MakeTableEnv(std::move(spec), {std::move(mdp), std::move(observations)});
+  ASSIGN_OR_RETURN(table.mdp, Discretize(problem, spec.allowance));
+  spec.frames_per_second = 60;
+  return MakeTableEnv(std::move(spec), std::move(table));
+}
+
+// For a problem of one axis, whose ends have these labels.
+EnvTable OnTrack(const ControlGrid& grid, std::string left, std::string right) {
+  const Track track = {grid.axes[0].points, std::move(left), std::move(right)};
+  EnvTable table;
+  table.draw = [track, grid](int state) {
+    return track.Draw(state, "s = " + Brief(grid.Coordinates(state)[0]));
+  };
+  return table;
 }
 
 // `count` numbers from -limit to limit.
@@ -34,11 +50,15 @@ MadeEnv MakeTwoExits(const v1::TwoExitsOptions& options, EnvSpec spec) {
   const auto exit_reward = [&](int state) {
     return state == 0 ? options.left_reward() : options.right_reward();
   };
-  return MakeControlEnv(std::move(spec),
-                        {.grid = {{{0, 1, options.points(), Boundary::kExit}}, speeds},
-                         .rate = options.rate(),
-                         .dynamics = dynamics,
-                         .exit_reward = exit_reward});
+  const ControlGrid grid = {{{0, 1, options.points(), Boundary::kExit}}, speeds};
+  EnvTable table = OnTrack(grid, "pays " + Brief(options.left_reward()),
+                           "pays " + Brief(options.right_reward()));
+  table.map = MapRow({options.points(), "state", 0, 1});
+  table.map->arrows = {{.right = -1}, {.right = 1}};
+  return MakeControlEnv(
+      std::move(spec),
+      {.grid = grid, .rate = options.rate(), .dynamics = dynamics, .exit_reward = exit_reward},
+      std::move(table));
 }
 
 MadeEnv MakeRegulator(const v1::LinearQuadraticOptions& options, EnvSpec spec) {
@@ -54,8 +74,10 @@ MadeEnv MakeRegulator(const v1::LinearQuadraticOptions& options, EnvSpec spec) {
                          .reward = -options.state_cost() * s * s - options.control_cost() * u * u};
   };
   const Axis axis = {-options.max_state(), options.max_state(), options.points()};
+  const ControlGrid grid = {{axis}, controls};
   return MakeControlEnv(std::move(spec),
-                        {.grid = {{axis}, controls}, .rate = options.rate(), .dynamics = dynamics});
+                        {.grid = grid, .rate = options.rate(), .dynamics = dynamics},
+                        OnTrack(grid, Brief(axis.low), Brief(axis.high)));
 }
 
 // The physics and the costs of Gymnasium's Pendulum-v1.
@@ -78,9 +100,13 @@ MadeEnv MakeSwingUp(const v1::PendulumSwingUpOptions& options, EnvSpec spec) {
   const ControlGrid grid = {{{first_angle, first_angle + kTurn, points, Boundary::kPeriodic},
                              {-kMaxSpeed, kMaxSpeed, points}},
                             torques};
+  EnvTable table = {.observations = PairedStates(points, points)};
+  table.draw = [grid](int state) { return DrawPendulum(grid.Coordinates(state)[0]); };
+  table.map = MapPairs({points, "angle", first_angle, first_angle + kTurn * (points - 1) / points},
+                       {points, "speed", -kMaxSpeed, kMaxSpeed});
   return MakeControlEnv(std::move(spec),
                         {.grid = grid, .rate = options.rate(), .dynamics = dynamics},
-                        PairedStates(points, points));
+                        std::move(table));
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/settings.h"
 #include "envs/batched.h"
 #include "envs/finite/mdp_builder.h"
+#include "envs/finite/state_map.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -70,6 +72,15 @@ std::map<Hand, double> DealerEndings(int shown) {
   return endings;
 }
 
+// Face down if it has no label.
+void AddCard(Picture& picture, Spot center, const std::string& label) {
+  picture.Rectangle(center - Spot{41, 56}, center + Spot{41, 56}, Color::kGray, 9);
+  picture.Rectangle(center - Spot{40, 55}, center + Spot{40, 55}, Color::kWhite, 8);
+  if (label.empty())
+    picture.Rectangle(center - Spot{33, 48}, center + Spot{33, 48}, Color::kRed, 4);
+  picture.Text(center, label, 44, Color::kBlack);
+}
+
 struct Blackjack : Dynamics {
   struct State {
     Hand player;
@@ -117,6 +128,25 @@ struct Blackjack : Dynamics {
     Show(state.player, state.shown, observations.values, row);
   }
 
+  // The state keeps only the sum of the player's cards.
+  Picture Draw(const State& state) const {
+    const Hand player = state.player;
+    Picture picture(400, 400);
+    picture.Rectangle({0, 0}, {400, 400}, Rgb(0x1d6b45), 16);
+    picture.Text({200, 28}, "Dealer", 20, Color::kWhite);
+    AddCard(picture, {152, 105}, state.shown == 1 ? "A" : absl::StrCat(state.shown));
+    AddCard(picture, {248, 105}, "");
+    picture.Text({200, 204}, "Player's sum", 20, Color::kWhite);
+    AddCard(picture, {190, 281}, " ");
+    AddCard(picture, {210, 287}, absl::StrCat(player.sum));
+    const char* note = player.bust()       ? "Bust"
+                       : player.natural    ? "Blackjack"
+                       : player.usable_ace ? "An ace counts 11"
+                                           : "";
+    picture.Text({200, 370}, note, 20, Color::kYellow);
+    return picture;
+  }
+
   bool Valid(const State& state, bool live) const {
     const auto is_card = [](int card) { return card >= 1 && card <= 10; };
     return is_card(state.shown) && is_card(state.hidden) &&
@@ -128,6 +158,17 @@ struct Blackjack : Dynamics {
   double natural_payoff;
   std::vector<Hand> hands = LiveHands();
 };
+
+// The charts of Sutton and Barto's figure 5.2.
+StateMap MapHands(const std::vector<Hand>& hands) {
+  StateMap map = MapPairs({10, "dealer's card", 1, 10}, {18, "player's sum", 4, 21});
+  map.panels = {"No usable ace", "Usable ace"};
+  map.state = [hands](int panel, int row, int column) {
+    const auto hand = std::ranges::find(hands, Hand{panel == 1, 21 - row});
+    return hand == hands.end() ? -1 : static_cast<int>(hand - hands.begin()) * 10 + column;
+  };
+  return map;
+}
 
 // One last state stands for every bust.
 std::shared_ptr<const FiniteModel> ModelOf(const Blackjack& game, const Space& space) {
@@ -175,6 +216,7 @@ std::shared_ptr<const FiniteModel> ModelOf(const Blackjack& game, const Space& s
   model.mdp = std::move(builder).Build();
   model.mdp.state_names = std::move(names);
   model.mdp.action_names = {"stick", "hit"};
+  model.map = std::make_shared<const StateMap>(MapHands(game.hands));
   return std::make_shared<const FiniteModel>(std::move(model));
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/random.h"
 #include "core/settings.h"
-#include "envs/finite/grid.h"
+#include "envs/finite/grid_table.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -77,8 +77,9 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeFrozenLake(const v1::FrozenLakeOp
       }
     }
   }
-  return MakeTableEnv(std::move(spec),
-                      {.mdp = std::move(builder).Build(), .shows_probability = true});
+  EnvTable table = GridTable(std::move(builder).Build(), map, kMoves, {.floor = Rgb(0xbfe3f5)});
+  table.shows_probability = true;
+  return MakeTableEnv(std::move(spec), std::move(table));
 }
 
 }  // namespace

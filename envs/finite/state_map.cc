@@ -6,8 +6,6 @@
 namespace rlserve {
 namespace {
 
-StateMap MapRow(const StateMap::Side& side) { return MapPairs(side, StateMap::Side()); }
-
 std::optional<StateMap> MapControl(const ControlGrid& grid, int states) {
   const auto side = [&](int axis, const char* name) -> StateMap::Side {
     return {grid.axes[axis].points, name, grid.Coordinates(0)[axis],
@@ -27,6 +25,8 @@ StateMap MapPairs(StateMap::Side first, const StateMap::Side& second) {
             return column * height + height - 1 - row;
           }};
 }
+
+StateMap MapRow(const StateMap::Side& side) { return MapPairs(side, StateMap::Side()); }
 
 std::optional<StateMap> MapStates(const FiniteModel& model) {
   if (model.map != nullptr) return *model.map;

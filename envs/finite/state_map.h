@@ -46,6 +46,9 @@ struct StateMap {
 // the right and the second upward.
 StateMap MapPairs(StateMap::Side first, const StateMap::Side& second);
 
+// The map of states that lie in one row.
+StateMap MapRow(const StateMap::Side& side);
+
 // A side along which something is counted from 0.
 inline StateMap::Side Counting(int cells, std::string name) {
   return {cells, std::move(name), 0, cells - 1.0};

@@ -1,11 +1,14 @@
 // An environment that is nothing but its table.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "envs/env.h"
 #include "envs/finite/mdp.h"
+#include "envs/finite/state_map.h"
 
 namespace rlserve {
 
@@ -22,6 +25,10 @@ struct EnvTable {
   std::vector<double> reward_noise = {};
   // Whether the info "prob" holds the probability of the last outcome, as in Gymnasium.
   bool shows_probability = false;
+  // By default, a graph of the states.
+  std::function<Picture(int state)> draw = nullptr;
+  // MapStates has the default.
+  std::optional<StateMap> map = std::nullopt;
 };
 
 // Observations that are consecutive numbers.

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "envs/drawing/state_graph.h"
+
 namespace rlserve {
 namespace {
 
@@ -37,6 +39,7 @@ Masks MasksOf(const Mdp& mdp) {
 TableSampler::TableSampler(EnvTable table)
     : sums_(table.mdp.probabilities),
       reward_noise_(std::move(table.reward_noise)),
+      draw_(std::move(table.draw)),
       first_action_(table.first_action),
       shows_probability_(table.shows_probability),
       restricts_actions_(ActionsDiffer(table.mdp)) {
@@ -54,8 +57,9 @@ TableSampler::TableSampler(EnvTable table)
   if (table.observations.empty()) table.observations = NumberedStates(mdp.state_count());
   if (restricts_actions_) table.masks = MasksOf(mdp);
   shows_one_number_ = table.observations.space().kind() == Space::Kind::kDiscrete;
-  model_ = std::make_shared<const FiniteModel>(
-      FiniteModel{std::move(table.mdp), std::move(table.observations), std::move(table.masks)});
+  FiniteModel model = {std::move(table.mdp), std::move(table.observations), std::move(table.masks)};
+  if (table.map) model.map = std::make_shared<const StateMap>(*std::move(table.map));
+  model_ = std::make_shared<const FiniteModel>(std::move(model));
 }
 
 EnvSpec TableSampler::Describe(EnvSpec spec) const {
@@ -70,6 +74,10 @@ bool TableSampler::Valid(const State& state, bool live) const {
   return state.index >= 0 && state.index < model_->mdp.state_count() &&
          !(live && model_->mdp.IsTerminal(state.index)) && state.probability >= 0 &&
          state.probability < 2;
+}
+
+Picture TableSampler::Draw(const State& state) const {
+  return draw_ ? draw_(state.index) : DrawStateGraph(model_->mdp, state.index);
 }
 
 }  // namespace rlserve

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -65,6 +66,7 @@ class TableSampler : public Dynamics {
   }
 
   bool Valid(const State& state, bool live) const;
+  Picture Draw(const State& state) const;
 
  private:
   // A call to memcpy would cost a good part of a step, so a short mask moves as two words that may
@@ -93,6 +95,7 @@ class TableSampler : public Dynamics {
   std::vector<int32_t> start_states_;
   std::vector<double> start_sums_;
   std::vector<double> reward_noise_;
+  std::function<Picture(int state)> draw_;
   int first_action_;
   bool shows_probability_;
   bool shows_one_number_;

@@ -2,9 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/settings.h"
 #include "envs/batched.h"
+#include "envs/drawing/cells.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/grid.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table_sampler.h"
@@ -52,6 +56,57 @@ Outcome Intended(Trip trip, int action) {
   return {trip.state(), 1, delivered ? 20.0 : -1.0, delivered};
 }
 
+constexpr std::array<const char*, 4> kStandNames = {"R", "G", "Y", "B"};
+
+Picture DrawTrip(int state) {
+  constexpr std::array kColors = {Color::kRed, Color::kGreen, Color::kYellow, Color::kBlue};
+  const Trip trip = Trip::Of(state);
+  const Cells cells(kTown.rows, kTown.columns);
+  Picture picture = cells.Blank();
+  for (int cell = 0; cell < kTown.size(); ++cell) cells.Fill(picture, cell, Color::kFaint);
+  for (size_t stand = 0; stand < kStands.size(); ++stand) {
+    cells.Fill(picture, kStands[stand], kColors[stand]);
+    cells.Fill(picture, kStands[stand], Color::kFaint, 0.08);
+    picture.Text(cells.Center(kStands[stand], -0.29, -0.28), kStandNames[stand], 16);
+  }
+  for (const int cell : kWallsEastOf) {
+    picture.Line({cells.Center(cell, 0.5, -0.5), cells.Center(cell, 0.5, 0.5)}, 6, Color::kInk);
+  }
+  AddFlag(picture, cells.Center(kStands[trip.destination], 0.22, -0.18), 32, Color::kPurple);
+  AddCar(picture, cells.Center(trip.cell, 0, 0.14), 62, Color::kYellow);
+  if (trip.passenger == kAboard) {
+    picture.Circle(cells.Center(trip.cell, -0.02, 0.02), 7, Color::kPurple);
+  } else {
+    const Spot head = cells.Center(kStands[trip.passenger], 0.02, -0.26);
+    picture.Circle(head, 7, Color::kPurple);
+    picture.Line({head + Spot{0, 16}, head + Spot{0, 26}}, 15, Color::kPurple);
+  }
+  return picture;
+}
+
+// A town for each leg of each trip.
+StateMap MapTrips() {
+  StateMap map;
+  map.rows.cells = kTown.rows;
+  map.columns.cells = kTown.columns;
+  for (const Heading move : kMoves) map.arrows.push_back({move.down, move.right});
+  map.arrows.resize(kActions);
+  map.panels.clear();
+  std::vector<Trip> legs;
+  for (int destination = 0; destination < kAboard; ++destination) {
+    for (int passenger = 0; passenger <= kAboard; ++passenger) {
+      if (passenger == destination) continue;
+      legs.push_back({0, passenger, destination});
+      map.panels.push_back(absl::StrCat(passenger == kAboard ? "aboard" : kStandNames[passenger],
+                                        " to ", kStandNames[destination]));
+    }
+  }
+  map.state = [legs](int panel, int row, int column) {
+    return Trip{kTown.Cell(row, column), legs[panel].passenger, legs[panel].destination}.state();
+  };
+  return map;
+}
+
 // The mask advises against the actions that change nothing, but they can be taken.
 EnvTable TaxiTable(const v1::TaxiOptions& options) {
   const double ahead = options.is_rainy() ? options.rainy_probability() : 1;
@@ -75,7 +130,11 @@ EnvTable TaxiTable(const v1::TaxiOptions& options) {
       }
     }
   }
-  return {.mdp = std::move(builder).Build(), .masks = std::move(masks), .shows_probability = true};
+  return {.mdp = std::move(builder).Build(),
+          .masks = std::move(masks),
+          .shows_probability = true,
+          .draw = DrawTrip,
+          .map = MapTrips()};
 }
 
 bool CarriesPassenger(int state, int next_state) {
@@ -94,7 +153,7 @@ int Redirect(int state, int other) {
 // second 500 are those in which the change is still to come.
 std::shared_ptr<const FiniteModel> FickleModel(const FiniteModel& plain, double probability) {
   const Mdp& mdp = plain.mdp;
-  FiniteModel model = {.observations = Batch(plain.observations.space())};
+  FiniteModel model = {.observations = Batch(plain.observations.space()), .map = plain.map};
   MdpBuilder builder(2 * kStates, kActions);
   for (int from = 0; from < 2 * kStates; ++from) {
     const int state = from % kStates;
@@ -150,6 +209,7 @@ struct FickleTaxi : Dynamics {
   void Observe(const State& state, Observations& observations, int row) const {
     plain.Observe(state.seen, observations, row);
   }
+  Picture Draw(const State& state) const { return plain.Draw(state.seen); }
   bool Valid(const State& state, bool live) const { return plain.Valid(state.seen, live); }
 
   TableSampler plain;

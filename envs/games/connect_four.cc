@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "envs/drawing/cells.h"
 #include "envs/games/board.h"
 #include "envs/games/rules.h"
 #include "envs/registry.h"
@@ -30,6 +31,9 @@ constexpr std::array<int, 4> kDirections = {1, kStride - 1, kStride, kStride + 1
 
 constexpr Discs Column(int column) { return kFirstColumn << (column * kStride); }
 constexpr int CellOf(int bit) { return (kHeight - 1 - bit % kStride) * kWidth + bit / kStride; }
+constexpr Discs DiscAt(int cell) {
+  return Discs{1} << (cell % kWidth * kStride + kHeight - 1 - cell / kWidth);
+}
 // The lowest empty cell of each column.
 constexpr Discs Playable(Discs all) { return (all + kBottomRow) & kBoard; }
 
@@ -131,10 +135,28 @@ struct ConnectFour {
 
   std::string ToString(const State& state) const {
     const auto draw = [&](int cell) {
-      const Discs disc = Discs{1} << (cell % kWidth * kStride + kHeight - 1 - cell / kWidth);
+      const Discs disc = DiscAt(cell);
       return state.Of(0) & disc ? 'X' : state.Of(1) & disc ? 'O' : '.';
     };
     return DrawBoard(kHeight, kWidth, draw, NoLabel, "0123456");
+  }
+
+  Picture Draw(const State& state, int seat) const {
+    const Cells cells(kHeight, kWidth);
+    Picture picture = cells.Blank();
+    picture.Rectangle({0, 0}, cells.Center(kCells - 1, 0.5, 0.5) + cells.Corner(0), Rgb(0x2a62c9),
+                      16);
+    for (int cell = 0; cell < kCells; ++cell) {
+      const Discs disc = DiscAt(cell);
+      const Color color = state.Of(0) & disc   ? Color::kRed
+                          : state.Of(1) & disc ? Color::kYellow
+                                               : Color::kPaper;
+      picture.Circle(cells.Center(cell), 0.4 * cells.side(), color);
+    }
+    for (Move column = 0; Mover(state) == seat && column < kWidth; ++column) {
+      if (Allows(state, column)) cells.Offer(picture, column, column, kCells - kWidth + column);
+    }
+    return picture;
   }
 };
 

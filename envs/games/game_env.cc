@@ -212,6 +212,7 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Gam
   ASSIGN_OR_RETURN(const auto requests, RequestsFor(game, seating));
   spec.spaces = game->spec().spaces;
   spec.masked = true;
+  spec.frames_per_second = 2;
   spec.info_keys = {"seat"};
   if (game->spec().hidden) spec.hidden_game = game;
   Match match = {.game = std::move(game)};

@@ -14,6 +14,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/settings.h"
+#include "envs/drawing/cells.h"
+#include "envs/drawing/figures.h"
 #include "envs/games/bitboard.h"
 #include "envs/games/board.h"
 #include "envs/games/rules.h"
@@ -40,6 +42,23 @@ enum Plane : uint8_t {
   kOtherTerritory,
   kPlanes,
 };
+
+// An empty board, with room for a button below it.
+Picture DrawGoban(const Cells& cells, int size) {
+  Picture picture = cells.Blank(48);
+  const int last = size * size - 1;
+  picture.Rectangle({0, 0}, cells.Center(last, 0.5, 0.5) + cells.Corner(0), Rgb(0xdcb068), 10);
+  for (int line = 0; line < size; ++line) {
+    picture.Line({cells.Center(line), cells.Center(last - size + 1 + line)}, 1, Color::kBlack);
+    picture.Line({cells.Center(line * size), cells.Center(line * size + size - 1)}, 1,
+                 Color::kBlack);
+    picture.Text(cells.Center(last - size + 1 + line, 0, 0.5) + Spot{0, 11},
+                 {&kColumnNames[line], 1}, 13, Color::kBlack);
+    picture.Text(cells.Center(line * size, -0.5) - Spot{12, 0}, absl::StrCat(size - line), 13,
+                 Color::kBlack);
+  }
+  return picture;
+}
 
 // A point is a bit. Each row is followed by a spare one, so that no step wraps around an edge.
 template <int kWords>
@@ -178,6 +197,26 @@ class Go {
     };
     const auto row_name = [&](int row) { return absl::StrCat(size_ - row); };
     return DrawBoard(size_, size_, draw, row_name, kColumnNames);
+  }
+
+  Picture Draw(const State& state, int seat) const {
+    const Cells cells(size_, size_, 24);
+    Picture picture = DrawGoban(cells, size_);
+    for (const int owner : {kBlack, kWhite}) {
+      state.stones[owner].ForEach([&](int point) {
+        const Spot center = cells.Center(cells_[point]);
+        picture.Circle(center, 0.47 * cells.side(),
+                       owner == kBlack ? Color::kBlack : Color::kWhite);
+        if (cells_[point] == state.last_move) picture.Circle(center, cells.side() / 8, Color::kRed);
+      });
+    }
+    const bool to_move = Mover(state) == seat;
+    for (Move cell = 0; to_move && cell < pass_; ++cell) {
+      if (Allows(state, cell)) cells.Offer(picture, cell, cell, cell);
+    }
+    AddButton(picture, {picture.width() / 2.0, picture.height() - 22.0}, 160,
+              to_move && state.passes == 1 ? "Pass and score" : "Pass", pass_, to_move);
+    return picture;
   }
 
   std::string MoveName(Move move) const {

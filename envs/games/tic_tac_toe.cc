@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "envs/drawing/cells.h"
 #include "envs/games/board.h"
 #include "envs/games/rules.h"
 #include "envs/registry.h"
@@ -70,6 +71,26 @@ struct TicTacToe {
       return state.Has(0, cell) ? 'X' : state.Has(1, cell) ? 'O' : static_cast<char>('0' + cell);
     };
     return DrawBoard(kSide, kSide, draw, NoLabel, "");
+  }
+
+  Picture Draw(const State& state, int seat) const {
+    const Cells cells(kSide, kSide);
+    Picture picture = cells.Blank();
+    for (Move cell = 0; cell < kCells; ++cell) {
+      cells.Fill(picture, cell, Color::kFaint);
+      if (state.Has(0, cell)) {
+        for (const double lean : {-0.24, 0.24}) {
+          picture.Line({cells.Center(cell, lean, -0.24), cells.Center(cell, -lean, 0.24)}, 12,
+                       Color::kRed);
+        }
+      } else if (state.Has(1, cell)) {
+        picture.Circle(cells.Center(cell), 34, Color::kBlue);
+        picture.Circle(cells.Center(cell), 22, Color::kFaint);
+      } else if (Mover(state) == seat) {
+        cells.Offer(picture, cell, cell, cell);
+      }
+    }
+    return picture;
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/settings.h"
 #include "envs/batched.h"
+#include "envs/drawing/cells.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -42,6 +43,19 @@ struct Catch : Dynamics {
     light(rows - 1, state.paddle);
   }
 
+  Picture Draw(const State& state) const {
+    const Cells cells(rows, columns);
+    Picture picture = cells.Blank();
+    picture.Rectangle(cells.Corner(0), cells.Center(rows * columns - 1, 0.5, 0.5), Color::kFaint,
+                      4);
+    const int paddle = (rows - 1) * columns + state.paddle;
+    picture.Rectangle(cells.Center(paddle, -0.5, 0.2), cells.Center(paddle, 0.5, 0.5), Color::kBlue,
+                      4);
+    picture.Circle(cells.Center(state.ball_row * columns + state.ball_column, 0, -0.14),
+                   0.34 * cells.side(), Color::kOrange);
+    return picture;
+  }
+
   bool Valid(const State& state, bool live) const {
     const auto below = [](int number, int limit) { return number >= 0 && number < limit; };
     return below(state.ball_row, live ? rows - 1 : rows) && below(state.ball_column, columns) &&
@@ -60,6 +74,7 @@ std::shared_ptr<const Env> MakeCatch(const v1::CatchOptions& options, EnvSpec sp
   spec.spaces = {Space::Box(std::vector<double>(size, 0), std::vector<double>(size, kLit),
                             DType::kUint8, {height, width}),
                  Space::Discrete(3)};
+  spec.frames_per_second = 10;
   return Batched(std::move(spec), rules);
 }
 

@@ -1,9 +1,12 @@
 // The queue of Sutton and Barto, example 10.2. The state is how many servers are free, and the kind
 // of customer at the head of the queue.
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/settings.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -52,7 +55,16 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeAccessControl(
   }
   Mdp mdp = std::move(builder).Build();
   mdp.action_names = {"reject", "accept"};
-  return MakeTableEnv(std::move(spec), {std::move(mdp), PairedStates(servers + 1, kinds)});
+  const auto draw = [servers, kinds, pays = options.priorities()](int state) {
+    const std::string customer = absl::StrCat("Pays ", Brief(pays[state % kinds]), ", kind");
+    return DrawStocks({{"Busy servers", servers - state / kinds, servers},
+                       {customer, state % kinds + 1, kinds, Stock::Token::kCoin, Color::kYellow}});
+  };
+  return MakeTableEnv(std::move(spec), {.mdp = std::move(mdp),
+                                        .observations = PairedStates(servers + 1, kinds),
+                                        .draw = draw,
+                                        .map = MapPairs(Counting(servers + 1, "free servers"),
+                                                        Counting(kinds, "kind of customer"))});
 }
 
 }  // namespace

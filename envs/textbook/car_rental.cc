@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/settings.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -77,9 +78,16 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeCarRental(const v1::CarRentalOpti
       }
     }
   }
+  const auto draw = [most, counts](int state) {
+    return DrawStocks({{"First location", state / counts, most, Stock::Token::kCar, Color::kRed},
+                       {"Second location", state % counts, most, Stock::Token::kCar}});
+  };
   return MakeTableEnv(std::move(spec), {.mdp = std::move(builder).Build(),
                                         .observations = PairedStates(counts, counts),
-                                        .first_action = -reach});
+                                        .first_action = -reach,
+                                        .draw = draw,
+                                        .map = MapPairs(Counting(counts, "cars at the first"),
+                                                        Counting(counts, "cars at the second"))});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/settings.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -22,7 +23,13 @@ std::shared_ptr<const Env> MakeGambler(const v1::GamblerOptions& options, EnvSpe
       builder.Add(capital, stake - 1, {capital - stake, 1 - heads});
     }
   }
-  return MakeTableEnv(std::move(spec), {.mdp = std::move(builder).Build(), .first_action = 1});
+  const auto draw = [goal](int capital) {
+    return DrawStocks({{"Capital", capital, goal, Stock::Token::kCoin, Color::kYellow}});
+  };
+  return MakeTableEnv(std::move(spec), {.mdp = std::move(builder).Build(),
+                                        .first_action = 1,
+                                        .draw = draw,
+                                        .map = MapRow(Counting(goal + 1, "capital"))});
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 // The gridworlds of Sutton and Barto, and one from a map. The actions are up, right, down and left.
+#include <array>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/settings.h"
-#include "envs/finite/grid.h"
+#include "envs/finite/grid_table.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -12,38 +15,55 @@
 namespace rlserve {
 namespace {
 
-std::shared_ptr<const Env> Finish(EnvSpec spec, MdpBuilder builder) {
+std::shared_ptr<const Env> Finish(EnvSpec spec, MdpBuilder builder, const GridMap& map,
+                                  const Scenery& scenery = {}) {
   Mdp mdp = std::move(builder).Build();
   mdp.action_names = CompassNames();
-  return MakeTableEnv(std::move(spec), {std::move(mdp)});
+  return MakeTableEnv(std::move(spec), GridTable(std::move(mdp), map, kCompass, scenery));
 }
 
 // Example 4.1.
 std::shared_ptr<const Env> MakeCorners(const v1::NoOptions&, EnvSpec spec) {
-  const Grid grid = {4, 4};
+  const GridMap grid = {{4, 4}, "G..............G"};
   MdpBuilder builder(grid.size(), kCompass.size());
   for (int cell = 1; cell < grid.size() - 1; ++cell) {
     for (int action = 0; action < kCompass.size(); ++action) {
       builder.Add(cell, action, {grid.After(cell, kCompass[action]), 1, -1});
     }
   }
-  return Finish(std::move(spec), std::move(builder));
+  return Finish(std::move(spec), std::move(builder), grid);
 }
 
-// Example 3.5.
+// Example 3.5. Every action in `from` goes to `to`.
+struct Jump {
+  int from;
+  int to;
+  double reward;
+};
+constexpr std::array<Jump, 2> kJumps = {{{1, 21, 10}, {3, 13, 5}}};
+
+void AddJumps(Picture& picture, const Cells& cells) {
+  for (const auto [from, to, reward] : kJumps) {
+    cells.Fill(picture, from, Color::kGreen);
+    picture.Text(cells.Center(from), absl::StrCat("+", reward), cells.side() / 3, Color::kWhite);
+    picture.Arrow(cells.Center(from, 0, 0.45), cells.Center(to), 5, Color::kGreen);
+  }
+}
+
 std::shared_ptr<const Env> MakeJumps(const v1::NoOptions&, EnvSpec spec) {
-  const Grid grid = {5, 5};
+  const GridMap grid = {{5, 5}, std::string(25, '.')};
   MdpBuilder builder(grid.size(), kCompass.size());
   for (int cell = 0; cell < grid.size(); ++cell) {
     for (int action = 0; action < kCompass.size(); ++action) {
       const int next = grid.After(cell, kCompass[action]);
       Outcome outcome = {next, 1, next == cell ? -1.0 : 0.0};
-      if (cell == grid.Cell(0, 1)) outcome = {grid.Cell(4, 1), 1, 10};
-      if (cell == grid.Cell(0, 3)) outcome = {grid.Cell(2, 3), 1, 5};
+      for (const Jump& jump : kJumps) {
+        if (cell == jump.from) outcome = {jump.to, 1, jump.reward};
+      }
       builder.Add(cell, action, outcome);
     }
   }
-  return Finish(std::move(spec), std::move(builder));
+  return Finish(std::move(spec), std::move(builder), grid, {.decorate = AddJumps});
 }
 
 absl::StatusOr<std::shared_ptr<const Env>> MakeMapped(const v1::GridworldOptions& options,
@@ -65,7 +85,7 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeMapped(const v1::GridworldOptions
       }
     }
   }
-  return Finish(std::move(spec), std::move(builder));
+  return Finish(std::move(spec), std::move(builder), map);
 }
 
 }  // namespace

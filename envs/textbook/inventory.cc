@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/settings.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -28,7 +29,12 @@ std::shared_ptr<const Env> MakeInventory(const v1::InventoryOptions& options, En
       }
     }
   }
-  return MakeTableEnv(std::move(spec), {std::move(builder).Build()});
+  const auto draw = [capacity](int stock) {
+    return DrawStocks({{"In stock", stock, capacity, Stock::Token::kCrate, Color::kBrown}});
+  };
+  return MakeTableEnv(std::move(spec), {.mdp = std::move(builder).Build(),
+                                        .draw = draw,
+                                        .map = MapRow(Counting(capacity + 1, "stock"))});
 }
 
 }  // namespace

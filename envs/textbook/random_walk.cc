@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "core/settings.h"
+#include "envs/drawing/figures.h"
 #include "envs/finite/mdp_builder.h"
 #include "envs/finite/table.h"
 #include "envs/registry.h"
@@ -25,7 +27,10 @@ std::shared_ptr<const Env> MakeRandomWalk(const v1::RandomWalkOptions& options, 
       builder.Add(state, 0, outcome);
     }
   }
-  return MakeTableEnv(std::move(spec), {std::move(builder).Build()});
+  const Track track = {right_end + 1, "pays " + Brief(options.left_reward()),
+                       "pays " + Brief(options.right_reward())};
+  const auto draw = [track](int state) { return track.Draw(state, absl::StrCat("State ", state)); };
+  return MakeTableEnv(std::move(spec), {.mdp = std::move(builder).Build(), .draw = draw});
 }
 
 }  // namespace

@@ -208,6 +208,18 @@ TEST_F(ClientTest, RestoresASnapshot) {
   EXPECT_EQ(Leaf<float>(env.observations()), before);
 }
 
+TEST_F(ClientTest, RendersEachEnvironmentOfABatch) {
+  RemoteEnv env = Must(RemoteEnv::Create(client_, "Gambler-v0", 2));
+  EXPECT_TRUE(absl::IsFailedPrecondition(env.Render().status()));
+  ASSERT_OK(env.Reset(1));
+  for (const int row : {0, 1}) {
+    EXPECT_EQ(Must(env.Render(row)).shapes(0).text(),
+              absl::StrCat("Capital: ", env.observations().leaf<int64_t>()[row], " of 100"));
+  }
+  EXPECT_TRUE(absl::IsInvalidArgument(env.Render(2).status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(env.Render(-1).status()));
+}
+
 TEST_F(ClientTest, TakesRepliesOverFourMebibytes) {
   RemoteEnv env = Must(RemoteEnv::Create(client_, "CartPole-v1", 300'000));
   ASSERT_OK(env.Reset(0));

@@ -79,7 +79,7 @@ def refuse_empty(rows: int, **columns: Any) -> None:
 def env_config(env: EnvSource, options: Mapping[str, Any] | None) -> env_pb2.EnvConfig:
     options = dict(options or {})
     if options.pop("render_mode", None) is not None:
-        raise invalid_argument("render_mode must be None: hosted environments do not render")
+        raise invalid_argument("only `make` and `make_vec` take a render_mode")
     if isinstance(env, mdp_pb2.Mdp):
         return env_pb2.EnvConfig(mdp=env, options=to_struct(options))
     if not isinstance(env, str):

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import ENV_ID_RE, EnvSpec
 
-from rlserve.arguments import EnvSource, env_config, optional_seed
+from rlserve.arguments import EnvSource, optional_seed
 from rlserve.connection import Connection
 from rlserve.env_handle import EnvHandle
 from rlserve.v1 import env_service_pb2 as pb
@@ -20,9 +20,8 @@ class Env(gymnasium.Env[Any, Any]):
     """Made by `Client.make`. The time limit and the random generator are in the server."""
 
     def __init__(self, connection: Connection, env: EnvSource, options: Mapping[str, Any]) -> None:
-        self._handle = EnvHandle(
-            connection, env_config(env, options), 1, pb.AUTORESET_MODE_DISABLED
-        )
+        self._handle = EnvHandle(connection, env, options, 1, pb.AUTORESET_MODE_DISABLED)
+        self.render_mode, self.metadata = self._handle.render_mode, self._handle.metadata
         self._infos = struct.Struct(f"<{len(self._handle.info_keys)}d")
         self.observation_space = self._handle.observation_space
         self.action_space = self._handle.action_space
@@ -50,8 +49,9 @@ class Env(gymnasium.Env[Any, Any]):
             info,
         )
 
-    def render(self) -> None:
-        """Does nothing, as `render_mode` is None."""
+    def render(self) -> Any:
+        """With `render_mode="rgb_array"`, a uint8 array of shape (height, width, 3)."""
+        return self._handle.render()[0] if self.render_mode else None
 
     def snapshot(self) -> bytes:
         """The whole state, generator included, for `restore` on any server."""

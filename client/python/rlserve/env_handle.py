@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+from google.protobuf.message import Message
 from grpc import StatusCode
 
-from rlserve.arguments import real, text
+from rlserve.arguments import EnvSource, env_config, real, text
 from rlserve.codec import Codec
 from rlserve.connection import MAX_REPLY_BYTES, Connection
 from rlserve.errors import Error, error_from_proto, failed_precondition, invalid_argument
 from rlserve.spaces import space_from_proto
-from rlserve.v1 import env_pb2, tensor_pb2
+from rlserve.stream import Response
+from rlserve.tensors import Array
 from rlserve.v1 import env_service_pb2 as pb
+from rlserve.v1 import tensor_pb2
+
+_PICTURES_PER_CALL = 256
 
 
 class EnvHandle:
@@ -23,20 +28,29 @@ class EnvHandle:
     def __init__(
         self,
         connection: Connection,
-        config: env_pb2.EnvConfig,
+        env: EnvSource,
+        options: Mapping[str, Any],
         num_envs: int,
         autoreset: pb.AutoresetMode,
     ) -> None:
+        options = dict(options)
+        self.render_mode: str | None = options.pop("render_mode", None)
+        if self.render_mode not in (None, "rgb_array"):
+            raise invalid_argument(
+                f"render_mode is {self.render_mode!r}, but must be 'rgb_array' or None; "
+                "Gymnasium's HumanRendering wrapper shows the frames in a window"
+            )
         self._connection = connection
         self._closed = False
         self._create = pb.CreateEnvRequest(
-            env=config,
+            env=env_config(env, options),
             num_envs=num_envs,
             autoreset=autoreset,
             form=tensor_pb2.TENSOR_FORM_DATA,
             max_reply_bytes=MAX_REPLY_BYTES,
         )
         self.spec = self._open()
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": self.spec.frames_per_second}
         self.info_keys = list(self.spec.info_keys)
         self.masked = self.spec.masked
         self.observation_space = space_from_proto(self.spec.observation_space)
@@ -67,11 +81,7 @@ class EnvHandle:
         return response
 
     def snapshot(self) -> bytes:
-        request = pb.SnapshotRequest(handle=self._handle)
-        try:
-            return self._connection.call(request, pb.SnapshotResponse).snapshot
-        except Error as error:
-            raise _explain_loss(error) from None
+        return self._call(pb.SnapshotRequest(handle=self._handle), pb.SnapshotResponse).snapshot
 
     def restore(self, snapshot: bytes) -> pb.Observations:
         if not isinstance(snapshot, bytes | bytearray | memoryview):
@@ -88,9 +98,27 @@ class EnvHandle:
         request.handle = self._handle
         return self._connection.call(request, pb.RestoreResponse).observations
 
+    def render(self) -> list[Array]:
+        """A frame of each environment."""
+        from rlserve.picture import (
+            rasterize,
+        )  # Few programs need the time that Pillow takes to load.
+
+        frames: list[Array] = []
+        while missing := range(len(frames), self._create.num_envs)[:_PICTURES_PER_CALL]:
+            request = pb.RenderRequest(handle=self._handle, envs=missing)
+            frames += map(rasterize, self._call(request, pb.RenderResponse).pictures)
+        return frames
+
     def close(self) -> None:
         self._closed = True
         self._stream.close()
+
+    def _call(self, request: Message, response_type: type[Response]) -> Response:
+        try:
+            return self._connection.call(request, response_type)
+        except Error as error:
+            raise _explain_loss(error) from None
 
     def _open(self) -> pb.EnvSpec:
         stream, response = self._connection.open(

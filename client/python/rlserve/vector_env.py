@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from rlserve.arguments import EnvSource, env_config, integer, optional_seed
+from rlserve.arguments import EnvSource, integer, optional_seed
 from rlserve.connection import Connection
 from rlserve.env import gymnasium_spec
 from rlserve.env_handle import EnvHandle
@@ -46,9 +46,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         self.num_envs = integer(num_envs, "num_envs", low=1)
         self.autoreset_mode = to_autoreset_mode(autoreset_mode)
         self._handle = EnvHandle(
-            connection, env_config(env, options), self.num_envs, _MODES[self.autoreset_mode]
+            connection, env, options, self.num_envs, _MODES[self.autoreset_mode]
         )
-        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self.render_mode = self._handle.render_mode
+        self.metadata = self._handle.metadata | {"autoreset_mode": self.autoreset_mode}
         self.spec = gymnasium_spec(connection, env, options, self._handle.spec)
         self.single_observation_space = self._handle.observation_space
         self.single_action_space = self._handle.action_space
@@ -93,6 +94,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
             if ended.any():
                 infos |= self._final_infos(step.final_observations, ended)
         return observations, read_tensor(step.rewards), terminated, truncated, infos
+
+    def render(self) -> tuple[Any, ...] | None:
+        """With `render_mode="rgb_array"`, a frame of each environment."""
+        return tuple(self._handle.render()) if self.render_mode else None
 
     def snapshot(self) -> bytes:
         """The whole state, generators included, for `restore` on any server."""
