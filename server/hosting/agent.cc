@@ -237,6 +237,8 @@ absl::StatusOr<std::vector<HistoryPoint>> Agent::History(int64_t from) {
     ASSIGN_OR_RETURN(points, ReadHistory(folder_.path, from));
   }
   const std::unique_lock lock = Queue();
+  // An agent that went back to a checkpoint has yet to live through these.
+  while (!points.empty() && points.back().transitions > state_->inbox.steps()) points.pop_back();
   for (const HistoryPoint& point : state_->inbox.history()) {
     while (!points.empty() && points.back().transitions > point.transitions) points.pop_back();
     if (point.transitions < from) continue;
@@ -292,12 +294,14 @@ absl::Status Agent::SaveLocked() {
     lock.unlock();
     // The checkpoint before this one needs it, should this one be damaged.
     SyncJournal();
+    // First, since a crash between the two would otherwise leave a gap in the history.
+    const absl::Status recorded = AppendHistory(folder_.path, points);
     const int64_t older = checkpoints_.position();
     RETURN_IF_ERROR(checkpoints_.Write(folder_, checkpoint));
     journal_.Settle(checkpoints_.position(), older);
     saved_position_ = checkpoints_.position();
     relearning_ -= relearning;
-    RETURN_IF_ERROR(AppendHistory(folder_.path, points));
+    RETURN_IF_ERROR(recorded);
     lock = Queue();
     std::vector<HistoryPoint>& unsaved = state_->inbox.history();
     unsaved.erase(unsaved.begin(), unsaved.begin() + std::ssize(points));

@@ -1,5 +1,6 @@
 """The `rlserve` program, run as a user runs it."""
 
+import contextlib
 import csv
 import io
 import json
@@ -9,6 +10,7 @@ import re
 import shlex
 import signal
 import socket
+import sqlite3
 import subprocess
 
 import numpy as np
@@ -310,6 +312,17 @@ def test_history_is_the_same_in_csv_and_json(cli):
         assert int(row.pop("steps")) == point["steps"]
         assert re.fullmatch(r"[\d-]{10} [\d:.]{12}", row.pop("time_utc"))
         assert {key: float(cell) for key, cell in row.items() if cell} == point["values"]
+
+
+def test_history_gives_a_spreadsheet_no_formula_and_no_stray_cell(cli):
+    cli(*TAXI, "--steps", 200)
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", 'a,"b"', "a;=1", "a\n=1"]
+    with contextlib.closing(sqlite3.connect(cli.state_dir / "agents/taxi/history.db")) as database:
+        database.executemany("INSERT INTO history VALUES (200, ?, 0, -2.5)", zip(names))
+        database.commit()
+    heading, row = csv.reader(io.StringIO(cli("history", "taxi").stdout))
+    cells = dict(zip(heading, row, strict=True))
+    assert {cells[name if name[0] == "a" else f"'{name}"] for name in names} == {"-2.5"}
 
 
 def test_list_explains_settings_and_options(cli):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import gymnasium
 import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -264,3 +265,35 @@ def test_metrics_follow_a_run_and_the_disk(server, client, tmp_path):
     assert server.metric("rlserve_run_seconds", agent="lake") > 0
     agent.delete()
     assert "lake" not in server.scrape()
+
+
+def test_a_history_survives_kill_9_and_follows_the_agent_back(start_server, tmp_path):
+    def restart(server):
+        server.stop(signal.SIGKILL)
+        server = start_server()
+        return server, server.connect(reconnect=0).agent("taxi")
+
+    server = start_server()
+    agent = server.connect(reconnect=0).create_agent("taxi", "q-learning", "Taxi-v4")
+    agent.train(3000)
+    saved = agent.history()
+    folder = server.state_dir / "agents/taxi"
+    shutil.copytree(folder, tmp_path / "earlier")
+    agent.fit(gymnasium.make("Taxi-v4"), 1000, seed=0)
+    agent.update(0, 0, 0.0, 0, False, False, masks=[1] * 6, next_masks=[1] * 6)  # Syncs it all.
+    journalled = agent.history()
+    assert len(journalled) > len(saved) > 10
+
+    server, agent = restart(server)
+    assert agent.history()[: len(saved)] == saved
+    assert [(p.transitions, p.values) for p in agent.history()] == [
+        (p.transitions, p.values) for p in journalled
+    ]
+
+    # As after a crash that fell between writing the history and the checkpoint.
+    agent.save()
+    server.stop(signal.SIGKILL)
+    shutil.copy(folder / "history.db", tmp_path / "earlier")
+    shutil.rmtree(folder)
+    shutil.copytree(tmp_path / "earlier", folder)
+    assert restart(server)[1].history() == saved

@@ -1,11 +1,14 @@
 """The calls of `TrainingService`."""
 
+import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from rlserve import arguments
 from rlserve.arguments import INT64_MAX, EnvSource
 from rlserve.connection import Connection
+from rlserve.event_files import write_events
 from rlserve.records import AgentInfo, Evaluation, HistoryPoint, Run
 from rlserve.v1 import training_service_pb2 as pb
 
@@ -116,3 +119,12 @@ class Runs:
         request = pb.GetHistoryRequest(agent=self.name)
         chunks = self._connection.watch(request, pb.GetHistoryResponse)
         return [HistoryPoint.from_proto(point) for chunk in chunks for point in chunk.points]
+
+    def export_tensorboard(self, logdir: str | os.PathLike[str]) -> Path:
+        """Writes the history for `tensorboard --logdir LOGDIR`, and returns the run's folder.
+
+        That has the agent's name. Exporting again brings the run up to date.
+        """
+        folder = Path(logdir, self.name)
+        write_events(self.history(), folder)
+        return folder
