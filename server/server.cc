@@ -126,7 +126,7 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   std::vector<std::string> names;
   for (const auto make :
        {MakeEnvService, MakeAgentService, MakeTrainingService, MakePlanningService,
-        MakeSelfPlayService, MakeTableService, MakeRolloutService}) {
+        MakeSelfPlayService, MakeTableService, MakeRolloutService, MakeDmEnvService}) {
     names.push_back(services.emplace_back(make(host))->name());
   }
   services.push_back(MakeHealthService(std::move(names), host.quotas.streams));

@@ -37,6 +37,8 @@ std::unique_ptr<Service> MakePlanningService(Host& host);
 std::unique_ptr<Service> MakeSelfPlayService(Host& host);
 std::unique_ptr<Service> MakeTableService(Host& host);
 std::unique_ptr<Service> MakeRolloutService(Host& host);
+// DeepMind's dm_env_rpc.
+std::unique_ptr<Service> MakeDmEnvService(Host& host);
 // Reports on the services with these names. No limit refuses a check, but a watch is a stream.
 std::unique_ptr<Service> MakeHealthService(std::vector<std::string> names, Quota& streams);
 
