@@ -8,6 +8,7 @@ AlgorithmRegistry BuiltinAlgorithms() {
   RLSERVE_REGISTER(registry, RegisterSac);
   RLSERVE_REGISTER(registry, RegisterOnPolicy);
   RLSERVE_REGISTER(registry, RegisterAlphaZero);
+  RLSERVE_REGISTER(registry, RegisterLeague);
   RLSERVE_REGISTER(registry, RegisterTemporalDifference);
   RLSERVE_REGISTER(registry, RegisterLstd);
   RLSERVE_REGISTER(registry, RegisterMonteCarlo);

@@ -72,6 +72,13 @@ void ChooseBest(Symbol scores) {
   graph.SetActions(best + space.low());
 }
 
+// Of exponential clocks, each rings first with a probability in proportion to its rate.
+Symbol Race(Symbol shares) {
+  PolicyGraph& graph = shares.graph();
+  const auto actions = static_cast<int64_t>(graph.action_space().Count());
+  return shares / DrawUniform(graph, actions).Apply("Log").Apply("Neg");
+}
+
 void ChooseFromTable(PolicyGraph& graph, std::span<const double> probabilities,
                      const Operand& fallback) {
   const auto actions = static_cast<int64_t>(graph.action_space().Count());
@@ -80,8 +87,7 @@ void ChooseFromTable(PolicyGraph& graph, std::span<const double> probabilities,
   Symbol shares = Where(Legal(graph), table.Rows(Enumerate(graph.observations())), 0);
   const Symbol any = shares.Reduce("ReduceMax") > 0;
   if (std::ranges::any_of(probabilities, [](double share) { return share > 0 && share < 1; })) {
-    // Of exponential clocks, each rings first with a probability in proportion to its rate.
-    shares = shares / DrawUniform(graph, actions).Apply("Log").Apply("Neg");
+    shares = Race(shares);
   }
   ChooseBest(Where(any, shares, fallback));
 }

@@ -17,6 +17,10 @@ Symbol RuleOutIllegal(Symbol scores, Symbol legal);
 // Sets the graph's actions to the first legal one with the highest of `scores`, [rows, actions].
 void ChooseBest(Symbol scores);
 
+// Scores of which each is the highest with a probability in proportion to its entry in `shares`,
+// [rows, actions] of doubles.
+Symbol Race(Symbol shares);
+
 // Sets the graph's actions by a table of probabilities, [observations, actions], among the legal
 // ones. Where it gives those none, the best of `fallback` is taken. Only a table that leaves
 // something to chance makes the model draw.

@@ -6,8 +6,8 @@
 #include "agents/nn/network.h"
 #include "agents/registry.h"
 #include "agents/schedule.h"
-#include "agents/search/game_learner.h"
 #include "agents/search/model_policy.h"
+#include "agents/search/search_learner.h"
 #include "agents/search/trainer.h"
 #include "core/archive.h"
 #include "core/settings.h"
@@ -22,7 +22,7 @@ using Settings = v1::AlphaZeroSettings;
 // A board of at most so many cells is learned in seconds.
 constexpr int kTinyBoard = 16;
 
-GameLearner::Rules RulesOf(const Settings& settings, std::shared_ptr<const Game> game) {
+SelfPlayOptions SelfPlayOf(const Settings& settings) {
   const bool gumbel = settings.root_selection() == Settings::ROOT_UNSPECIFIED
                           ? settings.simulations() < 200
                           : settings.root_selection() == Settings::ROOT_GUMBEL;
@@ -32,15 +32,11 @@ GameLearner::Rules RulesOf(const Settings& settings, std::shared_ptr<const Game>
       .exploration = settings.exploration(),
       .noise = true,
       .rollout_weight = settings.rollout_weight()};
-  return {.game = std::move(game),
-          .self_play = {.search = search,
-                        .random_openings = settings.random_openings(),
-                        .opening_moves = settings.opening_moves(),
-                        .sampled_moves = settings.sampled_moves(),
-                        .hurried_games = settings.hurried_games()},
-          .games_per_round = settings.games_per_round(),
-          .max_lag = settings.max_lag(),
-          .positions_per_update = settings.batch_size() / settings.samples_per_position()};
+  return {.search = search,
+          .random_openings = settings.random_openings(),
+          .opening_moves = settings.opening_moves(),
+          .sampled_moves = settings.sampled_moves(),
+          .hurried_games = settings.hurried_games()};
 }
 
 GameTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
@@ -53,11 +49,14 @@ GameTrainer::Options TrainerOptions(const Settings& settings, Team* team) {
           .team = team};
 }
 
-class AlphaZero : public Learner, public GameLearner {
+class AlphaZero : public Learner, public SearchLearner {
  public:
   AlphaZero(const Settings& settings, const LearnerContext& context, ResidualNetwork network)
       : settings_(settings),
-        rules_(RulesOf(settings, context.game)),
+        rules_{.game = context.game,
+               .max_lag = settings.max_lag(),
+               .positions_per_update = settings.batch_size() / settings.samples_per_position()},
+        self_play_(SelfPlayOf(settings)),
         random_(settings.has_seed() ? settings.seed() : Entropy()),
         window_(*rules_.game,
                 {settings.window_share(), settings.min_window(), settings.max_window()}),
@@ -81,15 +80,22 @@ class AlphaZero : public Learner, public GameLearner {
   RecordLog* log() override { return &window_; }
   const Rules& rules() const override { return rules_; }
   std::shared_ptr<const Model> model() const override { return policy_.model(); }
+  Edition edition() const override {
+    const std::shared_ptr<const Model> latest = model();
+    return {latest->version(), latest->fingerprint()};
+  }
+  const SelfPlayOptions& self_play() const override { return self_play_; }
+  int games_per_round() const override { return settings_.games_per_round(); }
   const Policy& policy() const override { return policy_; }
   std::unique_ptr<Policy> Freeze() const override { return std::make_unique<ModelPolicy>(model()); }
 
-  void Add(GameRecord record) override {
+  int Add(GameRecord record) override {
     const int positions = record.positions();
     window_.Add(std::move(record));
     // What has left the window can no longer be made up for.
     const double most = std::max<double>(window_.positions(), rules_.positions_per_update);
     backlog_ = std::min(backlog_ + positions, most);
+    return positions;
   }
 
   bool update_due() const override { return backlog_ >= rules_.positions_per_update; }
@@ -135,6 +141,7 @@ class AlphaZero : public Learner, public GameLearner {
  private:
   const Settings settings_;
   const Rules rules_;
+  const SelfPlayOptions self_play_;
   Random random_;
   Window window_;
   // The positions whose updates have not been made.

@@ -1,22 +1,19 @@
 #include "agents/search/game_learner.h"
 
-#include <utility>
+#include "core/status.h"
 
 namespace rlserve {
 
-GamePlan PlanSelfPlay(const Game& game, const SelfPlayOptions& options,
-                      std::shared_ptr<const Model> model, uint64_t seed, int64_t number) {
-  const Player player{std::move(model), options.search};
-  GamePlan plan{.number = number,
-                .seats = {player, player},
-                .random = Random(seed + (number >> 32), static_cast<uint32_t>(number)),
-                .sampled_moves = options.sampled_moves};
-  plan.may_hurry = plan.random.Uniform() < options.hurried_games;
-  if (options.opening_moves > 0 && plan.random.Uniform() < options.random_openings) {
-    const int length = 1 + static_cast<int>(plan.random.Below(options.opening_moves));
-    plan.opening = RandomOpening(game, length, plan.random);
+absl::Status GameLearner::Rules::CheckKind(const GameRecord& record) const {
+  if (record.imitated()) return absl::OkStatus();
+  if (!record.league) {
+    return members == 0 ? absl::OkStatus() : Invalid("league is missing, but the agent is one");
   }
-  return plan;
+  if (members == 0) return Invalid("league is set, but the agent is not one");
+  if (record.league->member < 0 || record.league->member >= members) {
+    return Invalid("league.member is ", record.league->member, ", but takes 0 to ", members - 1);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace rlserve

@@ -29,6 +29,14 @@ v1::GameRecord RecordToProto(const GameRecord& record) {
   message.set_version(record.version);
   message.mutable_policies()->Assign(record.policies.begin(), record.policies.end());
   message.mutable_values()->Assign(record.values.begin(), record.values.end());
+  if (record.league) {
+    v1::LeagueGame& league = *message.mutable_league();
+    league.set_member(record.league->member);
+    league.set_opponent(record.league->opponent);
+    league.set_seat(record.league->seat);
+    league.mutable_probabilities()->Assign(record.league->probabilities.begin(),
+                                           record.league->probabilities.end());
+  }
   return message;
 }
 
@@ -41,6 +49,13 @@ absl::StatusOr<GameRecord> RecordFromProto(const Game& game, const v1::GameRecor
                     .result = message.result(),
                     .version = message.version(),
                     .values = {message.values().begin(), message.values().end()}};
+  if (message.has_league()) {
+    const v1::LeagueGame& league = message.league();
+    record.league = {static_cast<int>(league.member()),
+                     league.opponent(),
+                     static_cast<int>(league.seat()),
+                     {league.probabilities().begin(), league.probabilities().end()}};
+  }
   RETURN_IF_ERROR(Narrow(message.moves(), "moves", record.moves));
   RETURN_IF_ERROR(Narrow(message.policies(), "policies", record.policies));
   RETURN_IF_ERROR(CheckRecord(game, record));

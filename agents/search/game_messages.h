@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "agents/search/game_learner.h"
+#include "agents/search/search_learner.h"
 #include "core/status.h"
 #include "rlserve/v1/self_play_service.pb.h"
 

@@ -13,6 +13,7 @@ Commands BuiltinCommands() {
   RLSERVE_REGISTER(commands, AddAgentCommands);
   RLSERVE_REGISTER(commands, AddPlay);
   RLSERVE_REGISTER(commands, AddHistory);
+  RLSERVE_REGISTER(commands, AddRatings);
   RLSERVE_REGISTER(commands, AddUpload);
   RLSERVE_REGISTER(commands, AddExport);
   return commands;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "agents/league/court.h"
 #include "agents/search/game_messages.h"
 #include "agents/search/model.h"
 #include "client/cpp/work.h"
@@ -13,6 +14,8 @@ namespace {
 
 // A parcel is closed once it passes this, so that a slow link can carry it in time.
 constexpr size_t kParcelBytes = 256 << 10;
+// The games of a bout that are played together.
+constexpr int kBoutGames = 64;
 
 }  // namespace
 
@@ -26,6 +29,11 @@ void GameJob::Produce(std::stop_token stop) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, stop, [this] { return WantsGames(); });
     if (stop.stop_requested()) return;
+    if (const std::shared_ptr<const Lineup> lineup = lineup_) {
+      lock.unlock();
+      PlayBouts(*lineup, stop);
+      continue;
+    }
     const bool is_new = std::exchange(playing, game_) != game_;
     lock.unlock();
     if (is_new) arena.emplace(playing);
@@ -35,14 +43,31 @@ void GameJob::Produce(std::stop_token stop) {
   }
 }
 
+void GameJob::PlayBouts(const Lineup& lineup, const std::stop_token& stop) {
+  Court court(*lineup.network);
+  while (!stop.stop_requested()) {
+    std::unique_lock lock(mutex_);
+    if (&lineup != lineup_.get() || !WantsGames()) return;
+    const int64_t number = begun_++;
+    lock.unlock();
+    Random random(seed_ + number);
+    const auto member = static_cast<int>(number % std::ssize(lineup.bouts));
+    const Lineup::Bout& bout = lineup.bouts[member];
+    court.Begin(bout.weights);
+    court.Play(bout.opponent_weights, kBoutGames, random, [&](const PlayedGame& game) {
+      Keep(lineup.network->game(), RecordToProto(lineup.Record(member, game)));
+    });
+  }
+}
+
 bool GameJob::WantsGames() const {
-  return model_ != nullptr && !paused_ && finished_.size() < capacity_.games &&
+  return (model_ || lineup_) && !paused_ && finished_.size() < capacity_.games &&
          finished_bytes_ < capacity_.bytes;
 }
 
 std::optional<GamePlan> GameJob::Plan(const Game& game) {
   const std::lock_guard lock(mutex_);
-  if (&game != game_.get() || !WantsGames()) return std::nullopt;
+  if (&game != game_.get() || !model_ || !WantsGames()) return std::nullopt;
   return PlanSelfPlay(game, options_, model_, seed_, begun_++);
 }
 
@@ -82,19 +107,28 @@ int64_t GameJob::held() const {
 absl::StatusOr<Job::Orders> GameJob::Fetch(const Client& client) {
   ASSIGN_OR_RETURN(const Assignment assignment, GetWork(client, agent_, id(), fingerprint_));
   const auto& [work, weights] = assignment;
-  if (!env_ || !google::protobuf::util::MessageDifferencer::Equals(*env_, work.env())) {
+  if (!env_ || !google::protobuf::util::MessageDifferencer::Equals(*env_, work.env()) ||
+      is_league_ != work.league()) {
     RETURN_IF_ERROR(ChangeGame(work.env()));
+    is_league_ = work.league();
     // One seed can give two games the same numbers, which are still not the same network.
     if (weights.empty()) return Fetch(client);
   }
   ASSIGN_OR_RETURN(const SelfPlayOptions options, ReadOptions(work));
   std::shared_ptr<const Model> model;
+  std::shared_ptr<const Lineup> lineup;
   if (fingerprint_ != work.fingerprint()) {
-    ASSIGN_OR_RETURN(model, Model::FromBytes(game()->spec(), weights));
+    if (work.league()) {
+      ASSIGN_OR_RETURN(Lineup read, Lineup::FromBytes(game(), weights));
+      lineup = std::make_shared<const Lineup>(std::move(read));
+    } else {
+      ASSIGN_OR_RETURN(model, Model::FromBytes(game()->spec(), weights));
+    }
     fingerprint_ = work.fingerprint();
   }
   const std::lock_guard lock(mutex_);
   if (model != nullptr) model_.swap(model);
+  if (lineup != nullptr) lineup_.swap(lineup);
   options_ = options;
   changed_.notify_all();
   return Orders{work.paused(), work.version(), std::exchange(dropped_, 0)};
@@ -111,6 +145,7 @@ absl::Status GameJob::ChangeGame(const v1::EnvConfig& env) {
   const std::lock_guard lock(mutex_);
   game_ = *std::move(game);
   model_.reset();
+  lineup_.reset();
   dropped_ += std::ssize(finished_);
   Release(finished_.size());
   return absl::OkStatus();

@@ -9,7 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "agents/search/game_learner.h"
+#include "agents/league/lineup.h"
+#include "agents/search/search_learner.h"
 #include "client/worker/job.h"
 #include "envs/registry.h"
 #include "rlserve/v1/self_play_service.pb.h"
@@ -39,6 +40,8 @@ class GameJob : public Job {
  private:
   // Holds a finished game, unless `game` is no longer the agent's.
   void Keep(const Game& game, v1::GameRecord record);
+  // Plays each bout of a league's lineup in turn, until there is another or it wants no more.
+  void PlayBouts(const Lineup& lineup, const std::stop_token& stop);
   // Null until it has fetched its orders.
   std::shared_ptr<const Game> game() const;
   // Needs the lock.
@@ -56,6 +59,7 @@ class GameJob : public Job {
 
   // Only the thread that talks to the server uses these.
   std::optional<v1::EnvConfig> env_;
+  bool is_league_ = false;
   std::optional<uint64_t> fingerprint_;
   v1::SubmitGamesRequest parcel_;
   int64_t dropped_ = 0;
@@ -63,7 +67,9 @@ class GameJob : public Job {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::shared_ptr<const Game> game_;
+  // At most one of these is set.
   std::shared_ptr<const Model> model_;
+  std::shared_ptr<const Lineup> lineup_;
   SelfPlayOptions options_;
   bool paused_ = true;
   int64_t begun_ = 0;

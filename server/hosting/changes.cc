@@ -193,11 +193,18 @@ absl::Status Do(Introduction&, const Occasion& occasion) {
 
 absl::Status AdmitGame(const GameRecord& game, AgentState& state) {
   const GameLearner* const learner = state.inbox.learner().games();
-  return Demand(learner != nullptr && CheckRecord(*learner->rules().game, game).ok());
+  return Demand(learner != nullptr && CheckRecord(*learner->rules().game, game).ok() &&
+                learner->rules().CheckKind(game).ok());
 }
 
 void Transfer(Submission& change, Archive& archive) {
   archive(change.worker, change.first_game, change.fates, change.games);
+  // Unless the games are a league's, the entry ends here.
+  const auto is_leagues = [](const GameRecord& game) { return game.league.has_value(); };
+  if (archive.reading() ? archive.Finish().ok() : std::ranges::none_of(change.games, is_leagues)) {
+    return;
+  }
+  for (GameRecord& game : change.games) archive(game.league);
 }
 
 absl::Status Admit(const Submission& change, const Occasion& occasion) {

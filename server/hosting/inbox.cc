@@ -6,7 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
-#include "agents/search/game_learner.h"
+#include "agents/league/league_learner.h"
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/blueprint.h"
@@ -91,11 +91,12 @@ absl::Status Inbox::Rehearse(int steps) {
 
 absl::Status Inbox::AcceptGame(GameRecord record) {
   RETURN_IF_ERROR(failure_);
-  const int positions = record.positions();
-  Teach(nullptr, positions, [&] {
-    learner_->games()->Add(std::move(record));
+  int positions = 0;
+  Teach(nullptr, 0, [&] {
+    positions = learner_->games()->Add(std::move(record));
     return absl::OkStatus();
   });
+  policy_version_ += positions;
   transitions_ += positions;
   ++episodes_;
   return RecordIfDue();
@@ -110,6 +111,19 @@ absl::Status Inbox::Practise() {
   RETURN_IF_ERROR(failure_);
   Teach(nullptr, 1, [&] { return learner_->games()->Update(); });
   return failure_;
+}
+
+absl::StatusOr<LeagueRound> Inbox::PlayRound() {
+  RETURN_IF_ERROR(failure_);
+  LeagueRound round;
+  Teach(nullptr, 1, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(round, dynamic_cast<LeagueLearner&>(*learner_->games()).PlayRound());
+    return absl::OkStatus();
+  });
+  transitions_ += round.own_steps;
+  episodes_ += round.games;
+  RETURN_IF_ERROR(RecordIfDue());
+  return round;
 }
 
 void Inbox::Teach(const Transitions* rows, int steps, absl::FunctionRef<absl::Status()> work) {

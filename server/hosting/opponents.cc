@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "agents/search/game_learner.h"
 #include "agents/search/model.h"
 #include "agents/search/player.h"
+#include "agents/search/search_learner.h"
 #include "core/archive.h"
 #include "core/policy.h"
 #include "core/status.h"
@@ -98,11 +98,12 @@ absl::StatusOr<std::shared_ptr<const Opponent>> HostedOpponents::Find(
     const bool greedy = !(game.hidden && agent->traits().mixed_policy);
     return std::make_shared<const PolicyOpponent>(spaces, agent->Freeze(greedy), greedy);
   }
-  if (agent->games() == nullptr) {
+  const SearchLearner* const searcher = AsSearcher(agent->games());
+  if (searcher == nullptr) {
     return Invalid("the agent ", Quote(request.agent),
-                   " does not learn by self-play, so it cannot search; leave out simulations");
+                   " does not learn by tree search, so it cannot search; leave out simulations");
   }
-  return std::make_shared<const SearchOpponent>(request, agent->games()->model(), *this);
+  return std::make_shared<const SearchOpponent>(request, searcher->model(), *this);
 }
 
 void HostedOpponents::BeginClosing() { deadline_ = Clock::now() + kGrace; }

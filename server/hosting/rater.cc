@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "agents/search/game_learner.h"
+#include "agents/search/search_learner.h"
 #include "core/status.h"
 #include "server/hosting/agent.h"
 #include "server/hosting/guard.h"
@@ -40,13 +40,13 @@ int64_t NextVersionAt(const League& league) {
 
 }  // namespace
 
-Rater::Rater(Agent& agent)
-    : agent_(agent), organizer_(agent.games()->rules().game, *agent.games()->model()) {}
+Rater::Rater(Agent& agent, const SearchLearner& learner)
+    : agent_(agent), learner_(learner), organizer_(learner.rules().game, *learner.model()) {}
 
 void Rater::RateIfDue(double elapsed, absl::FunctionRef<bool()> stop) {
   const double seconds = (kShare - kLastShare) * elapsed - spent_;
   if (seconds < std::max(kShortestSitting, kFewestGames * organizer_.game_seconds())) return;
-  const int64_t version = agent_.games()->model()->version();
+  const int64_t version = learner_.model()->version();
   if (std::exchange(seen_version_, version) == version) return;
   if (agent_.Summary().transitions() >= next_transitions_) Rate(seconds, false, stop);
 }
@@ -73,7 +73,7 @@ void Rater::Rate(double seconds, bool last, absl::FunctionRef<bool()> stop) {
 }
 
 absl::Status Rater::Sit(double seconds, bool last, absl::FunctionRef<bool()> stop) {
-  const std::shared_ptr<const Model> model = agent_.games()->model();
+  const std::shared_ptr<const Model> model = learner_.model();
   const int64_t transitions = agent_.Summary().transitions();
   ASSIGN_OR_RETURN(League league, LoadLeague(agent_, *model));
   const bool is_new =
@@ -93,7 +93,7 @@ absl::Status Rater::Sit(double seconds, bool last, absl::FunctionRef<bool()> sto
       ASSIGN_OR_RETURN(bytes, ReadWeights(folder, version));
       return absl::OkStatus();
     }));
-    return Model::FromBytes(agent_.games()->rules().game->spec(), bytes);
+    return Model::FromBytes(learner_.rules().game->spec(), bytes);
   };
   // A version that is rated again gets other openings.
   Random random(Random(agent_.blueprint().seed(), kRatingStream).Next() + model->fingerprint() +

@@ -11,13 +11,14 @@
 namespace rlserve {
 
 class Agent;
+class SearchLearner;
 
 // It works on the run's thread, in a fixed share of the run's time, with published models and a
 // generator of its own. Training matters more, so a failure is only logged. Not thread-safe.
 class Rater {
  public:
-  // The agent must learn from games.
-  explicit Rater(Agent& agent);
+  // `learner` is the agent's.
+  Rater(Agent& agent, const SearchLearner& learner);
 
   // Saves and rates the latest version if it is far enough from the last, and there is time. It is
   // cheap otherwise. `elapsed` is the seconds since the run began.
@@ -31,6 +32,7 @@ class Rater {
   absl::Status Sit(double seconds, bool last, absl::FunctionRef<bool()> stop);
 
   Agent& agent_;
+  const SearchLearner& learner_;
   Organizer organizer_;
   double spent_ = 0;
   // No version is due before the agent has this many.

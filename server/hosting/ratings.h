@@ -10,11 +10,12 @@ namespace rlserve {
 class Agent;
 class Model;
 
-// The stored league of an agent that learns from games, whose latest model is `model`. It leaves
+// The stored league of an agent that searches, whose latest model is `model`. It leaves
 // out any versions that the agent lost by going back to an older checkpoint.
 absl::StatusOr<League> LoadLeague(Agent& agent, const Model& model);
 
-// The entrants that have played, and random play if any has. The agent must learn from games.
+// A league's versions; or else the entrants that have played, and random play if any has. The agent
+// must learn from games.
 absl::StatusOr<v1::GetRatingsResponse> ReadRatings(Agent& agent);
 
 }  // namespace rlserve

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "agents/search/search_learner.h"
 #include "core/wire.h"
 #include "server/hosting/crew.h"
 #include "server/hosting/examiner.h"
@@ -217,7 +218,10 @@ absl::StatusOr<bool> Run::FollowWorkers() {
 
 absl::Status Run::TrainOnGames() {
   SelfPlay self_play(*agent_, team_);
-  rater_ = std::make_unique<Rater>(*agent_);
+  // A league rates its versions itself.
+  if (const SearchLearner* const searcher = AsSearcher(agent_->games())) {
+    rater_ = std::make_unique<Rater>(*agent_, *searcher);
+  }
   const auto stop = [&] { return stopped() || out_of_time(); };
   while (steps_ < max_steps_ && !out_of_time()) {
     if (stopped()) return absl::CancelledError("it was stopped");
@@ -229,7 +233,8 @@ absl::Status Run::TrainOnGames() {
     if (progress.steps > 0) agent_->Lock()->run.seconds = Elapsed();
     env_counters_->steps += progress.moves;
     env_counters_->episodes += progress.games;
-    rater_->RateIfDue(Elapsed(), stop);
+    if (rater_) rater_->RateIfDue(Elapsed(), stop);
+    if (Elapsed() >= next_grade_) Grade();
   }
   return absl::OkStatus();
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "agents/search/game_learner.h"
+#include "agents/league/league_learner.h"
+#include "agents/search/search_learner.h"
 #include "core/status.h"
 #include "core/team.h"
 #include "server/hosting/agent.h"
@@ -11,10 +12,11 @@
 namespace rlserve {
 
 SelfPlay::SelfPlay(Agent& agent, Team& team)
-    : agent_(agent),
-      team_(team),
-      arenas_(std::min(team.size(), agent.games()->rules().games_per_round)),
-      finished_(agent.games()->rules().games_per_round) {}
+    : agent_(agent), team_(team), searcher_(AsSearcher(agent.games())) {
+  if (searcher_ == nullptr) return;
+  arenas_.resize(std::min(team.size(), searcher_->games_per_round()));
+  finished_.resize(searcher_->games_per_round());
+}
 
 absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
                                                      absl::FunctionRef<bool()> stopped,
@@ -36,6 +38,11 @@ absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
       uncounted += agent_.games()->rules().positions_per_update;
       return Progress{};
     }
+    if (searcher_ == nullptr) {
+      ASSIGN_OR_RETURN(const LeagueRound round, inbox.PlayRound());
+      uncounted += static_cast<double>(round.steps);
+      return Progress{.games = round.games, .moves = round.moves};
+    }
     if (undelivered_ == 0) {
       seed_ = Random(agent_.blueprint().seed(), kSelfPlayStream).Next() + inbox.transitions();
       begun_ = 0;
@@ -49,16 +56,18 @@ absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
 
 // A game depends on its number and the model alone, so it does not matter which thread plays it.
 void SelfPlay::Play(absl::FunctionRef<bool()> pause) {
-  const GameLearner::Rules& rules = agent_.games()->rules();
-  const std::shared_ptr<const Model> model = agent_.games()->model();
+  const std::shared_ptr<const Game>& game = searcher_->rules().game;
+  const std::shared_ptr<const Model> model = searcher_->model();
   const auto next = [&]() -> std::optional<GamePlan> {
     const int64_t number = begun_++;
-    if (number >= rules.games_per_round) return std::nullopt;
-    return PlanSelfPlay(*rules.game, rules.self_play, model, seed_, number);
+    if (number >= searcher_->games_per_round()) return std::nullopt;
+    return PlanSelfPlay(*game, searcher_->self_play(), model, seed_, number);
   };
-  const auto keep = [&](int64_t number, GameRecord game) { finished_[number] = std::move(game); };
+  const auto keep = [&](int64_t number, GameRecord record) {
+    finished_[number] = std::move(record);
+  };
   team_.Run(static_cast<int>(arenas_.size()), [&](int shard) {
-    if (arenas_[shard] == nullptr) arenas_[shard] = std::make_unique<Arena>(rules.game);
+    if (arenas_[shard] == nullptr) arenas_[shard] = std::make_unique<Arena>(game);
     arenas_[shard]->Play(next, keep, pause);
   });
 }

@@ -14,6 +14,7 @@
 namespace rlserve {
 
 class Agent;
+class SearchLearner;
 class Team;
 
 // Trains an agent that learns from games. Updates that are due come first, whoever's games called
@@ -43,6 +44,8 @@ class SelfPlay {
 
   Agent& agent_;
   Team& team_;
+  // Null for a league, which plays its rounds itself, in a turn at the agent.
+  const SearchLearner* const searcher_;
   std::vector<std::unique_ptr<Arena>> arenas_;
 
   // The round under way. A game is in `finished_`, by its number, until it is delivered.

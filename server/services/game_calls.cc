@@ -1,5 +1,6 @@
 #include "server/services/game_calls.h"
 
+#include "agents/league/league_learner.h"
 #include "agents/search/game_messages.h"
 #include "agents/search/model.h"
 #include "core/wire.h"
@@ -26,9 +27,15 @@ absl::Status CheckCount(int games, int most) {
 }
 
 // Unlike an uploaded game, a worker's is never taken at its word.
-absl::StatusOr<GameRecord> ReadPlayedGame(const Game& game, const v1::GameRecord& message) {
-  if (!message.values().empty()) return RecordFromProto(game, message);
-  return Invalid("values is empty; send games that have no searches with UploadGames");
+absl::StatusOr<GameRecord> ReadPlayedGame(const GameLearner::Rules& rules,
+                                          const v1::GameRecord& message) {
+  if (message.values().empty() && !message.has_league()) {
+    return Invalid(rules.members > 0 ? "league is missing" : "values is empty",
+                   "; send games that are to be imitated with UploadGames");
+  }
+  ASSIGN_OR_RETURN(GameRecord record, RecordFromProto(*rules.game, message));
+  RETURN_IF_ERROR(rules.CheckKind(record));
+  return record;
 }
 
 // What is wrong with a game that could not be read.
@@ -36,7 +43,9 @@ Fate Fault(const Game& game, const v1::GameRecord& message) {
   const auto end = PositionAfter(game, message.moves());
   if (!end.ok()) return Fate::kIllegalMove;
   if ((*end)->mover() != kGameOver) return Fate::kUnfinished;
-  return (*end)->Payoff(0) != message.result() ? Fate::kFalseResult : Fate::kMalformed;
+  const bool has_result = game.spec().board || message.result() != 0;
+  return has_result && (*end)->Payoff(0) != message.result() ? Fate::kFalseResult
+                                                             : Fate::kMalformed;
 }
 
 Fate ByAge(int64_t version, int64_t latest, int64_t max_lag) {
@@ -54,7 +63,7 @@ absl::Status Explain(Fate fate, const v1::GameRecord& message, const GameLearner
     return NotNow("version is ", message.version(), ", which is too old: more than ", rules.max_lag,
                   " behind the agent's latest");
   }
-  absl::Status status = ReadPlayedGame(*rules.game, message).status();
+  absl::Status status = ReadPlayedGame(rules, message).status();
   status.Update(absl::AlreadyExistsError("another game with this number was refused"));
   return status;
 }
@@ -74,13 +83,21 @@ void CountLag(const v1::SubmitGamesRequest& request, const Submission& submissio
 
 }  // namespace
 
-absl::Status WeightsShelf::Lend(const std::shared_ptr<const Model>& model,
-                                absl::FunctionRef<absl::Status(absl::string_view)> send) {
+absl::Status WeightsShelf::CheckDownloads() const {
+  if (downloads_ <= kMaxDownloads) return absl::OkStatus();
+  return TooLarge("the server is sending weights to ", kMaxDownloads,
+                  " workers already; try again later");
+}
+
+absl::Status WeightsShelf::Lend(const Lineup& lineup, Send send) {
   const Contribution download(downloads_);
-  if (downloads_ > kMaxDownloads) {
-    return TooLarge("the server is sending weights to ", kMaxDownloads,
-                    " workers already; try again later");
-  }
+  RETURN_IF_ERROR(CheckDownloads());
+  return send(lineup.ToBytes());
+}
+
+absl::Status WeightsShelf::Lend(const std::shared_ptr<const Model>& model, Send send) {
+  const Contribution download(downloads_);
+  RETURN_IF_ERROR(CheckDownloads());
   absl::ReleasableMutexLock lock(&mutex_);
   std::shared_ptr<const std::string>& entry = bytes_[model];
   if (entry == nullptr) entry = std::make_shared<const std::string>(model->ToBytes());
@@ -99,20 +116,29 @@ absl::Status AnswerGetWork(Agent& agent, const v1::GetWorkRequest& request, bool
                            absl::FunctionRef<bool(const v1::GetWorkResponse&)> send) {
   RETURN_IF_ERROR(CheckId(request.worker(), "worker"));
   if (!request.worker().empty()) agent.traffic().HearFrom(request.worker(), Clock::now());
-  const std::shared_ptr<const Model> model = agent.games()->model();
   v1::GetWorkResponse response;
   v1::Work& work = *response.mutable_work();
   *work.mutable_env() = *agent.blueprint().env;
   work.set_paused(paused);
-  work.set_version(model->version());
-  work.set_fingerprint(model->fingerprint());
-  WriteOptions(agent.games()->rules().self_play, work);
 
   const auto send_with = [&](absl::string_view weights) {
     return SendWithWeights(response, weights, send);
   };
-  const bool has_them = request.has_fingerprint() && request.fingerprint() == model->fingerprint();
-  return has_them ? send_with("") : shelf.Lend(model, send_with);
+  const auto offer = [&](const auto& weights, const Edition& edition) {
+    work.set_version(edition.version);
+    work.set_fingerprint(edition.fingerprint);
+    const bool has_them = request.has_fingerprint() && request.fingerprint() == edition.fingerprint;
+    return has_them ? send_with("") : shelf.Lend(weights, send_with);
+  };
+  if (const LeagueLearner* const league = AsLeague(agent.games())) {
+    work.set_league(true);
+    const Lineup lineup = league->lineup();
+    return offer(lineup, lineup.edition());
+  }
+  const SearchLearner& searcher = *AsSearcher(agent.games());
+  WriteOptions(searcher.self_play(), work);
+  const std::shared_ptr<const Model> model = searcher.model();
+  return offer(model, {model->version(), model->fingerprint()});
 }
 
 absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& request,
@@ -128,10 +154,10 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
   agent.traffic().HearFrom(request.worker(), Clock::now());
 
   const GameLearner::Rules& rules = agent.games()->rules();
-  const int64_t latest = agent.games()->model()->version();
+  const int64_t latest = agent.games()->edition().version;
   Submission submission{.worker = request.worker(), .first_game = request.first_game()};
   for (const v1::GameRecord& message : request.games()) {
-    absl::StatusOr<GameRecord> game = ReadPlayedGame(*rules.game, message);
+    absl::StatusOr<GameRecord> game = ReadPlayedGame(rules, message);
     submission.fates.push_back(game.ok() ? ByAge(game->version, latest, rules.max_lag)
                                          : Fault(*rules.game, message));
     submission.games.push_back(std::move(game).value_or(GameRecord()));
@@ -148,7 +174,7 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
         StatusToProto(Explain(submission.fates[index], request.games(index), rules));
   }
   response.set_stored(request.games_size() - response.refusals_size());
-  response.set_fingerprint(agent.games()->model()->fingerprint());
+  response.set_fingerprint(agent.games()->edition().fingerprint);
   return absl::OkStatus();
 }
 
@@ -163,8 +189,9 @@ absl::Status AnswerUploadGames(Agent& agent, const v1::UploadGamesRequest& reque
   GameUpload upload{.writer = request.writer(), .sequence = request.sequence()};
   for (const v1::GameRecord& message : request.games()) {
     absl::StatusOr<GameRecord> game =
-        message.version() != 0 || !message.policies().empty() || !message.values().empty()
-            ? Invalid("version, policies and values are for workers' games only")
+        message.version() != 0 || !message.policies().empty() || !message.values().empty() ||
+                message.has_league()
+            ? Invalid("version, policies, values and league are for workers' games only")
             : RecordFromProto(*agent.games()->rules().game, message);
     if (!game.ok())
       return Annotate(game.status(), absl::StrCat("games[", upload.games.size(), "]"));

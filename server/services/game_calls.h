@@ -16,6 +16,7 @@ namespace rlserve {
 
 class Agent;
 class Model;
+struct Lineup;
 
 // The bytes of the models that are being sent, made once for each. Thread-safe.
 class WeightsShelf {
@@ -23,13 +24,18 @@ class WeightsShelf {
   // Each holds a thread until its worker has read it all.
   static constexpr int kMaxDownloads = 256;
 
+  using Send = absl::FunctionRef<absl::Status(absl::string_view)>;
+
   // Gives `send` the model's bytes. RESOURCE_EXHAUSTED at once if too many others are being sent.
-  absl::Status Lend(const std::shared_ptr<const Model>& model,
-                    absl::FunctionRef<absl::Status(absl::string_view)> send);
+  absl::Status Lend(const std::shared_ptr<const Model>& model, Send send);
+  // The same for a league, whose weights change too often to be worth keeping.
+  absl::Status Lend(const Lineup& lineup, Send send);
   // Frees the bytes of the models that nobody holds any more.
   void Tidy();
 
  private:
+  absl::Status CheckDownloads() const;
+
   std::atomic<int64_t> downloads_ = 0;
   absl::Mutex mutex_;
   std::map<std::weak_ptr<const Model>, std::shared_ptr<const std::string>, std::owner_less<>> bytes_

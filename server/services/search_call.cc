@@ -31,8 +31,8 @@ absl::Status ReadSearchOptions(const v1::SearchRequest& request, const Limits& l
 
 }  // namespace
 
-Player PlayerOf(const GameLearner& learner) {
-  return {learner.model(), {.exploration = learner.rules().self_play.search.exploration}};
+Player PlayerOf(const SearchLearner& learner) {
+  return {learner.model(), {.exploration = learner.self_play().search.exploration}};
 }
 
 absl::Status AnswerSearch(const Game& game, Player player, const v1::SearchRequest& request,

@@ -8,10 +8,10 @@
 
 namespace rlserve {
 
-class GameLearner;
+class SearchLearner;
 
 // Its latest model, searching as it does in self-play.
-Player PlayerOf(const GameLearner& learner);
+Player PlayerOf(const SearchLearner& learner);
 
 // `player` has the model, if there is one, and the options that the request does not set.
 absl::Status AnswerSearch(const Game& game, Player player, const v1::SearchRequest& request,

@@ -1,4 +1,4 @@
-#include "agents/search/game_learner.h"
+#include "agents/search/search_learner.h"
 #include "core/suggest.h"
 #include "rlserve/v1/self_play_service.grpc.pb.h"
 #include "server/hosting/host.h"
@@ -61,8 +61,13 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
         }
       } else if (request->has_agent()) {
         ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
-        game = agent->games()->rules().game;
-        player = PlayerOf(*agent->games());
+        const SearchLearner* const searcher = AsSearcher(agent->games());
+        if (searcher == nullptr) {
+          return NotNow("the agent ", Quote(agent->name()),
+                        " is a league, which does not search; ask it with Act");
+        }
+        game = searcher->rules().game;
+        player = PlayerOf(*searcher);
       } else {
         return Invalid("a search needs either agent or env");
       }
@@ -85,7 +90,7 @@ class SelfPlayService final : public Service, public v1::SelfPlayService::Servic
     ASSIGN_OR_RETURN(std::shared_ptr<Agent> agent, host_.agents.Find(name));
     if (agent->games() != nullptr) return agent;
     return NotNow("the agent ", Quote(name), " learns by ", agent->blueprint().algorithm->name,
-                  ", but this takes one that learns by self-play, such as alphazero");
+                  ", but this takes one that learns by self-play, such as alphazero or league");
   }
 
   bool IsTraining(const Agent& agent) const {

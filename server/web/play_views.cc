@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "agents/search/game_messages.h"
+#include "agents/search/search_learner.h"
 #include "core/lane_memory.h"
 #include "core/picture.h"
 #include "envs/games/opponent.h"
@@ -124,9 +125,7 @@ absl::StatusOr<v1::PageEpisode> ViewEpisode(const Viewing& viewing) {
   return episode;
 }
 
-bool HasBoard(const Agent& agent) {
-  return agent.games() != nullptr && agent.blueprint().game->spec().board;
-}
+bool HasBoard(const Agent& agent) { return AsSearcher(agent.games()) != nullptr; }
 
 absl::StatusOr<v1::PageBoard> ViewBoard(const Viewing& viewing) {
   ASSIGN_OR_RETURN(const std::vector<int> moves, ReadMoves(viewing));
@@ -161,8 +160,8 @@ absl::StatusOr<v1::SearchResponse> ViewMove(const Viewing& viewing) {
   request.set_simulations(simulations);
   request.set_seed(seed);
   v1::SearchResponse response;
-  RETURN_IF_ERROR(AnswerSearch(*agent.blueprint().game, PlayerOf(*agent.games()), request,
-                               computation, response));
+  RETURN_IF_ERROR(AnswerSearch(*agent.blueprint().game, PlayerOf(*AsSearcher(agent.games())),
+                               request, computation, response));
   return response;
 }
 

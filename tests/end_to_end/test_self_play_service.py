@@ -186,7 +186,7 @@ def test_a_faulty_request_changes_nothing(stub, agent, client):
         submit(stub, [played()] * 1025)
     with refused("INVALID_ARGUMENT", "games[1]: moves[1]"):
         upload(stub, [recorded(), recorded([4, 4])])
-    with refused("INVALID_ARGUMENT", "games[0]: version, policies and values"):
+    with refused("INVALID_ARGUMENT", "games[0]: version, policies, values and league"):
         upload(stub, [played()])
     with refused("INVALID_ARGUMENT", "needs a writer"):
         upload(stub, [recorded()], sequence=1)

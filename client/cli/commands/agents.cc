@@ -1,5 +1,4 @@
 // The commands that make one call about one agent.
-#include <cmath>
 #include <iostream>
 #include <map>
 
@@ -7,6 +6,7 @@
 #include "client/cli/env_flags.h"
 #include "client/cli/json_file.h"
 #include "client/cli/overrides.h"
+#include "client/cli/ratings_report.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "core/suggest.h"
@@ -35,19 +35,6 @@ v1::GetRatingsResponse FetchRatings(Session& session, const std::string& name) {
     std::cerr << "rlserve: cannot read the ratings: " << response.status().message() << "\n";
   }
   return response.value_or(v1::GetRatingsResponse());
-}
-
-std::string RatingsText(const v1::GetRatingsResponse& response) {
-  if (response.ratings().empty()) return "";
-  const auto whole = [](double elo) { return absl::StrCat(std::lround(elo)); };
-  Table table("  ");
-  table.Add({"player", "steps", "Elo", "95% interval", "games"});
-  for (const v1::Rating& rating : response.ratings()) {
-    table.Add({rating.player(), rating.has_version() ? Grouped(rating.transitions()) : "",
-               whole(rating.elo()), whole(rating.elo_low()) + " to " + whole(rating.elo_high()),
-               Grouped(rating.games())});
-  }
-  return "Ratings:\n" + table.ToString();
 }
 
 absl::Status ReadSpaces(const Struct& file, v1::CreateAgentRequest& request) {

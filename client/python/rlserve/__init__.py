@@ -24,7 +24,7 @@ from rlserve.records import (
     Traits,
 )
 from rlserve.seat import Seat, Turn
-from rlserve.self_play import Rating, SearchResult
+from rlserve.self_play import PayoffTable, Rating, SearchResult
 from rlserve.upload import Upload
 from rlserve.vector_env import VectorEnv
 
@@ -44,6 +44,7 @@ __all__ = [
     "HistoryPoint",
     "Interaction",
     "Memory",
+    "PayoffTable",
     "Rating",
     "Run",
     "SearchResult",

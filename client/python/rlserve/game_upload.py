@@ -69,7 +69,7 @@ def _to_proto(game: Any, field: str) -> pb.GameRecord:
         )
     return pb.GameRecord(
         moves=arguments.integers(game[0], f"{field}.moves", np.uint32),
-        result=arguments.integer(game[1], f"{field}.result", -1, 1),
+        result=arguments.integer(game[1], f"{field}.result", -arguments.INT32_MAX),
         opening=arguments.integer(game[2], f"{field}.opening") if len(game) == 3 else 0,
     )
 

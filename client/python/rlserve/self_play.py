@@ -40,6 +40,11 @@ class Rating:
     elo_low: float  # With `elo_high`, the 95% interval.
     elo_high: float
     games: int
+    # Of a league's version: "main", "main_exploiter" or "league_exploiter".
+    role: str | None = None
+    weight: float = 0  # Its share of the mixture that a league serves.
+    # Of a league's version: the settings that tuning varies, as they were when it was frozen.
+    settings: dict[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     @staticmethod
     def from_proto(message: pb.Rating) -> "Rating":
@@ -52,7 +57,32 @@ class Rating:
             elo_low=message.elo_low,
             elo_high=message.elo_high,
             games=message.games,
+            role=message.role or None,
+            weight=message.weight,
+            settings=dict(message.settings),
         )
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PayoffTable:
+    """How each row did in one seat, with each column in all the others."""
+
+    players: list[Rating]
+    means: Array  # Of the row's payoffs; NaN where the two have not met.
+    standard_errors: Array
+    games: Array
+
+    @staticmethod
+    def from_proto(message: pb.GetRatingsResponse) -> "PayoffTable":
+        places = {rating.player: place for place, rating in enumerate(message.ratings)}
+        shape = len(places), len(places)
+        means, errors = np.full(shape, np.nan), np.full(shape, np.nan)
+        games = np.zeros(shape, np.int64)
+        for payoff in message.payoffs:
+            cell = places[payoff.player], places[payoff.opponent]
+            means[cell], errors[cell] = payoff.mean, payoff.standard_error
+            games[cell] = payoff.games
+        return PayoffTable(list(map(Rating.from_proto, message.ratings)), means, errors, games)
 
 
 class SelfPlay:
@@ -90,10 +120,14 @@ class SelfPlay:
     ) -> int:
         """Learns to imitate recorded games, and returns how many of them it took.
 
-        Each is `(moves, result)`, with the first player's payoff of 1, 0 or -1, or else
-        `(moves, result, opening)` to leave that many first moves unlearned. They go in batches,
-        each of which counts once even if the connection drops. To repeat an upload that was cut
-        short, give the same games with the same `upload_id`: it adds only what is missing.
+        Each is `(moves, result)`, with the first player's payoff, or else
+        `(moves, result, opening)` to leave that many first moves unlearned. The moves include those
+        of chance. On a board the result is 1, 0 or -1; any other game must be played to its end,
+        and there 0 stands for any result.
+
+        They go in batches, each of which counts once even if the connection drops. To repeat an
+        upload that was cut short, give the same games with the same `upload_id`: it adds only what
+        is missing.
 
         A game that breaks the rules raises an error, unless there is an `on_refusal` to be told
         its index and the reason. Then the others go on.
@@ -103,9 +137,12 @@ class SelfPlay:
 
     def ratings(self) -> list[Rating]:
         """The fixed opponents, then the agent's saved versions from the oldest."""
+        return self.payoffs().players
+
+    def payoffs(self) -> PayoffTable:
+        """The same players, and their results against each other."""
         request = pb.GetRatingsRequest(agent=self.name)
-        response = self._connection.call(request, pb.GetRatingsResponse)
-        return list(map(Rating.from_proto, response.ratings))
+        return PayoffTable.from_proto(self._connection.call(request, pb.GetRatingsResponse))
 
 
 def search(

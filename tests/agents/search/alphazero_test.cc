@@ -160,7 +160,7 @@ TEST_F(AlphaZero, PacesItsUpdatesByThePositionsThatArrive) {
   ASSERT_OK(Teach(*learner, 1));
   EXPECT_EQ(learner->Report().updates, 25);
   // After each of the first ten, the twentieth, and the last that was due.
-  EXPECT_EQ(learner->games()->model()->version(), 12);
+  EXPECT_EQ(learner->games()->edition().version, 12);
 }
 
 TEST_F(AlphaZero, OwesNoUpdatesForGamesThatHaveLeftItsWindow) {

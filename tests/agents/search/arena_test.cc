@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "agents/search/game_learner.h"
+#include "agents/search/search_learner.h"
 #include "tests/agents/search/games.h"
 
 namespace rlserve {
