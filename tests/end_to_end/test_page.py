@@ -85,6 +85,13 @@ def test_a_long_list_keeps_the_chosen_and_can_be_searched(server, cli):
     assert names(find="Y-209", chosen="first") == (["empty-209", "first"], None)
 
 
+def test_a_grids_map_has_its_values_and_arrows(server, client):
+    client.solve("Gridworld5x5-v0", discount=0.9, name="grid")
+    grid = read(server, "map", agent="grid")
+    assert grid["values"][20:] == pytest.approx([21.98, 24.42, 21.98, 19.42, 17.48], abs=0.01)
+    assert grid["actions"][grid["choices"][20].bit_length() - 1] == {"name": "right", "right": 1}
+
+
 def test_a_control_problems_map_has_its_controls(server, client):
     client.solve("TwoExits-v0", name="exits")
     line = read(server, "map", agent="exits")

@@ -7,6 +7,7 @@ import subprocess
 import threading
 
 import pytest
+from gymnasium import spaces
 from playwright.sync_api import expect, sync_playwright
 
 from certificates import Authority
@@ -94,12 +95,68 @@ def test_a_run_is_watched_at_the_address_that_train_prints(cli, visit, complaint
     complaints.clear()
 
 
+def test_a_game_is_played_with_the_mouse_and_the_keyboard(client, show):
+    client.create_agent("game", "alphazero", "TicTacToe-v0").train(3000, eval_episodes=0)
+    page = show()
+    board = card(page, "Play")
+    squares = board.get_by_role("group", name="Your moves").get_by_role("button")
+    expect(squares).to_have_count(9)
+    squares.nth(4).click()
+    expect(squares).to_have_count(7)
+    expect(board).to_contain_text("It played")
+    board.get_by_role("button", name="Undo").click()
+    expect(squares).to_have_count(9)
+
+    squares.first.focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowDown")
+    expect(squares.nth(4)).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(squares).to_have_count(7)
+    expect(board.locator(".targets :focus")).to_have_count(1)
+
+    board.get_by_label("You move").select_option("second")
+    expect(squares).to_have_count(8)
+    expect(card(page, "Ratings").get_by_role("row", name="version-")).not_to_have_count(0)
+
+
 def test_go_can_be_passed_on_a_phone(client, show):
     client.create_agent("go", "alphazero", "Go-v0", env_options={"size": 5})
     page = show(viewport={"width": 360, "height": 740}, color_scheme="dark")
     card(page, "Play").get_by_role("button", name="pass").click()
     expect(card(page, "Play")).to_contain_text(re.compile("It played|You won|You lost"))
     assert page.locator("html").evaluate("root => root.scrollWidth") == 360
+
+
+def test_hostile_names_stay_text(server, client, cli, show, tmp_path):
+    page = show()
+    expect(page.get_by_role("heading", name="No agents yet")).to_be_visible()
+    (table := tmp_path / "table.csv").write_text(
+        "state,action,next_state,probability,reward\n"
+        f"{HOSTILE},{HOSTILE},home,1,1\nhome,{HOSTILE},{HOSTILE},1,0\n"
+    )
+    cli("solve", table, "--name", "table", "--server", server.address)
+    expect(card(page, "Episode")).to_contain_text(HOSTILE[:10])
+    expect(card(page, "Maps")).to_contain_text(HOSTILE)
+
+    seen = spaces.Dict({HOSTILE: spaces.Box(0, 1, (3,))})
+    client.create_agent("keys", "dqn", seen, spaces.Discrete(2))
+    page.get_by_role("link", name="keys").click()
+    expect(card(page, "Maps").get_by_label("Across")).to_contain_text(HOSTILE)
+    page.goto(page.url.replace("keys", HOSTILE))
+    expect(page.locator("#missing")).to_contain_text(HOSTILE)
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_stored_agent_is_loaded_on_request_and_its_map_read_by_keyboard(cli, show):
+    cli("solve", "Gridworld5x5-v0", "--discount", 0.9, "--name", "grid")
+    page = show("grid")
+    page.get_by_role("button", name="Load the agent").click()
+    values = page.get_by_role("group", name="A map of the value")
+    expect(values).to_contain_text("24.4")
+    values.press("ArrowRight")
+    values.press("ArrowRight")
+    expect(values.get_by_role("status")).to_contain_text("row 0, column 1Value24.42")
 
 
 def test_it_works_over_tls_with_a_token_as_the_password(start_server, cli, visit, tmp_path):
