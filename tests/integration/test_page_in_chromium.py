@@ -136,7 +136,7 @@ def test_hostile_names_stay_text(server, client, cli, show, tmp_path):
         f"{HOSTILE},{HOSTILE},home,1,1\nhome,{HOSTILE},{HOSTILE},1,0\n"
     )
     cli("solve", table, "--name", "table", "--server", server.address)
-    expect(card(page, "Episode")).to_contain_text(HOSTILE[:10])
+    expect(card(page, "Episode")).to_contain_text(HOSTILE)
     expect(card(page, "Maps")).to_contain_text(HOSTILE)
 
     seen = spaces.Dict({HOSTILE: spaces.Box(0, 1, (3,))})

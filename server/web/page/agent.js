@@ -31,6 +31,7 @@ export class AgentView {
   #closed = new Card("Not loaded", "These curves are as it was last saved", "stage closed");
   #opener = new Refresher(this.#closed, () => this.#open());
   #heading;
+  #entry;
   /** @type {Panel[] | undefined} */
   #panels;
   #asked = false;
@@ -39,7 +40,7 @@ export class AgentView {
   /** @param {Progress} progress */
   constructor(progress) {
     this.name = progress.name;
-    this.kind = AgentView.kindOf(progress);
+    this.#entry = progress.entry;
     this.#heading = new Heading(this.name);
     this.element = html("div", {}, ...this.#heading.elements, this.#panelRow, this.#curves.rest);
     const load = button("Load the agent", () => {
@@ -53,16 +54,19 @@ export class AgentView {
   }
 
   /**
-   * A view serves for as long as this stays the same.
+   * It does not if that is another agent, or one that a restarted server has not loaded.
    * @param {Progress} progress
    */
-  static kindOf({ entry: { agent, loaded } }) {
-    return [agent.name, agent.algorithm, agent.envId, loaded].join();
+  serves({ entry: { agent, loaded } }) {
+    const fields = /** @type {const} */ (["name", "algorithm", "envId"]);
+    const same = fields.every((field) => agent[field] === this.#entry.agent[field]);
+    return same && (loaded || !this.#entry.loaded);
   }
 
   /** @param {Shown[]} shown Its own comes first. */
   show(shown) {
     const { progress } = shown[0].history;
+    this.#entry = progress.entry;
     this.#stamp = progress.stamp;
     this.#heading.show(progress);
     if (progress.entry.loaded && !this.#panels) this.#opener.offer("once");

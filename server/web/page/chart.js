@@ -26,6 +26,25 @@ import { label, labelsBelow, tickTexts } from "./surface.js";
  */
 
 const PIXELS_PER_DIGIT = 6.5;
+// A wild start may run off the chart, if it would dwarf the rest.
+const EARLY_SHARE = 0.1;
+const DWARFING = 5;
+
+/**
+ * The least and the greatest that is drawn from `from` on.
+ * @param {number} from
+ * @param {Chart} chart
+ * @param {Line[]} lines
+ */
+function heightsFrom(from, { goal, fromZero }, lines) {
+  const heights = lines.flatMap(({ xs, ys, band }) =>
+    [ys, band?.lows ?? [], band?.highs ?? []].flatMap((values) =>
+      // Every line keeps its end, so that a short run is seen beside a long one.
+      values.filter((_, i) => xs[i] >= from || i === xs.length - 1),
+    ),
+  );
+  return extent([...heights, goal?.value ?? NaN, fromZero ? 0 : NaN]) ?? [0, 1];
+}
 
 /**
  * @param {Chart} chart
@@ -33,18 +52,21 @@ const PIXELS_PER_DIGIT = 6.5;
  */
 export function drawChart(chart) {
   const lines = chart.lines.map((line) => (chart.logX ? afterZero(line) : line));
-  const heights = lines.flatMap(({ ys, band }) => [ys, band?.lows ?? [], band?.highs ?? []].flat());
-  if (chart.goal) heights.push(chart.goal.value);
-  if (chart.fromZero) heights.push(0);
-  const [low, high] = extent(heights) ?? [0, 1];
-  const logY = Boolean(chart.logY) && low > 0 && high > 50 * low;
   const [first, last] = extent(lines.flatMap((line) => line.xs)) ?? [1, 10];
+  const [least, most] = heightsFrom(-Infinity, chart, lines);
+  const logY = Boolean(chart.logY) && least > 0 && most > 50 * least;
+  let [low, high] = [least, most];
+  const [lateLow, lateHigh] = heightsFrom(EARLY_SHARE * last, chart, lines);
+  const span = lateHigh - lateLow;
+  if (!logY && !chart.logX && !chart.namesX && span > 0 && most - least > DWARFING * span) {
+    [low, high] = [Math.max(least, lateLow - span / 2), Math.min(most, lateHigh + span / 2)];
+  }
   const start = chart.logX || chart.namesX ? first : 0;
 
   return (width, height) => {
     const bottom = height - (chart.namesX ? 38 : 22);
     const y = new Scale([low, high], [bottom - 4, 10], logY);
-    const ticks = y.ticks(26 + height / 16);
+    const ticks = y.ticks(12 + height / 20);
     const texts = tickTexts(ticks);
     const left = 10 + PIXELS_PER_DIGIT * Math.max(3, ...texts.map((text) => text.length));
     const right = width - 14;
@@ -58,7 +80,12 @@ export function drawChart(chart) {
       ...ticks.map((tick, i) => label(texts[i], left - 8, y.place(tick), "end")),
       ...labelsBelow(x, bottom, chart.namesX ? chart.xName : ""),
       ...(chart.goal ? [rule(chart.goal.value, "goal")] : []),
-      ...lines.toReversed().flatMap((line) => drawLine(line, x, y, !chart.namesX)),
+      // An inner SVG clips what it holds.
+      svg(
+        "svg",
+        { width, height: bottom + 1 },
+        ...lines.toReversed().flatMap((line) => drawLine(line, x, y, !chart.namesX)),
+      ),
     ];
     if (chart.goal) {
       const level = y.place(chart.goal.value);
@@ -142,7 +169,9 @@ function read(chart, lines, x, y, at) {
     y: (y.range[0] + y.range[1]) / 2,
     marks: [
       svg("path", { d: `M${x.place(value)} ${y.range[0]}V${y.range[1]}` }),
-      ...found.map(({ line, index }) => dot(line, index, x, y)),
+      ...found
+        .filter(({ line, index }) => y.first <= line.ys[index] && line.ys[index] <= y.last)
+        .map(({ line, index }) => dot(line, index, x, y)),
     ],
     tip: [html("div", { class: "hint" }, `${chart.xName} ${short(value, 4)}`), ...rows],
   };

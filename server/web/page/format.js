@@ -3,8 +3,10 @@
 /**
  * Rounded, as in 0.0123, 4.56, 789 or 1.23M.
  * @param {number} value
+ * @param {number} digits
+ * @param {number} large From here on, it is written in thousands or more.
  */
-export function short(value, digits = 3) {
+export function short(value, digits = 3, large = 1e4) {
   if (Number.isNaN(value)) return "–";
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
@@ -13,7 +15,7 @@ export function short(value, digits = 3) {
     text = "∞";
   } else if (size >= 1e15 || (size > 0 && size < 1e-3)) {
     text = size.toExponential().replace("+", "");
-  } else if (size >= 1e4) {
+  } else if (size >= large) {
     const power = Math.floor(Math.log10(size) / 3);
     text = `${Number((size / 1000 ** power).toPrecision(digits))}${" kMBT"[power]}`;
   } else {
@@ -32,7 +34,7 @@ export function grouped(value) {
 
 /** @param {number} seconds */
 export function elapsed(seconds) {
-  if (seconds < 10) return `${seconds.toFixed(1)} s`;
+  if (seconds < 10) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
   if (seconds < 60) return `${Math.floor(seconds)} s`;
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;

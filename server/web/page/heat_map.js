@@ -37,6 +37,8 @@ import { label, labelsBelow, tickTexts } from "./surface.js";
 const ROOMY = 14;
 const LARGEST = 72;
 const LETTER = 6.2;
+// Without room for so many, no cell is written in, rather than only some.
+const USUAL_LETTERS = 5;
 
 /**
  * @param {HeatMap} map
@@ -106,7 +108,7 @@ function drawCells(map, { left, bottom, wide, high }) {
       if (arrows?.length) {
         const d = arrows.map((way) => arrow(cx, cy, size, way, arrows.length > 1)).join("");
         marks.push(svg("path", { class: "arrow", stroke: ink, d }));
-      } else if (text && text.length * LETTER + 4 <= wide) {
+      } else if (text && Math.max(text.length, USUAL_LETTERS) * LETTER + 3 <= wide) {
         marks.push(svg("text", { class: "cell", x: cx, y: cy, fill: ink }, text));
       }
     }
@@ -182,5 +184,6 @@ function drawSides({ across, up }, { left, bottom, wide, high }) {
 export function rampKey(ramp, low, high) {
   const bar = html("i", { class: "ramp" });
   bar.style.background = gradient(ramp);
-  return html("span", { class: "keyed" }, short(low), bar, short(high));
+  const [left, right] = [low, high].map((end) => (Math.abs(end) < 1e-6 * (high - low) ? 0 : end));
+  return html("span", { class: "keyed" }, short(left), bar, short(right));
 }

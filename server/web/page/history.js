@@ -6,8 +6,9 @@ import { asRefusal, get } from "./api.js";
 // Past this it is fetched whole, which the server thins to 500.
 const MOST_POINTS = 1000;
 // Of the intervals over which throughput is taken.
-const LEAST_SECONDS = 0.02;
 const LEAST_POINTS = 4;
+const LEAST_SHARE = 1 / 30;
+const AMPLE_SECONDS = 3;
 
 /**
  * `later` takes the place of whatever `earlier` has from the step `from` on.
@@ -28,9 +29,10 @@ function joined({ steps, values } = { steps: [], values: [] }, later = {}, from)
 function throughput({ steps, values: times }) {
   /** @type {Series} */
   const pace = { steps: [], values: [] };
+  const enough = Math.min(LEAST_SHARE * ((times.at(-1) ?? 0) - times[0]), AMPLE_SECONDS);
   for (let first = 0, last = LEAST_POINTS; last < steps.length; last++) {
     const seconds = times[last] - times[first];
-    if (seconds < LEAST_SECONDS || last - first < LEAST_POINTS) continue;
+    if (seconds <= Math.max(enough, 0) || last - first < LEAST_POINTS) continue;
     pace.steps.push(steps[last]);
     pace.values.push((steps[last] - steps[first]) / seconds);
     first = last;
@@ -91,6 +93,11 @@ export class History {
   /** What was recorded, with `throughput`, and with the return brought up to the present. */
   series() {
     const series = new Map(this.#recorded);
+    for (const [name, { steps, values }] of series) {
+      // A learner reports a loss of 0 until its first update.
+      const first = name.endsWith("loss") ? values.findIndex((value) => value !== 0) : 0;
+      if (first > 0) series.set(name, { steps: steps.slice(first), values: values.slice(first) });
+    }
     const pace = throughput(this.#clock);
     if (pace.steps.length > 0) series.set("throughput", pace);
     const { steps, entry } = this.progress;

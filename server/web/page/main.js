@@ -62,7 +62,7 @@ async function poll() {
   byId("missing", HTMLElement).hidden = name === undefined || own !== undefined;
   setText(byId("missing-name", HTMLElement), name ?? "");
   document.title = own ? `${own.name} · rlserve` : "rlserve";
-  if (!own || view?.kind !== AgentView.kindOf(own)) view = own && new AgentView(own);
+  if (!own || !view?.serves(own)) view = own && new AgentView(own);
   arrange(byId("agent", HTMLElement), view ? [view.element] : []);
   view?.show(shown);
 }

@@ -79,7 +79,7 @@ export class MapPanel {
       this.#slice.reach = reach.valueAsNumber;
       this.#refresher.now();
     });
-    this.#controls.append(html("label", {}, "Unbounded axes reach", reach));
+    this.#controls.append(html("label", {}, "Unbounded axes ±", reach));
   }
 
   /**

@@ -123,7 +123,9 @@ export function policyFigure(map) {
     const [choice] = choices;
     return { fill: CATEGORY_COLORS[choice], ink: "#14161a", arrows, text: actions[choice].name };
   };
-  const key = actions.map(({ name = "" }, i) => keyed(CATEGORY_COLORS[i], name));
+  const key = actions.map(({ name = "" }, i) =>
+    keyed(CATEGORY_COLORS[i], /^-?\d+$/.test(name) ? `action ${name}` : name),
+  );
   if (map.choices?.some((bits) => bits & (bits - 1))) key.push(keyed(TIE_COLOR, "tied"));
   return { draw: plane(map, paint), key };
 }

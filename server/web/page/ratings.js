@@ -12,7 +12,7 @@ import { Surface } from "./surface.js";
 /** @param {Rating[]} ratings */
 function ratingTable(ratings) {
   const ends = ratings.flatMap(({ eloLow = 0, eloHigh = 0 }) => [eloLow, eloHigh]);
-  const scale = new Scale(extent(ends) ?? [0, 0], [2, 98]);
+  const scale = new Scale(extent(ends) ?? [0, 0], [6, 98]);
   const mixed = ratings.some((rating) => rating.weight);
   const rows = ratings.toReversed().map((rating) => {
     const { player, version, elo = 0, eloLow = 0, eloHigh = 0, games = 0, weight = 0 } = rating;

@@ -113,7 +113,7 @@ export function tickTexts(ticks) {
       (tick) => Math.abs(Number(tick.toPrecision(digits)) - tick) <= 1e-9 * Math.abs(tick),
     );
   const digits = [3, 4, 5, 6].find(exact) ?? 7;
-  return ticks.map((tick) => short(tick, digits));
+  return ticks.map((tick) => short(tick, digits, 1000));
 }
 
 /**
