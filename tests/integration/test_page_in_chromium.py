@@ -96,7 +96,8 @@ def test_a_run_is_watched_at_the_address_that_train_prints(cli, visit, complaint
 
 
 def test_a_game_is_played_with_the_mouse_and_the_keyboard(client, show):
-    client.create_agent("game", "alphazero", "TicTacToe-v0").train(3000, eval_episodes=0)
+    agent = client.create_agent("game", "alphazero", "TicTacToe-v0")
+    eventually(lambda: agent.train(500, eval_episodes=0) and agent.ratings())
     page = show()
     board = card(page, "Play")
     squares = board.get_by_role("group", name="Your moves").get_by_role("button")

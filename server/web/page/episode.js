@@ -10,7 +10,7 @@ import { PictureView } from "./picture.js";
 const LONGEST_SECONDS = 20;
 
 export class EpisodePanel {
-  #card = new Card("Episode", "The greedy policy, as it stands", "stage");
+  #card = new Card("Episode", "Of the greedy policy", "stage");
   #view = new PictureView();
   #slider = html("input", { type: "range", min: 0, max: 0, value: 0, "aria-label": "Step" });
   #toggle = button("Pause", () => this.#setPlaying(!this.#playing));

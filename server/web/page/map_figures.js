@@ -1,5 +1,5 @@
 // Turns a PageMap into figures of its values and of its policy.
-/** @import {Axis, PageMap} from "./messages.js" */
+/** @import {Action, Axis, PageMap} from "./messages.js" */
 /** @import {Cell} from "./heat_map.js" */
 /** @import {Drawing} from "./surface.js" */
 import { drawChart } from "./chart.js";
@@ -28,6 +28,16 @@ function coordinate({ first = 0, last = 0, points }, point) {
  */
 export function pointName(axis, point) {
   return axis.labels?.[point] ?? short(coordinate(axis, point));
+}
+
+/**
+ * One that has only a number goes by its direction, if it has any.
+ * @param {Action} action
+ */
+function actionName({ name = "", down = 0, right = 0 }) {
+  if (!/^-?\d+$/.test(name)) return name;
+  const ways = [["up", "", "down"][down + 1], ["left", "", "right"][right + 1]];
+  return ways.filter(Boolean).join("-") || `action ${name}`;
 }
 
 /**
@@ -61,7 +71,7 @@ function plane(map, paint) {
       else if (up.points > 1) place.unshift(`row ${up.points - 1 - row}`);
       const action = map.actions
         ? choicesAt(map, cell)
-            .map((each) => map.actions?.[each].name)
+            .map((each) => actionName(map.actions?.[each] ?? {}))
             .join(" or ")
         : short(Number(map.amounts?.[cell]));
       return [
@@ -123,8 +133,9 @@ export function policyFigure(map) {
     const [choice] = choices;
     return { fill: CATEGORY_COLORS[choice], ink: "#14161a", arrows, text: actions[choice].name };
   };
-  const key = actions.map(({ name = "" }, i) =>
-    keyed(CATEGORY_COLORS[i], /^-?\d+$/.test(name) ? `action ${name}` : name),
+  const taken = (map.choices ?? []).reduce((all, bits) => all | bits, 0);
+  const key = actions.flatMap((action, i) =>
+    taken & (1 << i) ? [keyed(CATEGORY_COLORS[i], actionName(action))] : [],
   );
   if (map.choices?.some((bits) => bits & (bits - 1))) key.push(keyed(TIE_COLOR, "tied"));
   return { draw: plane(map, paint), key };
