@@ -46,8 +46,8 @@ bool ObserveState(const FiniteModel& model, int state, Batch& observations, Mask
 }
 
 Lattice OfMap(std::shared_ptr<const FiniteModel> model, const StateMap& map) {
-  // A grid of one row is still a grid.
-  Lattice lattice{.is_line = map.rows.cells == 1 && map.arrows.empty()};
+  // A row of mere places is still a grid.
+  Lattice lattice{.is_line = map.rows.cells == 1 && !map.columns.name.empty()};
   const int limit = lattice.is_line ? kLinePoints : kPlanePoints;
   const StateMap::Side& rows = map.rows;
   const StateMap::Side& columns = map.columns;
