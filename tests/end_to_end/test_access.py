@@ -56,7 +56,9 @@ def least_role(service, method):
         return None
     if method in ("DeleteAgent", "SetValues"):
         return "admin"
-    reads = method.startswith(("List", "Get", "Watch", "ServerReflection")) and method != "GetWork"
+    reads = method.startswith(("List", "Get", "Watch", "ServerReflection")) and not method.endswith(
+        "Work"
+    )
     return "observer" if reads else "client"
 
 
