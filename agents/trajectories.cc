@@ -1,8 +1,10 @@
 #include "agents/trajectories.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/archive.h"
+#include "core/status.h"
 
 namespace rlserve {
 namespace {
@@ -42,28 +44,34 @@ void Trajectories::Append(const Transitions& step, const Batch& seen, const Mask
   }
 }
 
-Transitions Trajectories::Expand(int begin, int end) const {
-  Transitions rows({observations.space(), actions.space()});
-  const auto copy = [&](const auto& source, auto& target, int offset = 0) {
-    AppendRows(source, begin + offset, end + offset, target);
-  };
-  copy(observations, rows.observations);
-  copy(masks, rows.masks);
-  copy(actions, rows.actions);
-  copy(behavior_probabilities, rows.behavior_probabilities);
-  copy(rewards, rows.rewards);
-  copy(terminated, rows.terminated);
-  copy(truncated, rows.truncated);
-  copy(observations, rows.next_observations, lane_count);
-  copy(masks, rows.next_masks, lane_count);
-  rows.lanes.resize(end - begin);
-  for (int row = 0, ended = CountEnds(*this, begin); row < end - begin; ++row) {
-    rows.lanes[row] = (begin + row) % lane_count;
-    if (!rows.ends_episode(row)) continue;
-    rows.next_observations.CopyRow(row, final_observations, ended);
-    std::ranges::copy(final_masks.row(ended++), rows.next_masks.mutable_row(row).begin());
+absl::Status Trajectories::Expand(int begin, int end, int most,
+                                  absl::FunctionRef<absl::Status(Transitions)> take) const {
+  for (int ended = CountEnds(*this, begin); begin < end; begin += most) {
+    const int count = std::min(most, end - begin);
+    Transitions rows({observations.space(), actions.space()});
+    const auto copy = [&](const auto& source, auto& target, int offset = 0) {
+      AppendRows(source, begin + offset, begin + offset + count, target);
+    };
+    copy(observations, rows.observations);
+    copy(masks, rows.masks);
+    copy(actions, rows.actions);
+    copy(behavior_probabilities, rows.behavior_probabilities);
+    copy(rewards, rows.rewards);
+    copy(terminated, rows.terminated);
+    copy(truncated, rows.truncated);
+    copy(observations, rows.next_observations, lane_count);
+    copy(masks, rows.next_masks, lane_count);
+    rows.lanes.resize(count);
+    for (int row = 0, lane = begin % lane_count; row < count; ++row) {
+      rows.lanes[row] = lane;
+      if (++lane == lane_count) lane = 0;
+      if (!rows.ends_episode(row)) continue;
+      rows.next_observations.CopyRow(row, final_observations, ended);
+      std::ranges::copy(final_masks.row(ended++), rows.next_masks.mutable_row(row).begin());
+    }
+    RETURN_IF_ERROR(take(std::move(rows)));
   }
-  return rows;
+  return absl::OkStatus();
 }
 
 bool Trajectories::IsWhole() const {

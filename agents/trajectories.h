@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "agents/transitions.h"
 
 namespace rlserve {
@@ -23,8 +25,10 @@ struct Trajectories {
   // Adds a step of those lanes, after which they see this.
   void Append(const Transitions& step, const Batch& seen, const Masks& seen_masks);
 
-  // The rows [begin, end), whose lanes are numbered from 0.
-  Transitions Expand(int begin, int end) const;
+  // Gives `take` the rows [begin, end), `most` at a time, until it fails. Their lanes are numbered
+  // from 0.
+  absl::Status Expand(int begin, int end, int most,
+                      absl::FunctionRef<absl::Status(Transitions)> take) const;
 
   // Whether the lengths of its columns agree. Serialize leaves that to be asked.
   bool IsWhole() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <type_traits>
 
 #include "core/archive.h"
 #include "core/status.h"
@@ -11,6 +12,18 @@ namespace rlserve {
 namespace {
 
 constexpr size_t kPageBytes = 1 << 20;
+
+// Most fields are a number or a few, which a call would take longer to reach than to copy.
+void CopyField(void* target, const void* source, size_t bytes) {
+  const auto copy_ends = [&]<size_t kBytes>(std::integral_constant<size_t, kBytes>) {
+    std::memcpy(target, source, kBytes);
+    std::memcpy(static_cast<char*>(target) + bytes - kBytes,
+                static_cast<const char*>(source) + bytes - kBytes, kBytes);
+  };
+  if (bytes >= 8 && bytes <= 16) return copy_ends(std::integral_constant<size_t, 8>());
+  if (bytes >= 2 && bytes <= 4) return copy_ends(std::integral_constant<size_t, 2>());
+  std::memcpy(target, source, bytes);
+}
 
 Space WithoutImages(const Space& space) {
   if (space.children().empty()) return ImagesOf(space).empty() ? space : Space();
@@ -93,7 +106,10 @@ std::span<Frames::Reference> Replay::References(char* record) const {
 }
 
 void Replay::DropOldest() {
-  for (const Frames::Reference frame : References(Record(begin_++))) frames_.Release(frame);
+  if (!frame_bytes_.empty()) {
+    for (const Frames::Reference frame : References(Record(begin_))) frames_.Release(frame);
+  }
+  ++begin_;
 }
 
 // What is left is the longest run of newest records that fits, whichever came before them. So a
@@ -114,7 +130,7 @@ char* Replay::Pack(const Experience& experience, int row, Cuts cuts) {
   ForEachColumn(
       experience, cuts,
       [&](const void* column, size_t bytes) {
-        std::memcpy(field, static_cast<const char*>(column) + row * bytes, bytes);
+        CopyField(field, static_cast<const char*>(column) + row * bytes, bytes);
         field += bytes;
       },
       [&](const char* column, size_t bytes, const FrameCut& cut, size_t reference) {
@@ -125,7 +141,7 @@ char* Replay::Pack(const Experience& experience, int row, Cuts cuts) {
 
 void Replay::Append(const Experience& experience, int row) {
   Pack(experience, row, cuts_);
-  FitFrames();
+  if (!frame_bytes_.empty()) FitFrames();
 }
 
 void Replay::Sample(Random& random, Experience& batch) {
@@ -151,7 +167,7 @@ void Replay::Unpack(Experience& batch, Cuts cuts) {
       [&](void* column, size_t bytes) {
         char* row = static_cast<char*>(column);
         for (const char* record : chosen_) {
-          std::memcpy(row, record + offset, bytes);
+          CopyField(row, record + offset, bytes);
           row += bytes;
         }
         offset += bytes;

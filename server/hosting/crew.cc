@@ -14,8 +14,9 @@ namespace {
 using Account = ParcelLedger::Account;
 using std::chrono::milliseconds;
 
-// Small enough for a slow link to carry within a worker's patience.
-constexpr int64_t kParcelBytes = 2 << 20;
+// Small enough for a slow link to carry within a worker's patience, and for its copies to stay in
+// the cache.
+constexpr int64_t kParcelBytes = 1 << 20;
 constexpr auto kLongestWait = milliseconds(500);
 // Those who wait look this often for what wakes nobody, such as a cancelled call or an expiry.
 constexpr auto kGlance = milliseconds(50);

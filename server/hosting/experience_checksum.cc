@@ -1,8 +1,8 @@
 #include "server/hosting/experience_checksum.h"
 
 #include <array>
+#include <cstring>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "absl/container/fixed_array.h"
@@ -17,34 +17,43 @@ absl::string_view BytesOf(const T* values, size_t count) {
   return {reinterpret_cast<const char*>(values), count * sizeof(T)};
 }
 
-// What each byte makes of a CRC's register, which holds the complement of the checksum.
-const std::array<uint32_t, 256>& ByteTable() {
-  static const std::array<uint32_t, 256> table = [] {
-    std::array<uint32_t, 256> made{};
-    for (int byte = 0; byte < made.size(); ++byte) {
-      made[byte] = ~Checksum(std::string(1, static_cast<char>(byte)), ~0U);
+constexpr size_t kWordBytes = sizeof(uint32_t);
+using WordTables = std::array<std::array<uint32_t, 256>, kWordBytes>;
+
+// What each byte of a word makes of a CRC's register, which holds the complement of the checksum.
+const WordTables& Tables() {
+  static const WordTables tables = [] {
+    WordTables made{};
+    for (size_t place = 0; place < kWordBytes; ++place) {
+      for (uint32_t byte = 0; byte < 256; ++byte) {
+        const uint32_t word = byte << 8 * place;
+        made[place][byte] = ~Checksum(BytesOf(&word, 1), ~0U);
+      }
     }
     return made;
   }();
-  return table;
+  return tables;
 }
 
 // Takes each row of a column into that row's register.
 void Extend(absl::string_view column, std::span<uint32_t> registers) {
-  // zlib takes anything shorter a byte at a time, each waiting for the last. Rows need not wait for
-  // each other.
+  // zlib takes anything shorter a byte at a time, each waiting for the last.
   constexpr size_t kLongRow = 48;
   const size_t stride = column.size() / registers.size();
-  if (stride >= kLongRow) {
+  if (stride >= kLongRow || stride % kWordBytes != 0) {
     for (size_t row = 0; uint32_t& crc : registers) {
       crc = ~Checksum(column.substr(row++ * stride, stride), ~crc);
     }
     return;
   }
-  const std::array<uint32_t, 256>& table = ByteTable();
-  for (size_t byte = 0; byte < stride; ++byte) {
+  const WordTables& tables = Tables();
+  for (size_t offset = 0; offset < stride; offset += kWordBytes) {
     for (size_t row = 0; uint32_t& crc : registers) {
-      crc = table[static_cast<uint8_t>(crc ^ column[row++ * stride + byte])] ^ (crc >> 8);
+      uint32_t word = 0;
+      std::memcpy(&word, &column[row++ * stride + offset], kWordBytes);
+      word ^= crc;
+      crc = tables[0][word & 0xff] ^ tables[1][word >> 8 & 0xff] ^ tables[2][word >> 16 & 0xff] ^
+            tables[3][word >> 24];
     }
   }
 }

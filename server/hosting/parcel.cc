@@ -1,6 +1,7 @@
 #include "server/hosting/parcel.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/archive.h"
 #include "core/status.h"
@@ -25,15 +26,6 @@ Refusal Fault(const Parcel& parcel, const ParcelLedger::Account& account, const 
   return parcel.continues && !follows ? Refusal::kLanesCut : Refusal::kNone;
 }
 
-// Learns the rows [begin, end) of the parcel's batch at `place`.
-absl::Status Deliver(const Parcel& parcel, int place, int begin, int end, AgentState& state,
-                     absl::FunctionRef<bool()> abandon) {
-  Transitions rows = parcel.batches[place].Expand(begin, end);
-  std::vector<int64_t> lanes(rows.lanes.begin(), rows.lanes.end());
-  for (int64_t& lane : lanes) lane += int64_t{place} * Parcel::kMaxTransitions;
-  return state.writers.Deliver({std::move(rows), lanes, parcel.worker}, state.inbox, abandon);
-}
-
 absl::Status StoreWanted(const Parcel& parcel, ParcelLedger::Account& account, AgentState& state,
                          absl::FunctionRef<bool()> abandon) {
   Inbox& inbox = state.inbox;
@@ -45,20 +37,25 @@ absl::Status StoreWanted(const Parcel& parcel, ParcelLedger::Account& account, A
   account.has_lanes = true;
   inbox.Note("policy_lag", static_cast<double>(parcel.Lag(state)));
 
+  std::vector<int64_t> lanes;
   for (int place = 0, first = 0; account.stored < parcel.wanted;
        first += parcel.batches[place++].rows()) {
-    const int begin = account.stored - first;
-    const int end = std::min(parcel.batches[place].rows(), parcel.wanted - first);
-    if (begin >= end) continue;
-    const int64_t before = inbox.transitions();
-    const absl::Status status = Deliver(parcel, place, begin, end, state, abandon);
-    const auto learned = static_cast<int32_t>(inbox.transitions() - before);
-    state.parcels.CountStored(account, learned);
-    state.run.steps += learned;
-    RETURN_IF_ERROR(status);
-    if (account.stored < parcel.wanted && abandon()) {
+    const Trajectories& batch = parcel.batches[place];
+    const auto store = [&](Transitions rows) {
+      lanes.assign(rows.lanes.begin(), rows.lanes.end());
+      for (int64_t& lane : lanes) lane += int64_t{place} * Parcel::kMaxTransitions;
+      const int64_t before = inbox.transitions();
+      const absl::Status status =
+          state.writers.Deliver({std::move(rows), lanes, parcel.worker}, inbox, abandon);
+      const auto learned = static_cast<int32_t>(inbox.transitions() - before);
+      state.parcels.CountStored(account, learned);
+      state.run.steps += learned;
+      if (!status.ok() || account.stored == parcel.wanted || !abandon()) return status;
       return absl::UnavailableError("the parcel was cut short; sending it again adds the rest");
-    }
+    };
+    const int end = std::min(batch.rows(), parcel.wanted - first);
+    RETURN_IF_ERROR(
+        batch.Expand(std::min(account.stored - first, end), end, Inbox::kSliceRows, store));
   }
   return absl::OkStatus();
 }
@@ -93,11 +90,13 @@ void Parcel::Serialize(Archive& archive) {
 }
 
 bool Parcel::Fits(const AgentState& state) const {
+  const auto check = [&](const Transitions& slice) {
+    return slice.IsWhole() ? state.inbox.learner().Check(slice) : absl::DataLossError("");
+  };
   int64_t rows = 0;
   for (const Trajectories& batch : batches) {
-    if (!batch.IsWhole()) return false;
-    const Transitions expanded = batch.Expand(0, batch.rows());
-    if (!expanded.IsWhole() || !state.inbox.learner().Check(expanded).ok()) return false;
+    if (!batch.IsWhole() || !batch.Expand(0, batch.rows(), Inbox::kSliceRows, check).ok())
+      return false;
     rows += batch.rows();
   }
   return state.inbox.learner().traits().workers && sequence > 0 && version >= 0 && wanted >= 0 &&

@@ -50,7 +50,8 @@ absl::Status ReadTrajectories(const Agent& agent, const v1::Trajectories& messag
   RETURN_IF_ERROR(ReadFlags(message.terminated(), "terminated", rows, batch.terminated));
   RETURN_IF_ERROR(ReadFlags(message.truncated(), "truncated", rows, batch.truncated));
   RETURN_IF_ERROR(ReadEnds(agent, message, batch));
-  return agent.Check(batch.Expand(0, rows));
+  return batch.Expand(0, rows, Inbox::kSliceRows,
+                      [&](const Transitions& slice) { return agent.Check(slice); });
 }
 
 }  // namespace

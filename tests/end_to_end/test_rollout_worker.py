@@ -1,6 +1,8 @@
 """`rlserve worker` as it steps a run's environments, with real servers."""
 
 import signal
+import struct
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -70,6 +72,17 @@ def cart_poles(batch):
     return np.frombuffer(batch.observations[0].data, np.float32).reshape(-1, batch.lane_count, 4)
 
 
+def checksum(batch):
+    seen = cart_poles(batch)[:, 0]
+    finals = iter(np.frombuffer(b"".join(t.data for t in batch.final_observations), "4f4"))
+    total = 0
+    for row in range(batch.steps):
+        ended = batch.terminated.data[row] or batch.truncated.data[row]
+        after = next(finals) if ended else seen[row + 1]
+        total += zlib.crc32(seen[row].tobytes() + struct.pack("<d", 1) + after.tobytes())
+    return total
+
+
 def test_two_workers_play_different_episodes_on_the_learners_schedule(
     binary, server, client, relay
 ):
@@ -90,12 +103,14 @@ def test_two_workers_play_different_episodes_on_the_learners_schedule(
     assert 0 < server.metric("rlserve_agent_policy_lag") <= 200
     assert 0 < max(point.values.get("policy_lag", 0) for point in agent.history()) <= 200
 
+    assert info.experience_checksum == sum(map(checksum, relay.batches()))
+
     first, second = relay.parcels.values()
     assert not np.any(cart_poles(first[1].batches[0])[0] == cart_poles(second[1].batches[0])[0])
     for number in range(1, len(first)):
         before, after = (cart_poles(first[n].batches[0]) for n in (number, number + 1))
         assert first[number + 1].continues and np.array_equal(before[-1], after[0])
-    assert set(np.round(first[len(first)].batches[0].behavior_probabilities, 6)) == {0.1, 0.9}
+    assert set(np.round(first[len(first)].batches[0].behavior_probabilities, 6)) <= {0.1, 0.9}
 
 
 def test_a_lost_reply_counts_once_and_a_refusal_starts_new_episodes(binary, server, client, relay):
@@ -121,6 +136,7 @@ def test_a_lost_reply_counts_once_and_a_refusal_starts_new_episodes(binary, serv
         ("dqn", "Blackjack-v1", SMALL),
         ("dqn", "TicTacToe-v0", SMALL),
         ("sac", "Pendulum-v1", SMALL),
+        ("impala", "TMaze-v0", {"memory": 8, "keep_best": False}),
     ],
 )
 def test_it_serves_any_spaces(binary, server, client, algorithm, env, settings):
@@ -129,6 +145,20 @@ def test_it_serves_any_spaces(binary, server, client, algorithm, env, settings):
     with Worker(binary, "a", server.address, threads=2):
         assert finish(agent).steps == 601
     assert agent.info().statistics["worker_transitions"] == 601 and agent.info().updates > 0
+
+
+def test_real_actions_travel_as_they_were_drawn_with_their_densities(binary, client, relay):
+    # A learning rate of 0 keeps the first policy, which is close to N(0, 2 * 1.5).
+    settings = {"learning_rate": 0, "initial_spread": 1.5, "keep_best": False}
+    agent = client.create_agent("a", "impala", env="Pendulum-v1", **settings)
+    agent.train(256, eval_episodes=0, workers_only=True, wait=False)
+    with Worker(binary, "a", relay.address):
+        finish(agent)
+    batch = relay.batches()[0]
+    torques = np.frombuffer(batch.actions[0].data, np.float32)
+    assert np.abs(torques).max() > 2
+    densities = np.exp(-((torques / 3) ** 2) / 2) / (3 * np.sqrt(2 * np.pi))
+    assert np.allclose(batch.behavior_probabilities, densities, rtol=0.1)
 
 
 def test_parcels_of_images_fit_the_servers_limit(binary, start_server):

@@ -1,7 +1,8 @@
-"""Learning from two workers alone, with default settings, until the pass mark or the budget."""
+"""Learning from two workers alone, with default settings, and outwaiting one that has died."""
 
 import pytest
 
+from harness import eventually
 from worker_process import Worker
 
 
@@ -28,3 +29,13 @@ def test_two_workers_teach_it(binary, server, client, algorithm, env, steps, mar
             passes += score >= mark
             agent.delete()
     assert passes >= 9
+
+
+def test_the_lanes_of_a_dead_worker_are_cut(binary, server, client):
+    agent = client.create_agent(
+        "a", "dqn", env="MountainCar-v0", env_options={"max_episode_steps": 10**6}
+    )
+    agent.train(seconds=600, num_envs=3, workers_only=True, wait=False)
+    with Worker(binary, "a", server.address):
+        eventually(lambda: agent.info().lanes == 3)
+    eventually(lambda: agent.info().lanes == 0)
