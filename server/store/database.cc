@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 
+#include <cerrno>
+
 #include "core/status.h"
 #include "server/store/files.h"
 
@@ -11,8 +13,10 @@ namespace rlserve {
 Database::~Database() { sqlite3_close(connection_); }
 
 absl::Status Database::Begin(const char* schema) {
-  // SQLite would make a new file readable by all.
-  if (Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)).get() < 0) {
+  // SQLite would make a new file readable by all. One that exists is left to it, since closing a
+  // descriptor drops the locks of this process's other connections (fcntl(2)).
+  if (Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)).get() < 0 &&
+      errno != EEXIST) {
     return FileError("open", path_);
   }
   RETURN_IF_ERROR(
