@@ -17,7 +17,7 @@ from rlserve.connection import Connection
 from rlserve.credentials import Credentials
 from rlserve.v1 import agent_service_pb2 as pb
 from rlserve.v1 import env_service_pb2 as env_pb
-from rlserve.v1 import training_service_pb2
+from rlserve.v1 import rollout_service_pb2, table_service_pb2, training_service_pb2
 
 INVALID, EXHAUSTED = "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED"
 
@@ -271,7 +271,7 @@ def test_an_agent_deleted_under_a_stream_says_so(client):
 def test_bytes_that_are_no_request_get_a_status(server):
     generator = random.Random(0)
     with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
-        for module in (pb, env_pb, training_service_pb2):
+        for module in (pb, env_pb, training_service_pb2, rollout_service_pb2, table_service_pb2):
             (service,) = module.DESCRIPTOR.services_by_name.values()
             for method in service.methods:
                 call = channel.stream_stream(f"/{service.full_name}/{method.name}")

@@ -78,8 +78,9 @@ class TestAGuardedServer:
 
 def test_promtool_finds_no_fault_with_any_algorithms_metrics(server, client):
     client.solve("FrozenLake-v1", name="solution")
+    env_ids = {"sac": "Pendulum-v1", "alphazero": "TicTacToe-v0", "league": "KuhnPoker-v0"}
     for name in {algorithm.name for algorithm in client.list_algorithms()} - {"solution"}:
-        env_id = {"sac": "Pendulum-v1", "alphazero": "TicTacToe-v0"}.get(name, "FrozenLake-v1")
+        env_id = env_ids.get(name, "FrozenLake-v1")
         client.create_agent(name, name, env_id).train(2000, eval_episodes=1)
     with fails_with("NOT_FOUND"):
         client.agent("nobody")

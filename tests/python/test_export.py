@@ -81,7 +81,8 @@ def test_every_algorithm_exports_what_it_serves(shared_client, create, subtests,
                 agent = create(algorithm.name, *spaces)
             except rlserve.Error as refusal:
                 assert refusal.code.name in ("INVALID_ARGUMENT", "RESOURCE_EXHAUSTED")
-                assert spaces is not SPACES["discrete"] or algorithm.name in ("sac", "alphazero")
+                choosy = algorithm.name in ("sac", "alphazero", "league")
+                assert choosy or spaces is not SPACES["discrete"]
                 continue
             Model(agent).compare_at_random(rows=50)
             if algorithm.name != "solution":
