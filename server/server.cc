@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "absl/synchronization/notification.h"
+#include "core/page_path.h"
 #include "server/access/gate.h"
 #include "server/access/grpc_port.h"
 #include "server/address.h"
@@ -182,7 +183,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   if (options.resume_runs) parts.host.resumer.Survey(parts.host.store);
   RETURN_IF_ERROR(parts.StartGrpc(listen));
   ASSIGN_OR_RETURN(parts.http, HttpServer::Start(http, *parts.gate, options.access.http_hosts,
-                                                 parts.page, [&parts] { return parts.Metrics(); }));
+                                                 parts.page, PagePath(options.access.private_token),
+                                                 [&parts] { return parts.Metrics(); }));
   parts.http_address = parts.http->address().ToString();
   parts.host.http.port = parts.http->address().port;
   parts.tidier.emplace(absl::Seconds(1), [&parts, peak = int64_t{0}]() mutable {

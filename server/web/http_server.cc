@@ -34,7 +34,8 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-void AnswerPage(Page& page, const Request& request, Response& response) {
+// `path` is from the page's own root.
+void AnswerPage(Page& page, const std::string& path, const Request& request, Response& response) {
   const auto refuse = [&](int status, absl::string_view reason) {
     response.status = status;
     response.set_content(absl::StrCat(reason, "\n"), "text/plain; charset=utf-8");
@@ -45,11 +46,11 @@ void AnswerPage(Page& page, const Request& request, Response& response) {
     return;
   }
   // Another site may link to the page, but not have a browser set the server to work.
-  if (absl::EndsWith(request.get_header_value("Sec-Fetch-Site"), "-site") && request.path != "/") {
+  if (absl::EndsWith(request.get_header_value("Sec-Fetch-Site"), "-site") && path != "/") {
     return refuse(403, "only the page itself may ask for this");
   }
   const Parameters parameters{{request.params.begin(), request.params.end()}};
-  absl::StatusOr<Page::Reply> answer = page.Get(request.path, parameters);
+  absl::StatusOr<Page::Reply> answer = page.Get(path, parameters);
   if (!answer.ok()) return refuse(HttpStatusOf(answer.status().code()), answer.status().message());
   // Unlike a plain body, this is not compressed, for which the library takes Brotli at its slowest.
   const auto reply = std::make_shared<const Page::Reply>(*std::move(answer));
@@ -63,16 +64,17 @@ void AnswerPage(Page& page, const Request& request, Response& response) {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     Address address, const Gate& gate, std::vector<std::string> hosts, Page& page,
-    std::function<std::string()> metrics) {
+    std::string page_path, std::function<std::string()> metrics) {
   std::unique_ptr<httplib::Server> server = GuardedHttpServer(gate, std::move(hosts));
-  server->Get("/metrics", [metrics = std::move(metrics)](const Request&, Response& response) {
-    response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
-  });
+  server->Get(absl::StrCat("(/|", page_path, ")metrics"),
+              [metrics = std::move(metrics)](const Request&, Response& response) {
+                response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
+              });
   server->Get("/healthz", [](const Request&, Response& response) {
     response.set_content("ok\n", "text/plain");
   });
-  server->Get("/[a-z_./]{0,40}", [&page](const Request& request, Response& response) {
-    AnswerPage(page, request, response);
+  server->Get(page_path + "([a-z_./]{0,40})", [&page](const Request& request, Response& response) {
+    AnswerPage(page, "/" + request.matches[1].str(), request, response);
   });
   server->set_default_headers({{"Content-Security-Policy", kContentPolicy},
                                {"X-Content-Type-Options", "nosniff"},

@@ -22,10 +22,11 @@ class Page;
 // Serves the page, /metrics and /healthz until it is destroyed.
 class HttpServer {
  public:
-  // `gate` and `hosts` are those of GuardedHttpServer. `page` must outlive the result.
+  // `gate` and `hosts` are those of GuardedHttpServer. `page` must outlive the result, and is
+  // served under `page_path`, which begins and ends with a slash.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, const Gate& gate,
                                                            std::vector<std::string> hosts,
-                                                           Page& page,
+                                                           Page& page, std::string page_path,
                                                            std::function<std::string()> metrics);
   ~HttpServer();
 

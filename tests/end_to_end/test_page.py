@@ -181,6 +181,17 @@ def test_a_crowd_of_viewers_is_turned_away_and_monitoring_is_not(server, client)
 
 def test_train_tells_where_the_page_is(server, cli):
     train = "train", "q-learning", "Taxi-v4", "--steps", 1, "--name"
-    assert re.search(r"at http://127.0.0.1:\d+/#agent=here\n", cli(*train, "here").stderr)
+    assert re.search(
+        r"at http://127.0.0.1:\d+/[0-9a-f]{32}/#agent=here\n", cli(*train, "here").stderr
+    )
     told = cli(*train, "there", "--server", server.address).stderr
     assert f"at http://{server.http_address}/#agent=there\n" in told
+
+
+def test_a_private_servers_page_is_only_at_the_address_that_train_tells(start_server, cli):
+    private = start_server("--private")
+    told = cli("train", "q-learning", "Taxi-v4", "--steps", 1, "--server", private.address).stderr
+    path = re.search(rf"at http://{private.http_address}(/\w+/)#", told)[1]
+    assert "q-learning-taxi-v4" in http_status(private.http_address, f"{path}api/agents").text
+    for unknown in ("/", "/api/agents", f"/{'0' * 32}/api/agents"):
+        assert http_status(private.http_address, unknown).status == 404

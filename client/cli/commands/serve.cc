@@ -6,6 +6,7 @@
 #include "client/cli/json.h"
 #include "client/cli/session.h"
 #include "client/cli/signals.h"
+#include "core/page_path.h"
 
 namespace rlserve::cli {
 namespace {
@@ -74,7 +75,8 @@ class Serve : public Command {
     ASSIGN_OR_RETURN(const EmbeddedServer server, session.Launch(options_));
     std::cerr << absl::StrCat("Serving gRPC on ", server.address,
                               ", and the web page and /metrics on ",
-                              encrypts ? "https://" : "http://", server.http_address, "/\n");
+                              encrypts ? "https://" : "http://", server.http_address,
+                              PagePath(access.private_token), "\n");
     session.Print(Json::Object({{"grpc", server.address}, {"http", server.http_address}}), "");
     const bool has_files = encrypts || !access.tokens_file.empty();
     while (signals.Wait(exit_with_stdin_) == SIGHUP && has_files) server.reload_access();

@@ -10,6 +10,8 @@
 #include "client/cli/resume.h"
 #include "client/cli/session.h"
 #include "client/cli/signals.h"
+#include "client/cpp/private_token.h"
+#include "core/page_path.h"
 #include "core/suggest.h"
 #include "core/wire.h"
 #include "rlserve/v1/agent_service.pb.h"
@@ -27,7 +29,7 @@ std::string Invitation(const v1::HttpAddress& page, const std::string& server,
   std::string host = page.host().empty() ? dialled : page.host();
   if (page.host().find(':') != std::string::npos) host = "[" + host + "]";
   return absl::StrCat("Watch it at ", page.tls() ? "https://" : "http://", host, ":", page.port(),
-                      "/#agent=", agent,
+                      PagePath(PrivateToken::Find(server).value_or("")), "#agent=", agent,
                       is_loopback(host) && !is_loopback(dialled) ? " on the server's machine" : "",
                       "\n");
 }
