@@ -25,6 +25,10 @@ absl::StatusOr<bool> Rollout::Attach(const Env& env, VectorOptions options, uint
   options.exploring_starts = traits.exploring_starts;
   auto claim = std::make_unique<Claim>(memory);
   options.allowance = Allowance(*claim);
+  // The lane's, the query's, the answer's and the learner's.
+  RETURN_IF_ERROR(options.allowance.Reserve(
+      4.0 * sizeof(float) * lane_memory_.size() * options.size,
+      absl::StrCat("the policy's memory for a num_envs of ", options.size)));
   ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env.MakeVector(options));
   Timestep timestep(spec);
   if (resumes) {

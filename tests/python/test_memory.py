@@ -164,3 +164,10 @@ def test_the_exported_model_equals_act_over_whole_episodes(client, spaces):
         ours = outputs["next_memory"] * ~ends[:, None]
         memory.reset(ends)
     assert len(np.unique(actions)) > 2
+
+
+def test_a_run_reserves_the_memory_of_its_lanes(start_server):
+    with start_server("--limit", "memory=640MiB").connect() as client:
+        agent = client.create_agent("a", "ppo", "TMaze-v0", memory=1024)
+        with fails_with("RESOURCE_EXHAUSTED", "policy's memory"):
+            agent.train(1, num_envs=60_000, eval_episodes=0, wait=False)
