@@ -106,6 +106,16 @@ absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request,
   return options;
 }
 
+// A run that left such an environment to workers would wait for ever.
+absl::Status CheckNeedsNoOpponent(const v1::EnvConfig& config, EnvRegistry envs) {
+  envs.opponents = nullptr;
+  const absl::StatusOr<std::shared_ptr<const Env>> env = MakeEnv(envs, config);
+  if (!env.ok() || !absl::IsFailedPrecondition((*env)->MakeVector({}).status())) {
+    return absl::OkStatus();
+  }
+  return Invalid("workers_only is set, but a worker cannot play against an agent or a search");
+}
+
 // `resumed` is the id of the run that it goes on with, if any.
 absl::StatusOr<std::shared_ptr<Run>> Launch(const v1::StartRunRequest& request, Host& host,
                                             std::optional<uint64_t> resumed = std::nullopt) {
@@ -115,6 +125,10 @@ absl::StatusOr<std::shared_ptr<Run>> Launch(const v1::StartRunRequest& request, 
   ASSIGN_OR_RETURN(const Pairing pairing, PairForRun(request, host));
   if (pairing.env != nullptr && pairing.agent->traits().workers) {
     options.env = request.has_env() ? request.env() : *pairing.agent->blueprint().env;
+    // Any opponent makes it slow, and others are not worth making twice.
+    if (options.workers_only && pairing.env->spec().slow) {
+      RETURN_IF_ERROR(CheckNeedsNoOpponent(options.env, host.envs));
+    }
   }
   return host.runs.Add(request.agent(), [&] {
     return Run::Start(pairing.agent, pairing.env, std::move(options), host.workshop());

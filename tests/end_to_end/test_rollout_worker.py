@@ -227,3 +227,11 @@ def test_it_changes_jobs_with_its_agent(binary, server, client):
 def test_only_some_learners_can_leave_acting_to_workers(client):
     with fails_with("INVALID_ARGUMENT", "such as impala"):
         client.create_agent("a", "ppo", env="CartPole-v1").train(workers_only=True)
+
+
+def test_a_run_does_not_wait_for_workers_that_cannot_have_its_opponent(client):
+    options = {"opponent": "search", "simulations": 2}
+    agent = client.create_agent("a", "impala", env="TicTacToe-v0", env_options=options)
+    with fails_with("INVALID_ARGUMENT", "cannot play against"):
+        agent.train(100, workers_only=True, wait=False)
+    assert agent.train(100, eval_episodes=0).steps == 100
