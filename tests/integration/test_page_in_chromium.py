@@ -129,6 +129,19 @@ def test_go_can_be_passed_on_a_phone(client, show):
     assert page.locator("html").evaluate("root => root.scrollWidth") == 360
 
 
+def test_a_league_has_its_exploitability_and_payoffs_but_no_board(client, show):
+    agent = client.create_agent("kuhn", "league", "KuhnPoker-v0", games_per_round=256, hidden=[32])
+    agent.train(300_000, eval_episodes=0)
+    page = show()
+    expect(page.locator(".headline h2")).to_have_text("Exploitability")
+    expect(card(page, "Ratings").get_by_role("row", name="main-")).not_to_have_count(0)
+    table = card(page, "Payoffs").get_by_role("group")
+    table.locator('[fill^="rgb"]').first.hover(force=True)
+    expect(table.get_by_role("status")).to_contain_text(re.compile(r"against \S+Payoff.* ± "))
+    expect(card(page, "Episode").locator(".picture > *")).not_to_have_count(0)
+    expect(card(page, "Play")).to_have_count(0)
+
+
 def test_hostile_names_stay_text(server, client, cli, show, tmp_path):
     page = show()
     expect(page.get_by_role("heading", name="No agents yet")).to_be_visible()
