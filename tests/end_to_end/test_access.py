@@ -201,7 +201,8 @@ def test_the_http_port_takes_the_same_tokens(guarded):
     assert status("/healthz").status == 200
     for path in ("/metrics", "/", "/other", "/healthz/../metrics"):
         assert status(path).status == status(path, "Bearer wrong").status == 401
-    assert status("/metrics").headers["WWW-Authenticate"].startswith("Basic")
+    challenges = status("/metrics").headers.get_all("WWW-Authenticate")
+    assert {challenge.split()[0] for challenge in challenges} == {"Basic", "Bearer"}
     login = base64.b64encode(f"me:{TOKENS['observer']}".encode()).decode()
     assert status("/metrics", f"Basic {login}").status == 200
     with guarded.connect() as client:
