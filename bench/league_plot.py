@@ -29,11 +29,12 @@ LEARNERS: dict[str, dict[str, Any]] = {
     "League": {},
 }
 COLOURS = {"Plain self-play": "tab:orange", "League": "tab:blue"}
-# The title, the steps, and the exploitability to stay under.
+MEMBERS = {"Plain self-play": 1, "League": 4}
+# The title, the steps for each member, and the exploitability to stay under.
 GAMES = {
-    "RockPaperScissors-v0": ("Rock-paper-scissors", 10**8, 0.02),
-    "KuhnPoker-v0": ("Kuhn poker", 10**8, 0.02),
-    "LeducPoker-v0": ("Leduc poker", 2 * 10**8, 0.15),
+    "RockPaperScissors-v0": ("Rock-paper-scissors", 5 * 10**6, 0.02),
+    "KuhnPoker-v0": ("Kuhn poker", 25 * 10**6, 0.02),
+    "LeducPoker-v0": ("Leduc poker", 8 * 10**7, 0.15),
 }
 CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 
@@ -49,11 +50,11 @@ def draw_orbit(axes: Axes, client: rlserve.Client, seed: int) -> None:
     for label, settings in LEARNERS.items():
         agent = client.create_agent(None, "league", "RockPaperScissors-v0", seed=seed, **settings)
         points = []
-        for _ in range(400):
-            agent.train(8192, eval_episodes=0)
+        for _ in range(150):
+            agent.train(4096 * MEMBERS[label], eval_episodes=0)
             points.append(agent.probabilities(first_seat) @ CORNERS)
         axes.plot(*np.transpose(points), color=COLOURS[label], linewidth=0.9)
-    axes.set(title="The first 3 million steps", aspect="equal", ylim=(-0.1, 1))
+    axes.set(title="Rock-paper-scissors, at the start", aspect="equal", ylim=(-0.1, 1))
     axes.axis("off")
 
 
@@ -61,13 +62,19 @@ def draw_curves(axes: Axes, client: rlserve.Client, env: str, seed: int) -> None
     title, steps, goal = GAMES[env]
     for label, settings in LEARNERS.items():
         agent = client.create_agent(None, "league", env, seed=seed, **settings)
-        agent.train(steps, eval_episodes=0)
+        agent.train(steps * MEMBERS[label], eval_episodes=0)
         graded = [point for point in agent.history() if "exploitability" in point.values]
-        curve = [(point.transitions / 1e6, point.values["exploitability"]) for point in graded]
+        unit = 1e6 * MEMBERS[label]
+        curve = [(point.transitions / unit, point.values["exploitability"]) for point in graded]
         axes.plot(*np.transpose(curve), label=label, color=COLOURS[label], linewidth=1.1)
-        print(f"{title}, {label}: {curve[-1][1]:.4f}")
+        print(f"{title}, {label}: {curve[-1][1]:.4f}", flush=True)
     axes.axhline(goal, color="gray", linestyle="--", linewidth=0.8)
-    axes.set(title=title, xlabel="Millions of steps", ylabel="Exploitability", yscale="log")
+    axes.set(
+        title=title,
+        xlabel="Millions of steps for each member",
+        ylabel="Exploitability",
+        yscale="log",
+    )
     axes.spines[["top", "right"]].set_visible(False)
 
 

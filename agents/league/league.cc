@@ -68,7 +68,7 @@ class LeagueAgent : public Learner, public LeagueLearner {
 
   // Its greedy policy is already the mixed one, so it has no other to be graded by.
   LearnerTraits traits() const override {
-    return {.default_steps = rules_.game->spec().board ? 20'000'000 : 200'000'000};
+    return {.default_steps = rules_.game->spec().board ? 20'000'000 : 500'000'000};
   }
 
   absl::Status Check(const Transitions& /*transitions*/) const override {
@@ -198,13 +198,13 @@ class LeagueAgent : public Learner, public LeagueLearner {
 
 Settings Defaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
-    "discount": 1, "hidden": [256], "games_per_round": 2048, "lambda": 0.5, "value_weight": 0.5,
-    "learning_rate": {"start": 0.02, "end": 0, "power": 0.5, "visits": 4e6},
-    "entropy": {"start": 0.3, "end": 0.001, "power": 0.5, "visits": 6e5},
-    "magnet": {"start": 0.6, "end": 0.002, "power": 0.5, "visits": 6e5}, "magnet_window": 0.15,
-    "main_agents": 2, "main_exploiters": 1, "league_exploiters": 1, "self_play": 0.5,
+    "discount": 1, "hidden": [64, 64], "games_per_round": 2048, "lambda": 0.5, "value_weight": 0.5,
+    "learning_rate": {"start": 0.01, "end": 0, "power": 0.5, "visits": 1e7},
+    "entropy": {"start": 0.3, "end": 0.005, "power": 0.5, "visits": 1.5e6},
+    "magnet": {"start": 0.3, "end": 0.04, "power": 0.5, "visits": 1.5e6}, "magnet_window": 0.15,
+    "main_agents": 2, "main_exploiters": 1, "league_exploiters": 1, "self_play": 0.85,
     "freeze_interval": 0.015, "averaging": 0.05, "max_versions": 32,
-    "tuning_step": 1.2, "tuning_range": 2,
+    "tuning_step": 1.2, "tuning_range": 1.5,
     "imitation_epochs": 8, "max_logged_games": 100000, "max_lag": 2000
   })");
   const auto& leaves = spaces.observation.leaves();
@@ -213,7 +213,7 @@ Settings Defaults(const Spaces& spaces) {
   const int64_t cells = leaves.front().shape[0] * leaves.front().shape[1];
   settings.set_games_per_round(static_cast<int32_t>(std::max<int64_t>(2048 / cells, 8)));
   return Preset(R"({
-    "hidden": [128, 128], "lambda": 0.8,
+    "hidden": [128, 128], "lambda": 0.8, "self_play": 0.5,
     "learning_rate": {"start": 3e-3, "end": 0, "power": 0.5, "visits": 4e6},
     "entropy": {"start": 0.1, "end": 0.01, "power": 0.5, "visits": 1e6}, "magnet": 0
   })",

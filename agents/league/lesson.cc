@@ -35,8 +35,7 @@ void Lesson::Begin() {
 void Lesson::Prepare(const PlayedGame& game) {
   sums_.resize(playbook_.views().size() * width_);
   for (size_t seat = 0; seat < futures_.size(); ++seat) {
-    const auto payoff = static_cast<float>(game.payoffs[seat] / network_.payoff_scale());
-    futures_[seat] = {payoff, payoff};
+    futures_[seat] = {.reward = game.payoffs[seat] / network_.payoff_scale()};
   }
 }
 
@@ -48,21 +47,20 @@ void Lesson::Count(int view, float value_error) {
   ++moves_;
 }
 
-// V-trace (Espeholt et al., 2018), over each seat's own moves.
+// Each seat's own moves are an episode, whose last step has the payoff.
 void Lesson::AddPlayed(const PlayedGame& game) {
   Prepare(game);
-  const auto discount = static_cast<float>(options_.discount);
-  const auto lambda = static_cast<float>(options_.lambda);
   for (auto turn = game.turns.rbegin(); turn != game.turns.rend(); ++turn) {
     if (turn->view == Turn::kNotOwn) continue;
     Future& future = futures_[turn->seat];
     const float value = playbook_.value(turn->view);
     const float ratio = playbook_.probabilities(turn->view)[turn->move] / turn->probability;
-    const float advantage =
-        std::min(ratio, 1.F) * (future.value + lambda * (future.target - future.value) - value);
-    row(turn->view)[turn->move] += advantage;
-    Count(turn->view, advantage);
-    future = {discount * (value + advantage), discount * value};
+    const Importance importance = Importance::Of(ratio, 1, 1);
+    const auto [advantage, correction] =
+        VTrace(future.reward, value, future.sequel, importance, options_.discount, options_.lambda);
+    row(turn->view)[turn->move] += static_cast<float>(importance.weight * advantage);
+    Count(turn->view, static_cast<float>(correction));
+    future = {.sequel = {value, correction}};
   }
 }
 
@@ -70,10 +68,10 @@ void Lesson::AddImitated(const PlayedGame& game) {
   Prepare(game);
   for (auto turn = game.turns.rbegin(); turn != game.turns.rend(); ++turn) {
     if (turn->view == Turn::kNotOwn) continue;
-    float& target = futures_[turn->seat].target;
+    double& target = futures_[turn->seat].reward;
     row(turn->view)[turn->move] += 1;
-    Count(turn->view, target - playbook_.value(turn->view));
-    target *= static_cast<float>(options_.discount);
+    Count(turn->view, static_cast<float>(target) - playbook_.value(turn->view));
+    target *= options_.discount;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "agents/deep/on_policy/rules.h"
 #include "agents/league/court.h"
 #include "agents/nn/floats.h"
 
@@ -54,8 +55,8 @@ class Lesson {
   enum Column : uint8_t { kValueError, kVisits, kColumns };
   // What follows a seat's move, as its turns are gone through from the last.
   struct Future {
-    float target = 0;
-    float value = 0;
+    double reward = 0;
+    Sequel sequel = {};
   };
 
   std::span<float> row(int view) { return {&sums_[view * width_], width_}; }

@@ -122,9 +122,12 @@ std::optional<int> Standings::Surplus(int most) const {
 std::optional<std::pair<int, int>> Standings::NextMatch(double plenty) const {
   std::optional<std::pair<int, int>> match;
   double fewest = plenty;
-  // The newest come first, since they have most of the mixture.
+  // The newest come first, since they have most of the mixture. Each begins with random play, which
+  // ties its rating to the scale however soon its other opponents leave, and then goes back in
+  // time.
   for (int later = size() - 1; later > 0; --later) {
-    for (int earlier = later - 1; earlier >= 0; --earlier) {
+    for (int back = 0; back < later; ++back) {
+      const int earlier = back == 0 ? 0 : later - back;
       for (const auto& [player, opponent] : {std::pair(later, earlier), {earlier, later}}) {
         if (table_[player][opponent].games >= fewest) continue;
         fewest = table_[player][opponent].games;

@@ -13,7 +13,7 @@ from worker_process import Worker
 
 # For a run of a second.
 SMALL = {"games_per_round": 256, "hidden": [32], "max_versions": 12, "seed": 0}
-SMALL |= {"learning_rate": 0.005, "entropy": 0.03, "magnet": 0.1}
+SMALL |= {"learning_rate": 0.01, "entropy": 0.08, "magnet": 0.2}
 
 
 def kuhn_view(seat, card, *actions):
@@ -25,7 +25,7 @@ def kuhn_view(seat, card, *actions):
 @pytest.fixture
 def kuhn(client):
     agent = client.create_agent("kuhn", "league", "KuhnPoker-v0", **SMALL)
-    assert agent.train(steps=1_200_000).grade["exploitability"] < 0.06
+    assert agent.train(steps=2_000_000).grade["exploitability"] < 0.06
     return agent
 
 

@@ -9,8 +9,8 @@ from open_spiel.python.algorithms import exploitability
 # The game in OpenSpiel, the steps, and the most exploitability that may be left.
 GAMES = {
     "RockPaperScissors-v0": ("turn_based_simultaneous_game(game=matrix_rps())", 10**8, 0.02),
-    "KuhnPoker-v0": ("kuhn_poker", 10**8, 0.02),
-    "LeducPoker-v0": ("leduc_poker", 2 * 10**8, 0.15),
+    "KuhnPoker-v0": ("kuhn_poker", 2 * 10**8, 0.02),
+    "LeducPoker-v0": ("leduc_poker", 5 * 10**8, 0.15),
 }
 
 

@@ -17,7 +17,7 @@ using ::absl::StatusCode;
 // For a run of a second.
 constexpr char kSmall[] = R"({
   "games_per_round": 256, "hidden": [32], "max_versions": 12,
-  "learning_rate": 0.005, "entropy": 0.03, "magnet": 0.1
+  "learning_rate": 0.01, "entropy": 0.08, "magnet": 0.2
 })";
 constexpr char kPlainSelfPlay[] = R"({
   "games_per_round": 256, "hidden": [32], "entropy": 0, "magnet": 0, "averaging": 0,
@@ -106,7 +106,7 @@ TEST(LeagueTraining, NearsTheEquilibriumOfKuhnPokerForTwoOrThree) {
   for (const char* options : {"{}", R"({"players": 3})"}) {
     Subject subject(GameNamed("KuhnPoker-v0", options), kSmall);
     EXPECT_GT(subject.exploitability(), 0.4);
-    subject.Play(800);
+    subject.Play(1500);
     EXPECT_LT(subject.exploitability(), 0.05) << options;
   }
 }
@@ -160,13 +160,13 @@ TEST(LeagueTraining, LeavesAFrozenPolicyAloneWhichAnotherCanRead) {
 
 TEST(LeagueTraining, StaysBoundedAndKeepsEveryRole) {
   Subject subject(
-      GameNamed("KuhnPoker-v0"),
+      GameNamed("RockPaperScissors-v0"),
       R"({"games_per_round": 256, "hidden": [32], "max_versions": 8, "entropy": 0, "magnet": 0})");
   subject.Play(100);
   const size_t bytes = subject.bytes().size();
   std::set<LeagueRole> roles;
-  for (int look = 0; look < 20; ++look) {
-    subject.Play(20);
+  for (int look = 0; look < 100; ++look) {
+    subject.Play(5);
     const Standings standings = subject.league().standings();
     EXPECT_EQ(standings.versions().size(), 9);
     for (const Version& version : standings.versions()) roles.insert(version.role);

@@ -240,6 +240,7 @@ TEST_F(Payoffs, RatesAPayoffAsAShareOfAWin) {
 TEST_F(Payoffs, PairsThoseThatHavePlayedLeast) {
   Add(1);
   Add(2);
+  EXPECT_EQ(standings_.NextMatch(100), std::pair(2, 0));
   standings_.Record(2, 1, {10});
   standings_.Record(0, 2, {30});
   standings_.Record(1, 0, {5});
