@@ -105,7 +105,7 @@ def busy_stack(project, binary):
         with rlserve.self_play("c4"):
             eventually(lambda: rlserve.worker_games("c4"))
             submit_an_unfinished_game("c4", credentials)
-        rlserve("train", "alphazero", "TicTacToe-v0", "--name", "c4", "--minutes", "0.02")
+        rlserve("train", "alphazero", "TicTacToe-v0", "--name", "c4", "--steps", "2000")
         yield
         assert worker.stop() == server.stop() == 0
     assert (project.folder / "rlserve-data/agents/c4").is_dir()
