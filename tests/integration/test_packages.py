@@ -101,8 +101,8 @@ def test_bash_completes(prefix):
     for line, word, matches in [
         ("rlserve tr", "tr", "train"),
         ("rlserve play c4 --seat ", "", "first second"),
-        ("rlserve train --server host:1 --set a=b dqn Cart", "Cart", "CartPole-v1"),
-        ("rlserve create depot dqn --env=Cart", "Cart", "CartPole-v1"),
+        ("rlserve train --server host:1 --set a=b dqn Acro", "Acro", "Acrobot-v1"),
+        ("rlserve create depot dqn --env=Acro", "Acro", "Acrobot-v1"),
     ]:
         assert run("bash", "-c", script, "bash", line, word) == matches + "\n"
 
@@ -110,7 +110,7 @@ def test_bash_completes(prefix):
 def test_fish_completes(prefix, tmp_path):
     (tmp_path / "shop.csv").touch()
     script = f"source {prefix}/share/fish/vendor_completions.d/rlserve.fish; complete -C $argv[1]"
-    for line, match in ("rlserve train dqn Cart", "CartPole-v1"), ("rlserve solve sho", "shop.csv"):
+    for line, match in ("rlserve train dqn Acro", "Acrobot-v1"), ("rlserve solve sho", "shop.csv"):
         assert run("fish", "--no-config", "-c", script, line).split()[0] == match
 
 
@@ -134,8 +134,8 @@ def test_zsh_completes(prefix, tmp_path):
     with subprocess.Popen(["zsh", "-di"], **terminal, env=variables, start_new_session=True) as zsh:
         try:
             eventually(lambda: shows(b"ready"))
-            os.write(ours, b"rlserve tr\tdqn Cart\t--set disc\t0.9 --conf\tsho\t")
-            eventually(lambda: shows(b"train dqn CartPole-v1 --set discount=0.9 --config shop.csv"))
+            os.write(ours, b"rlserve tr\tdqn Acro\t--set disc\t0.9 --conf\tsho\t")
+            eventually(lambda: shows(b"train dqn Acrobot-v1 --set discount=0.9 --config shop.csv"))
         finally:
             zsh.kill()
             os.close(ours)
