@@ -100,7 +100,7 @@ def test_bash_completes(prefix):
     """
     for line, word, matches in [
         ("rlserve tr", "tr", "train"),
-        ("rlserve play c4 --seat ", "", "first second"),
+        ("rlserve play c4 --seat ", "", "first second third"),
         ("rlserve train --server host:1 --set a=b dqn Acro", "Acro", "Acrobot-v1"),
         ("rlserve create depot dqn --env=Acro", "Acro", "Acrobot-v1"),
     ]:
