@@ -1,6 +1,7 @@
 """league with its defaults, and its exploitability by OpenSpiel's computation."""
 
 import pytest
+
 from long.open_spiel_policy import their_exploitability
 
 # The steps, and the most exploitability that may be left.
