@@ -1,4 +1,4 @@
-// Times a residual network on one thread, and prints a line of JSON. board_network.py runs it.
+// Times a residual network on one thread, and prints a line of JSON. rows/self_play.py runs it.
 //
 //   board_network HEIGHT WIDTH PLANES BLOCKS CHANNELS ROWS SECONDS [train]
 #include <algorithm>
@@ -10,40 +10,10 @@
 
 #include "agents/nn/muon.h"
 #include "agents/nn/residual.h"
-#include "agents/nn/targets.h"
 #include "agents/nn/winograd.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "bench/board_network.cc"
-#include <hwy/foreach_target.h>  // Must come first.
-#include <hwy/highway.h>
-
-#include "agents/nn/tile-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace rlserve::HWY_NAMESPACE {
-
-// Does nothing but multiply and add in registers. Returns the count of operations.
-double Spin(float* numbers) {
-  constexpr int kRows = 6, kVectors = 2, kRepeats = 100'000;
-  Tile<kRows, kVectors, Wide> tile;
-  tile.Load(numbers, kVectors * kLanes);
-  const auto half = hn::Set(Wide(), 0.5F);
-  for (int i = 0; i < kRepeats; ++i) {
-    tile.ForEach([=](auto& sum, auto, auto) HWY_ATTR { sum = hn::MulAdd(half, sum, half); });
-  }
-  tile.Store(numbers, kVectors * kLanes);
-  return 2.0 * kRows * kVectors * kLanes * kRepeats;
-}
-
-}  // namespace rlserve::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace rlserve {
 namespace {
-
-HWY_EXPORT(Spin);
 
 // The median microseconds of a call, over about `seconds`.
 template <class Work>
@@ -57,14 +27,6 @@ double Time(double seconds, Work work) {
   }
   std::ranges::sort(times);
   return times[times.size() / 2];
-}
-
-// In GFLOP/s.
-double Peak() {
-  Floats numbers(256);
-  double operations = 0;
-  const double time = Time(0.05, [&] { operations = HWY_DYNAMIC_DISPATCH(Spin)(numbers.data()); });
-  return 1e-3 * operations / time;
 }
 
 int Run(ResidualNetwork::Shape shape, int rows, double seconds, bool training) {
@@ -98,13 +60,10 @@ int Run(ResidualNetwork::Shape shape, int rows, double seconds, bool training) {
                   if (!muon.Step(parameters, gradient, 1e-6, 0)) std::abort();
                 }));
   } else {
-    // Both count only the products of the 3x3 convolutions.
-    const double pairs = shape.channels * (shape.planes + 1 + 2.0 * shape.blocks * shape.channels);
-    const double per_product = 2e-3 * pairs * rows / batch;
+    // Of the products that direct 3x3 convolutions would make.
     const Winograd winograd(shape.height, shape.width, shape.channels);
-    std::printf(R"(, "direct_gflops": %.1f, "executed_gflops": %.1f, "peak_gflops": %.1f)",
-                per_product * 9 * cells, per_product * winograd.tiles() * winograd.points(),
-                Peak());
+    std::printf(R"(, "executed_share": %.3f)",
+                winograd.tiles() * winograd.points() / (9.0 * cells));
   }
   std::puts("}");
   return 0;
@@ -127,4 +86,3 @@ int main(int count, char** words) {
                        .channels = number(5)},
                       std::max(1, number(6)), std::atof(words[7]), count > 8);
 }
-#endif

@@ -23,7 +23,7 @@ from pathlib import Path
 from sgfmill import boards, common, sgf
 
 import yardstick
-from side_by_side import RLSERVE
+from processes import RLSERVE
 
 SIZE, KOMI = 7, 9
 GNUGO = "--mode gtp --level 10 --chinese-rules --capture-all-dead --positional-superko"

@@ -19,7 +19,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 import rlserve
-from side_by_side import RLSERVE
+from processes import RLSERVE
 
 Job = Callable[[rlserve.Client, int], None]
 

@@ -1,28 +1,12 @@
-"""What the benchmark scripts share: timing whole processes in turn, and printing the table.
+"""What a row of the table is: its sides, how they take turns, and how they are compared."""
 
-A script makes a list of `Row`s and passes it to `main`.
-"""
-
-import argparse
-import contextlib
-import importlib.metadata
-import json
-import os
-import platform
-import re
+import functools
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-BENCH = Path(__file__).resolve().parent
-ROOT = BENCH.parent
-RLSERVE = Path(os.environ.get("RLSERVE_BINARY") or ROOT / "build/bin/rlserve").resolve()
+HEADING = "| Work | rlserve | Peer | rlserve is | Goal | Met |\n|---|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)
@@ -38,141 +22,138 @@ class Trial:
 
 @dataclass(frozen=True)
 class Sample:
-    """A measurement, of which less is better, and a note that shows what work was done."""
+    """A measurement, of which less is better, and what shows that the work was done.
+
+    The table gives the median of `value`, `score` and `gflops`, and the middle run's `note`.
+    """
 
     value: float
     note: str = ""
+    score: float | None = None  # The return of the policy that was learned.
+    gflops: float | None = None  # For each core that the side was given.
 
 
 Side = Callable[[Trial], Sample]
 
 
 @dataclass(frozen=True)
+class Goal:
+    """A line of the table, which compares one of our sides with the fastest of some peers.
+
+    With neither `speedup` nor `under`, the comparison is only reported.
+    """
+
+    speedup: float | None = None  # The least ratio of the peer's value to ours.
+    ours: str = ""  # A key of `Row.ours`, if there are several.
+    peers: Sequence[str] = ()  # Keys of `Row.peers`; by default all.
+    under: float | None = None  # A bound on our value, for a row without peers.
+
+
+@dataclass(frozen=True)
 class Row:
-    """`goal` is the least ratio of the peer's value to ours, or with no peer, our largest value."""
+    """One piece of work. Each side runs once a trial, however many goals name it."""
 
     name: str
-    work: str
-    ours: Side
-    goal: float
-    peer: Side | None = None
-    peer_name: str = ""
+    work: str  # With what the clock leaves out, unless it covers whole processes.
+    ours: Side | Mapping[str, Side]
+    peers: Mapping[str, Side] = field(default_factory=dict)
+    goals: Sequence[Goal] = (Goal(),)
     unit: str = "s"
+    peer_runs: int | None = None  # A limit for peers that take minutes.
+    by_default: bool = True  # Whether it runs without being named.
 
 
-def run(*command: object) -> tuple[float, Any]:
-    """Runs a process. Gives its wall time, and the JSON on the last line of its output."""
-    environment = {
-        **os.environ,
-        "RLSERVE_BINARY": str(RLSERVE),
-        "PYTHONPATH": str(ROOT / "client/python"),
-        "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-    }
-    words = [str(word) for word in command]
-    start = time.perf_counter()
-    result = subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
-    seconds = time.perf_counter() - start
-    if result.returncode != 0:
-        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
-    return seconds, json.loads(result.stdout.splitlines()[-1])
+Samples = dict[str, list[Sample]]
 
 
-def run_rlserve(*arguments: object) -> tuple[float, Any]:
-    """`run` for a command of the CLI, in a new state directory."""
-    with tempfile.TemporaryDirectory() as state:
-        return run(RLSERVE, *arguments, "--json", "--state-dir", state)
+def fastest_of(settings: Mapping[str, Side], share: float) -> Side:
+    """A side with whichever setting is fastest on `share` of the work, which is tried once."""
+
+    @functools.cache
+    def best(scale: float) -> str:
+        return min(settings, key=lambda name: settings[name](Trial(0, share * scale)).value)
+
+    def side(trial: Trial) -> Sample:
+        name = best(trial.scale)
+        sample = settings[name](trial)
+        note = ", ".join(filter(None, (name, sample.note)))
+        return Sample(sample.value, note, sample.score, sample.gflops)
+
+    return side
 
 
-def run_workload(name: str, *arguments: object) -> tuple[float, Any]:
-    """`run` for a script in workloads/."""
-    return run(sys.executable, BENCH / "workloads" / f"{name}.py", *arguments)
+def measure(row: Row, trials: Sequence[Trial]) -> tuple[Samples, Samples]:
+    """Our samples and the peers'. Sides take turns, so that a slow spell falls on all of them."""
+    variants = row.ours if isinstance(row.ours, Mapping) else {"": row.ours}
+    ours: Samples = {name: [] for name in variants}
+    peers: Samples = {name: [] for name in row.peers}
+    for number, trial in enumerate(trials, 1):
+        turns = [(f"rlserve {name}".strip(), side, ours[name]) for name, side in variants.items()]
+        if number <= (row.peer_runs or number):
+            turns += [(name, side, peers[name]) for name, side in row.peers.items()]
+        for name, side, samples in turns:
+            samples.append(side(trial))
+            progress = f"{row.name}, {number} of {len(trials)}, {name}"
+            print(f"{progress}: {_cell(samples[-1:], row.unit)}", file=sys.stderr)
+    return ours, peers
 
 
-@contextlib.contextmanager
-def serving(*command: object) -> Iterator[tuple[int, str]]:
-    """The process id and address of a server that announces itself as `serve --json` does."""
-    with subprocess.Popen(
-        [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            assert process.stdout
-            yield process.pid, json.loads(process.stdout.readline())["grpc"]
-        finally:
-            process.terminate()
+def lines(row: Row, ours: Samples, peers: Samples, peak: float | None = None) -> list[str]:
+    """A line of Markdown for each goal. `peak` is that of one core, in GFLOP/s."""
+    table = []
+    for goal in row.goals:
+        value = _median(ours[goal.ours])
+        rivals = sorted(goal.peers or peers, key=lambda name: _median(peers[name]))
+        cells = [f"{name}: {_cell(peers[name], row.unit, peak)}" for name in rivals]
+        if rivals and len(peers[rivals[0]]) < len(ours[goal.ours]):
+            cells.append(f"Runs: {len(peers[rivals[0]])}")
+        result = target = verdict = ""
+        if rivals:
+            speedup = _median(peers[rivals[0]]) / value
+            result = _ratio(speedup)
+            if goal.speedup is not None:
+                target, verdict = _ratio(goal.speedup), _verdict(speedup >= goal.speedup)
+        if goal.under is not None:
+            target, verdict = f"under {goal.under:g} {row.unit}", _verdict(value < goal.under)
+        work = "; ".join(filter(None, (row.work, goal.ours)))
+        our_cell = _cell(ours[goal.ours], row.unit, peak)
+        table.append(_line(work, our_cell, "<br>".join(cells), result, target, verdict))
+    return table
 
 
-@contextlib.contextmanager
-def serving_rlserve() -> Iterator[tuple[int, str]]:
-    ports = "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"
-    with (
-        tempfile.TemporaryDirectory() as state,
-        serving(RLSERVE, "serve", "--json", "--state-dir", state, *ports) as server,
-    ):
-        yield server
+def failed(row: Row) -> str:
+    return _line(row.work, "", "", "", "", "**failed**")
 
 
-def _cell(samples: Sequence[Sample], unit: str) -> str:
-    values = sorted(sample.value for sample in samples)
-    middle = sorted(samples, key=lambda sample: sample.value)[len(samples) // 2]
-    spread = f" ({values[0]:.3g} to {values[-1]:.3g})" if len(values) > 1 else ""
-    note = f"; {middle.note}" if middle.note else ""
-    return f"{statistics.median(values):.3g} {unit}{spread}{note}"
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _median(samples: Sequence[Sample]) -> float:
+    return statistics.median(sample.value for sample in samples)
+
+
+def _number(value: float) -> str:
+    """Three digits, with no exponent for a large one."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _cell(samples: Sequence[Sample], unit: str, peak: float | None = None) -> str:
+    ordered = sorted(samples, key=lambda sample: sample.value)
+    text = f"{_number(_median(samples))} {unit}"
+    if len(samples) > 1:
+        text += f" ({_number(ordered[0].value)} to {_number(ordered[-1].value)})"
+    notes = [ordered[len(ordered) // 2].note]
+    if scores := [sample.score for sample in samples if sample.score is not None]:
+        notes.append(f"return {_number(statistics.median(scores))}")
+    if peak and (rates := [sample.gflops for sample in samples if sample.gflops is not None]):
+        notes.append(f"{statistics.median(rates) / peak:.0%} of peak")
+    return "; ".join(filter(None, (text, ", ".join(filter(None, notes)))))
 
 
 def _ratio(speedup: float) -> str:
-    return f"{speedup:.3g}x as fast" if speedup >= 1 else f"{1 / speedup:.3g}x as long"
+    return f"{_number(speedup)}x as fast" if speedup >= 1 else f"{_number(1 / speedup)}x as long"
 
 
-def _measure(row: Row, trials: Sequence[Trial]) -> list[str]:
-    ours, theirs = [], []
-    for trial in trials:  # In turn, so that a slow spell of the machine falls on both sides.
-        print(f"{row.name}: {trial.seed + 1} of {len(trials)}", file=sys.stderr)
-        ours.append(row.ours(trial))
-        if row.peer:
-            theirs.append(row.peer(trial))
-    value = statistics.median(sample.value for sample in ours)
-    if row.peer:
-        speedup = statistics.median(sample.value for sample in theirs) / value
-        peer = f"{row.peer_name}: {_cell(theirs, row.unit)}"
-        result, goal, met = _ratio(speedup), _ratio(row.goal), speedup >= row.goal
-    else:
-        peer, result, goal, met = "", "", f"under {row.goal:g} {row.unit}", value < row.goal
-    return [row.work, _cell(ours, row.unit), peer, result, goal, "yes" if met else "**no**"]
-
-
-def _setting(packages: Sequence[str]) -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    versions = [subprocess.check_output([RLSERVE, "--version"], text=True).strip()]
-    versions.append(f"Python {platform.python_version()}")
-    for package in packages:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions.append(f"{package} {importlib.metadata.version(package)}")
-    return (
-        f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
-        f"{platform.freedesktop_os_release()['PRETTY_NAME']}. {', '.join(versions)}."
-    )
-
-
-def main(description: str | None, rows: Sequence[Row], packages: Sequence[str]) -> None:
-    """Prints a Markdown table of the rows asked for, and the versions of `packages`."""
-    names = [row.name for row in rows]
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(names)}")
-    parser.add_argument("--repeat", type=int, default=5, help="runs of each side (default: 5)")
-    parser.add_argument("--scale", type=float, default=1, help="a share of the work, for a trial")
-    options = parser.parse_args()
-    if unknown := set(options.rows) - set(names):
-        parser.error(f"there is no row {', '.join(unknown)}; choose from {', '.join(names)}")
-    if options.repeat < 1 or options.scale <= 0:
-        parser.error("--repeat and --scale must be above 0")
-    if not RLSERVE.exists():
-        parser.error(f"{RLSERVE} is missing: build it, or set RLSERVE_BINARY")
-
-    trials = [Trial(seed, options.scale) for seed in range(options.repeat)]
-    print("| Work | rlserve | Peer | rlserve is | Goal | Met |\n|---|---|---|---|---|---|")
-    for row in rows:
-        if row.name in (options.rows or names):
-            print(f"| {' | '.join(_measure(row, trials))} |", flush=True)
-    scaled = "" if options.scale == 1 else f", at {options.scale:g} of the full size"
-    print(f"\nWhole processes, median of {options.repeat}{scaled}. {_setting(packages)}")
+def _verdict(met: bool) -> str:
+    return "yes" if met else "**no**"

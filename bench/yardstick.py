@@ -5,7 +5,7 @@ import math
 import os
 
 import rlserve
-from side_by_side import RLSERVE
+from processes import RLSERVE
 
 
 def parser_for(description: str) -> argparse.ArgumentParser:

@@ -6,6 +6,8 @@ import sys
 import gymnasium
 import numpy as np
 
+EVALUATION_EPISODES = 100
+
 steps, seed = int(sys.argv[1]), int(sys.argv[2])
 env = gymnasium.make("Taxi-v4")
 env.action_space.seed(seed)
@@ -19,4 +21,12 @@ for _step in range(steps):
     future = 0 if terminated else np.max(values[next_state])
     values[state, action] += 0.1 * (float(reward) + 0.99 * future - values[state, action])
     state = env.reset()[0] if terminated or truncated else next_state
-print(json.dumps({"steps": steps}))
+
+total = 0.0
+for _episode in range(EVALUATION_EPISODES):
+    state, _ = env.reset()
+    terminated = truncated = False
+    while not (terminated or truncated):
+        state, reward, terminated, truncated, _ = env.step(int(np.argmax(values[state])))
+        total += float(reward)
+print(json.dumps({"updates": steps, "return": total / EVALUATION_EPISODES}))

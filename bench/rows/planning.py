@@ -1,16 +1,16 @@
-"""Times the planner and hosted Q-learning beside their peers.
+"""The planner beside mdpsolver and pymdptoolbox.
 
-It needs mdpsolver, pymdptoolbox and scipy. A solver's time leaves out making the problem, and its
-memory includes that. The peer of each row is whichever library and setting is fastest.
+A solver's time leaves out making the problem, and its memory includes that. The peer of each row is
+whichever library and setting is fastest.
 """
 
 import functools
 
-from side_by_side import Row, Sample, Trial, main, run_rlserve, run_workload
+from processes import run_workload
+from side_by_side import Goal, Row, Sample, Trial
 
 SMALL = 100_000
 LARGE = 1_000_000
-TAXI_STEPS = 2_000_000
 # mdpsolver's are its algorithm, the sweeps between two improvements, and its kind of update.
 SETTINGS = {
     "mdpsolver": [":vi:1:standard", ":mpi:5:standard", ":mpi:20:standard", ":mpi:100:standard"],
@@ -42,21 +42,9 @@ def solving(name: str, shape: str, states: int) -> Row:
         name,
         f"Solve a {shape} MDP of {states:,} states, from Python",
         functools.partial(solve, "rlserve", shape, states),
-        goal=2,
-        peer=functools.partial(best_peer, shape, states),
-        peer_name="the faster",
+        peers={"The faster": functools.partial(best_peer, shape, states)},
+        goals=[Goal(2)],
     )
-
-
-def hosted_taxi(trial: Trial) -> Sample:
-    flags = "--steps", trial.size(TAXI_STEPS), "--seed", trial.seed, "--threads", 1
-    seconds, result = run_rlserve("train", "q-learning", "Taxi-v4", *flags)
-    return Sample(seconds, f"{result['steps']:,} steps")
-
-
-def python_taxi(trial: Trial) -> Sample:
-    seconds, result = run_workload("q_learning_loop", trial.size(TAXI_STEPS), trial.seed)
-    return Sample(seconds, f"{result['steps']:,} steps")
 
 
 def grading(trial: Trial) -> Sample:
@@ -70,9 +58,11 @@ ROWS = [
     solving("random-small", "random", SMALL),
     solving("random-large", "random", LARGE),
     solving("grid", "grid", SMALL),
-    Row("taxi", "`q-learning` on Taxi", hosted_taxi, 200, python_taxi, "a Python loop"),
-    Row("grading", "Grading, on the finite environment where it costs most", grading, 5, unit="%"),
+    Row(
+        "grading",
+        "Grading, on the finite environment where it costs most",
+        grading,
+        goals=[Goal(under=5)],
+        unit="%",
+    ),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, ["mdpsolver", "pymdptoolbox", "gymnasium"])

@@ -9,7 +9,8 @@ import functools
 import json
 import os
 
-from side_by_side import BENCH, Row, Sample, Trial, main, run_rlserve, run_workload
+from processes import BENCH, run_rlserve, run_workload
+from side_by_side import Goal, Row, Sample, Trial
 
 SAC_STEPS = 10_000
 PPO_STEPS = 303_104
@@ -52,41 +53,21 @@ SAC_WORK = f"`sac-pendulum.json`, {SAC_STEPS:,} steps"
 PPO_WORK = f"`ppo-pendulum.json`, {PPO_STEPS:,} steps"
 ROWS = [
     Row(
-        "sac",
+        "sac-pendulum",
         SAC_WORK,
-        ours=lambda trial: hosted("sac", SAC_STEPS, trial),
-        # The configuration is RLtools's default one.
-        peer=lambda trial: rltools("SAC", trial, STEP_LIMIT=trial.size(SAC_STEPS)),
-        peer_name="RLtools",
-        goal=1,
+        lambda trial: hosted("sac", SAC_STEPS, trial),
+        {"RLtools": lambda trial: rltools("SAC", trial, STEP_LIMIT=trial.size(SAC_STEPS))},
+        [Goal(1.3)],
     ),
     Row(
-        "sac-sb3",
-        SAC_WORK,
-        ours=lambda trial: hosted("sac", SAC_STEPS, trial),
-        peer=lambda trial: sb3("sac", SAC_STEPS, trial),
-        peer_name="SB3",
-        goal=1,
-    ),
-    Row(
-        "ppo",
+        "ppo-pendulum",
         PPO_WORK,
-        ours=lambda trial: hosted("ppo", PPO_STEPS, trial),
-        peer=lambda trial: rltools(
-            "PPO", trial, TOTAL_STEP_LIMIT=trial.size(PPO_STEPS), **RLTOOLS_PPO
-        ),
-        peer_name="RLtools",
-        goal=1,
-    ),
-    Row(
-        "ppo-sb3",
-        PPO_WORK,
-        ours=lambda trial: hosted("ppo", PPO_STEPS, trial),
-        peer=lambda trial: sb3("ppo", PPO_STEPS, trial),
-        peer_name="SB3",
-        goal=1,
+        lambda trial: hosted("ppo", PPO_STEPS, trial),
+        {
+            "RLtools": lambda trial: rltools(
+                "PPO", trial, TOTAL_STEP_LIMIT=trial.size(PPO_STEPS), **RLTOOLS_PPO
+            )
+        },
+        [Goal(1.3)],
     ),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, ["rltools", "mkl", "stable-baselines3", "torch", "gymnasium"])

@@ -1,6 +1,6 @@
-"""Times updates of the Nature network beside PyTorch, and weighs a replay memory of Atari frames.
+"""Updates of the Nature network beside PyTorch, and the size of a replay memory of Atari frames.
 
-It needs torch and ale-py. The times are those of updates alone, in a process that has warmed up.
+The times are those of updates alone, in a process that has warmed up.
 """
 
 import functools
@@ -13,10 +13,17 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 
 import rlserve
+from processes import run_workload, serving_rlserve
 from rlserve.cli.simulators import find_simulator
-from side_by_side import Row, Sample, Trial, main, run_workload, serving_rlserve
+from side_by_side import Goal, Row, Sample, Side, Trial
 
 UPDATES, TRANSITIONS, SIDE, STACK = 100, 1_000_000, 84, 4
+THREADS = {"one thread": 1, "two threads": 2}
+
+# The products of each layer for one image. An update makes two passes forward and two back, one
+# for the weights and one for the inputs, which the first layer does without.
+PRODUCTS = 20 * 20 * 32 * 4 * 8 * 8, 9 * 9 * 64 * 32 * 4 * 4, 7 * 7 * 64 * 64 * 3 * 3, 3142 * 512
+UPDATE_GFLOP = 2e-9 * 32 * (4 * sum(PRODUCTS) - PRODUCTS[0])
 
 
 @functools.cache
@@ -36,7 +43,8 @@ def update(side: str, game: str, threads: int, trial: Trial) -> Sample:
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file.name, film(game, 1000 + updates))
         _, result = run_workload("nature_dqn", side, file.name, updates, threads, trial.seed)
-    return Sample(1000 * result["seconds"] / updates, f"{updates / result['seconds']:.0f} a second")
+    rate = updates / result["seconds"]
+    return Sample(1000 / rate, f"{rate:.0f} a second", gflops=UPDATE_GFLOP * rate / threads)
 
 
 def memory(trial: Trial) -> Sample:
@@ -60,24 +68,31 @@ def memory(trial: Trial) -> Sample:
     return Sample(peak, f"{now:.3g} GB at the end, with {held:,.0f} held")
 
 
-def beside_torch(name: str, game: str, threads: int) -> Row:
+def beside_torch(name: str, game: str, frames: str) -> Row:
+    def sides(side: str, prefix: str) -> dict[str, Side]:
+        return {
+            prefix + key: functools.partial(update, side, game, THREADS[key]) for key in THREADS
+        }
+
     return Row(
         name,
-        f"Nature DQN update, batch 32, {game}, {threads} thread{'s' * (threads > 1)}",
-        ours=functools.partial(update, "rlserve", game, threads),
-        peer=functools.partial(update, "torch", game, threads),
-        peer_name="PyTorch",
-        goal=1,
+        f"A Nature DQN update at batch 32, on {frames}",
+        ours=sides("rlserve", ""),
+        peers=sides("torch", "PyTorch, "),
+        goals=[Goal(1.2, key, [f"PyTorch, {key}"]) for key in THREADS],
         unit="ms",
     )
 
 
 ROWS = [
-    beside_torch("pong", "Pong", 1),
-    beside_torch("pong-2", "Pong", 2),
-    beside_torch("noise", "noise", 1),
-    Row("replay", f"Peak memory, {TRANSITIONS:,} Ms. Pac-Man transitions", memory, 4, unit="GB"),
+    beside_torch("nature-pong", "Pong", "Pong"),
+    beside_torch("nature-noise", "noise", "random bytes"),
+    Row(
+        "replay-memory",
+        f"Peak memory, {TRANSITIONS:,} Ms. Pac-Man transitions",
+        memory,
+        goals=[Goal(under=4)],
+        unit="GB",
+        by_default=False,
+    ),
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, ["torch", "ale-py"])

@@ -1,20 +1,23 @@
-"""Times dm_env_rpc beside the example server of its own package, with that package's clients.
+"""dm_env_rpc beside the example server of its own package, with that package's clients.
 
-It needs dm-env-rpc. The example is not in the wheel: set DM_ENV_RPC_EXAMPLES to the folder
-`examples` of the package's repository.
+The example is not in the wheel: set DM_ENV_RPC_EXAMPLES to the folder `examples` of the
+package's repository.
 """
 
 import functools
 import os
 import sys
 
-from side_by_side import BENCH, Row, Sample, Trial, main, run_workload, serving, serving_rlserve
+from processes import BENCH, run_workload, serving, serving_rlserve
+from side_by_side import Goal, Row, Sample, Trial
 
 STEPS = 4000
 
 
 def step(client: str, server: str, trial: Trial) -> Sample:
-    examples = os.environ.get("DM_ENV_RPC_EXAMPLES") or sys.exit(__doc__)
+    examples = os.environ.get("DM_ENV_RPC_EXAMPLES")
+    if not examples:
+        raise RuntimeError(__doc__)
     example = sys.executable, BENCH / "workloads/dm_env_catch.py", "serve", examples
     steps = trial.size(STEPS)
     with serving_rlserve() if server == "rlserve" else serving(*example) as (_, address):
@@ -25,16 +28,13 @@ def step(client: str, server: str, trial: Trial) -> Sample:
 
 ROWS = [
     Row(
-        name=client,
+        name=f"dm-env-{client}",
         work=f"A step of Catch through `{through}`",
         ours=functools.partial(step, client, "rlserve"),
-        peer=functools.partial(step, client, "example"),
-        peer_name="The example server",
-        goal=2,
+        peers={"The example server": functools.partial(step, client, "example")},
+        goals=[Goal(2)],
         unit="us",
+        by_default=False,
     )
     for client, through in (("connection", "Connection.send"), ("adaptor", "DmEnvAdaptor"))
 ]
-
-if __name__ == "__main__":
-    main(__doc__, ROWS, ["dm-env-rpc", "grpcio", "protobuf"])
