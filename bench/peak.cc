@@ -1,8 +1,9 @@
 // Prints, as a line of JSON, the most 32-bit operations that one core can do in a second.
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdio>
+
+#include "agents/nn/floats.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bench/peak.cc"
@@ -40,7 +41,7 @@ HWY_EXPORT(Spin);
 double PeakGflops() {
   using Clock = std::chrono::steady_clock;
   constexpr int kSpins = 1000;
-  alignas(HWY_ALIGNMENT) std::array<float, 256> numbers{};
+  Floats numbers(256);
   double peak = 0;
   for (int i = 0; i < kSpins; ++i) {
     const auto start = Clock::now();
