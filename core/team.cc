@@ -1,12 +1,69 @@
 #include "core/team.h"
 
+#include <algorithm>
 #include <chrono>
+#include <ctime>
+#include <utility>
 
 namespace rlserve {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
 // Jobs come in bursts, a few microseconds apart, and waking a thread takes tens of them.
-constexpr auto kStayAwake = std::chrono::microseconds(100);
+constexpr microseconds kStayAwake(100);
+// A resting helper looks this often whether the team is stopping.
+constexpr milliseconds kNap(2);
+
+// Polls for a while. Returns whether `ready` came true.
+template <class Ready>
+bool Poll(Ready ready) {
+  for (const Clock::time_point bedtime = Clock::now() + kStayAwake; !ready();) {
+    if (Clock::now() >= bedtime) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// Tells a helper when to step aside. One that shares its core is interrupted in the middle of
+// shards, which holds the caller up for longer than the help saves.
+class Crowding {
+ public:
+  // Call these around any sleep, which is not time lost to another thread.
+  void Pause() { awake_ += Clock::now() - since_; }
+  void Resume() { since_ = Clock::now(); }
+
+  // How long to rest now. It doubles for as long as the core stays crowded.
+  milliseconds Rest() {
+    const Clock::duration awake = awake_ + (Clock::now() - since_);
+    if (awake < kWindow) return {};
+    const Clock::duration before = std::exchange(ran_, ThreadTime());
+    const bool crowded = ran_ - before < awake * kLeastShare;
+    rest_ = crowded ? std::clamp(2 * rest_, kNap, kLongestRest) : rest_ / 2;
+    awake_ = {};
+    Resume();
+    return crowded ? rest_ : milliseconds();
+  }
+
+ private:
+  // Longer than a turn that the kernel gives a thread.
+  static constexpr milliseconds kWindow{8};
+  static constexpr double kLeastShare = 0.75;
+  static constexpr milliseconds kLongestRest{256};
+
+  static Clock::duration ThreadTime() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  Clock::time_point since_ = Clock::now();
+  Clock::duration awake_{};
+  Clock::duration ran_ = ThreadTime();
+  milliseconds rest_{};
+};
 
 }  // namespace
 
@@ -29,7 +86,9 @@ void Team::Run(int shards, absl::FunctionRef<void(int)> work) {
   ++jobs_;
   jobs_.notify_all();
   Work();
-  while (unfinished_ > 0) std::this_thread::yield();
+  if (!Poll([this] { return unfinished_ == 0; })) {
+    for (int left = unfinished_; left > 0; left = unfinished_) unfinished_.wait(left);
+  }
   busy_ = false;
 }
 
@@ -39,25 +98,25 @@ bool Team::Work() {
     // A claim keeps the job open, so `work_` may be read only after one.
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     (*work_)(shards_ - left);
-    --unfinished_;
+    if (--unfinished_ == 0) unfinished_.notify_one();
     worked = true;
   }
   return worked;
 }
 
 void Team::Help() {
-  using Clock = std::chrono::steady_clock;
-  for (Clock::time_point bedtime;;) {
+  for (Crowding crowding;;) {
     const uint32_t seen = jobs_;
     if (stopping_) return;
-    if (Work()) {
-      bedtime = Clock::now() + kStayAwake;
-    } else if (Clock::now() < bedtime) {
-      std::this_thread::yield();
-    } else {
-      jobs_.wait(seen);
-      bedtime = Clock::now() + kStayAwake;
+    Work();
+    const milliseconds rest = crowding.Rest();
+    if (rest == milliseconds() && Poll([&] { return jobs_ != seen; })) continue;
+    crowding.Pause();
+    for (milliseconds rested{}; rested < rest && !stopping_; rested += kNap) {
+      std::this_thread::sleep_for(kNap);
     }
+    jobs_.wait(seen);
+    crowding.Resume();
   }
 }
 
