@@ -10,6 +10,7 @@
 #include "agents/nn/matrix.h"
 #include "core/limits.h"
 #include "core/status.h"
+#include "core/team.h"
 
 namespace rlserve {
 namespace {
@@ -17,6 +18,11 @@ namespace {
 constexpr size_t kLineFloats = kCacheLineBytes / sizeof(float);
 // With fewer rows, transposing the weights costs more than it saves.
 constexpr int kMinPanelRows = 4;
+// With fewer multiplications, another thread costs more than it saves.
+constexpr int64_t kMinSharedProducts = 1 << 20;
+// Each shard of a pass reads all the weights, so it needs rows enough to pay for that.
+constexpr int kMinShardRows = 32;
+constexpr int kShardRows = 128;
 
 // The room for a matrix, in whole cache lines so that the next one is aligned too.
 size_t Room(size_t rows, size_t width) {
@@ -151,25 +157,34 @@ void Network::Forward(std::span<const float> parameters, const Pass& pass) const
       [&](size_t input, size_t feature, int count) {
         std::copy_n(pass.inputs.data() + input, count, Features(pass) + feature);
       });
-  const float* inputs = Features(pass);
-  float* next = pass.internal;
-  for (const Layer& layer : layers_) {
-    const bool hidden = &layer != &layers_.back();
-    Multiply({.rows = pass.rows,
-              .columns = layer.outputs,
-              .depth = layer.inputs,
-              .left = inputs,
-              .left_row_stride = layer.inputs,
-              .left_depth_stride = 1,
-              .right = &parameters[layer.weights],
-              .right_transposed = layer.transposed,
-              .result = hidden ? next : pass.outputs.data(),
-              .biases = &parameters[layer.biases],
-              .rectify = hidden && activation_ == Activation::kRelu});
-    if (!hidden) break;
-    if (activation_ == Activation::kTanh) ApplyTanh({next, size_t(pass.rows) * layer.outputs});
-    inputs = std::exchange(next, next + Room(pass.rows, layer.outputs));
-  }
+  const int64_t products = int64_t{pass.rows} * (parameter_count() - layers_.front().weights);
+  const bool shared = pass.team && pass.rows >= 2 * kMinShardRows && products >= kMinSharedProducts;
+  const int shards = shared ? std::max(2, pass.rows / kShardRows) : 1;
+  RunShards(pass.team, shards, [&](int64_t shard) {
+    const size_t first = pass.rows * shard / shards;
+    const auto rows = static_cast<int>(pass.rows * (shard + 1) / shards - first);
+    const float* inputs = Features(pass) + first * layers_.front().inputs;
+    float* next = pass.internal;
+    for (const Layer& layer : layers_) {
+      const bool hidden = &layer != &layers_.back();
+      float* const outputs = (hidden ? next : pass.outputs.data()) + first * layer.outputs;
+      Multiply({.rows = rows,
+                .columns = layer.outputs,
+                .depth = layer.inputs,
+                .left = inputs,
+                .left_row_stride = layer.inputs,
+                .left_depth_stride = 1,
+                .right = &parameters[layer.weights],
+                .right_transposed = layer.transposed,
+                .result = outputs,
+                .biases = &parameters[layer.biases],
+                .rectify = hidden && activation_ == Activation::kRelu});
+      if (!hidden) break;
+      if (activation_ == Activation::kTanh) ApplyTanh({outputs, size_t(rows) * layer.outputs});
+      inputs = outputs;
+      next += Room(pass.rows, layer.outputs);
+    }
+  });
 }
 
 void Network::Backward(std::span<const float> parameters, const Pass& pass,
@@ -201,31 +216,35 @@ void Network::Backward(std::span<const float> parameters, const Pass& pass,
     const Layer& layer = layers_[i];
     if (i > 0) activations -= Room(pass.rows, layer.inputs);
     const float* inputs = i > 0 ? activations : Features(pass);
-    if (layer.transposed) {
-      sum_over_rows(errors, layer.outputs, layer.outputs, inputs, layer.inputs, layer.weights);
-    } else {
-      sum_over_rows(inputs, layer.inputs, layer.inputs, errors, layer.outputs, layer.weights);
-    }
-    static constexpr float kOne = 1;  // A bias is the weight of an input that is always 1.
-    sum_over_rows(&kOne, 1, 0, errors, layer.outputs, layer.biases);
-    if (i == 0 && first_errors == nullptr) break;
-
+    const auto to_parameters = [&] {
+      if (layer.transposed) {
+        sum_over_rows(errors, layer.outputs, layer.outputs, inputs, layer.inputs, layer.weights);
+      } else {
+        sum_over_rows(inputs, layer.inputs, layer.inputs, errors, layer.outputs, layer.weights);
+      }
+      static constexpr float kOne = 1;  // A bias is the weight of an input that is always 1.
+      sum_over_rows(&kOne, 1, 0, errors, layer.outputs, layer.biases);
+    };
     float* const earlier_errors = i > 0 ? spare[i % 2] : first_errors;
-    Multiply({.rows = pass.rows,
-              .columns = layer.inputs,
-              .depth = layer.outputs,
-              .left = errors,
-              .left_row_stride = layer.outputs,
-              .left_depth_stride = 1,
-              .right = &parameters[layer.weights],
-              .right_transposed = !layer.transposed,
-              .panel = panel,
-              .result = earlier_errors,
-              .gate = i > 0 && activation_ == Activation::kRelu ? inputs : nullptr});
-    if (i > 0 && activation_ == Activation::kTanh) {
+    const auto to_inputs = [&] {
+      Multiply({.rows = pass.rows,
+                .columns = layer.inputs,
+                .depth = layer.outputs,
+                .left = errors,
+                .left_row_stride = layer.outputs,
+                .left_depth_stride = 1,
+                .right = &parameters[layer.weights],
+                .right_transposed = !layer.transposed,
+                .panel = panel,
+                .result = earlier_errors,
+                .gate = i > 0 && activation_ == Activation::kRelu ? inputs : nullptr});
+      if (i == 0 || activation_ != Activation::kTanh) return;
       const size_t size = size_t(pass.rows) * layer.inputs;
       BackThroughTanh({inputs, size}, {earlier_errors, size});
-    }
+    };
+    const bool shared = int64_t{pass.rows} * layer.inputs * layer.outputs >= kMinSharedProducts;
+    RunShards(shared ? pass.team : nullptr, earlier_errors == nullptr ? 1 : 2,
+              [&](int side) { side == 0 ? to_parameters() : to_inputs(); });
     errors = earlier_errors;
   }
   ForEachTower(

@@ -13,12 +13,14 @@ namespace rlserve {
 namespace {
 
 constexpr size_t kMaxShards = 16;
-constexpr size_t kMinShardFloats = 1 << 17;
+// The least that is worth a shard, when summing squares and when taking a step.
+constexpr size_t kMinSumFloats = 1 << 17;
+constexpr size_t kMinStepFloats = 1 << 14;
 
 // Calls visit(shard, cut) for each shard of arrays of `size`. cut(array) is the shard's part.
 template <class Visit>
-void ForEachShard(Team* team, size_t size, Visit visit) {
-  const size_t shards = std::clamp<size_t>(size / kMinShardFloats, 1, kMaxShards);
+void ForEachShard(Team* team, size_t size, size_t least, Visit visit) {
+  const size_t shards = std::clamp<size_t>(size / least, 1, kMaxShards);
   const size_t length = (size / shards / kCacheLineBytes + 1) * kCacheLineBytes;
   RunShards(team, static_cast<int>(shards), [&](size_t shard) {
     visit(shard, [&](auto& array) {
@@ -39,7 +41,7 @@ Optimizer::Optimizer(const Options& options, int parameter_count)
 bool Optimizer::Step(std::span<float> parameters, std::span<const float> gradient,
                      double learning_rate) {
   std::array<float, kMaxShards> squares = {};
-  ForEachShard(options_.team, gradient.size(),
+  ForEachShard(options_.team, gradient.size(), kMinSumFloats,
                [&](size_t shard, auto cut) { squares[shard] = Dot(cut(gradient), cut(gradient)); });
   const double norm = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.F));
   if (!std::isfinite(norm)) return false;
@@ -56,7 +58,7 @@ bool Optimizer::Step(std::span<float> parameters, std::span<const float> gradien
     return options_.kind == Kind::kAdam ? 1 - std::pow(decay, static_cast<double>(steps_)) : 1;
   };
   const double root_filled = std::sqrt(filled(options_.square_decay));
-  ForEachShard(options_.team, gradient.size(), [&](size_t /*shard*/, auto cut) {
+  ForEachShard(options_.team, gradient.size(), kMinStepFloats, [&](size_t /*shard*/, auto cut) {
     Descend({.gradient_scale = static_cast<float>(scale),
              .mean_decay = static_cast<float>(options_.mean_decay),
              .square_decay = static_cast<float>(options_.square_decay),

@@ -15,7 +15,7 @@ namespace rlserve {
 namespace {
 
 // With fewer multiplications in a critic's pass, another thread costs more than it saves.
-constexpr int64_t kMinSharedProducts = 1 << 20;
+constexpr int64_t kMinSharedProducts = 1 << 18;
 // The first guess at the values looks no more steps ahead than this.
 constexpr double kMaxHorizon = 1000;
 // Targets that differ by less than this share of their size differ by rounding.
@@ -79,16 +79,15 @@ double SacTrainer::temperature() const {
   return temperature_unit_ * options_.temperature * std::exp(double{log_warming_});
 }
 
-template <class Work>
-void SacTrainer::ForEachTwin(int rows, Work work) {
+void SacTrainer::SideBySide(int rows, absl::FunctionRef<void(int)> work) const {
   const bool large = int64_t{rows} * model_.critic.network.parameter_count() >= kMinSharedProducts;
-  RunShards(large ? options_.team : nullptr, 2,
-            [&](int twin) { work(online(twin), twins_[twin]); });
+  RunShards(large ? options_.team : nullptr, 2, work);
 }
 
-void SacTrainer::Evaluate(const Critic& critic, int rows, Twin& twin) {
+void SacTrainer::Evaluate(const Critic& critic, Floats& inputs, Twin& twin) {
+  const auto rows = static_cast<int>(inputs.size() / critic.network.inputs());
   twin.pass = critic.network.Prepare(rows, twin.workspace);
-  twin.pass.inputs = critic_inputs_;
+  twin.pass.inputs = inputs;
   critic.network.Forward(critic.parameters, twin.pass);
 }
 
@@ -109,29 +108,42 @@ bool SacTrainer::Calibrate(const Experience& batch) {
   return !aimless_;
 }
 
-// Draws an action for each row of the actor's pass, into the critics' inputs.
-void SacTrainer::DrawActions(const Pass& pass, Random& random) {
-  const size_t count = model_.controls.size();
-  FillWithNormals(random, noise_);
-  for (size_t row = 0; row < pass.rows; ++row) {
-    const float* outputs = &pass.outputs[2 * count * row];
-    const std::span<float> action = model_.ActionOf(critic_inputs_, row);
-    log_densities_[row] = 0;
+// The noise has been drawn.
+void SacTrainer::Propose(const Batch& observations, Proposals& proposals) const {
+  const size_t rows = observations.rows(), count = model_.controls.size();
+  proposals.draws.resize(rows * count);
+  proposals.log_densities.assign(rows, 0);
+  proposals.critic_inputs.resize(rows * model_.critic.network.inputs());
+  proposals.pass = model_.Forward(observations, 0, observations.rows(), proposals.workspace);
+  model_.ShowToCritic(proposals.pass, proposals.critic_inputs);
+  for (size_t row = 0; row < rows; ++row) {
+    const float* outputs = &proposals.pass.outputs[2 * count * row];
+    const std::span<float> action = model_.ActionOf(proposals.critic_inputs, row);
     for (size_t i = 0; i < count; ++i) {
-      const SquashedDraw draw(outputs[i], outputs[count + i], noise_[row * count + i]);
+      const SquashedDraw draw(outputs[i], outputs[count + i], proposals.noise[row * count + i]);
       action[i] = draw.action();
-      log_densities_[row] += draw.log_density();
-      draws_[row * count + i] = draw;
+      proposals.log_densities[row] += draw.log_density();
+      proposals.draws[row * count + i] = draw;
     }
   }
 }
 
-void SacTrainer::ComputeTargets(const Experience& batch, Random& random) {
+void SacTrainer::ShowTakenActions(const Experience& batch) {
+  taken_inputs_ = present_.critic_inputs;
+  action_.resize(batch.actions.space().size());
+  for (int row = 0; row < batch.rows(); ++row) {
+    batch.actions.Read(row, action_);
+    float* input = model_.ActionOf(taken_inputs_, row).data();
+    for (const auto& [number, axis] : model_.controls) {
+      *input++ = static_cast<float>(std::clamp(axis.InUnits(action_[number]), -1.0, 1.0));
+    }
+  }
+}
+
+void SacTrainer::ComputeTargets(const Experience& batch) {
   const int rows = batch.rows();
-  const Pass pass = model_.Forward(batch.next_observations, 0, rows, actor_workspace_);
-  model_.ShowToCritic(pass, critic_inputs_);
-  DrawActions(pass, random);
-  ForEachTwin(rows, [&](Critic& /*critic*/, Twin& twin) { Evaluate(twin.target, rows, twin); });
+  SideBySide(rows,
+             [&](int twin) { Evaluate(twins_[twin].target, next_.critic_inputs, twins_[twin]); });
   const ValueUnits& units = twins_[0].target.units;
   const double worth = temperature();
   for (int row = 0; row < rows; ++row) {
@@ -139,7 +151,7 @@ void SacTrainer::ComputeTargets(const Experience& batch, Random& random) {
         units.ToValue(std::min(twins_[0].pass.outputs[row], twins_[1].pass.outputs[row]));
     const double discount = batch.discounts[row];
     targets_[row] = OneStepTarget(batch.returns[row], discount, discount == 0,
-                                  next_values_[row] - worth * log_densities_[row]);
+                                  next_values_[row] - worth * next_.log_densities[row]);
   }
   const double lookahead = static_cast<double>(actor_optimizer_.steps()) * options_.target_rate;
   aimless_ = lookahead >= kTellingLookahead &&
@@ -156,28 +168,26 @@ void SacTrainer::FollowTargets(const Experience& batch) {
   }
 }
 
-bool SacTrainer::UpdateCritics(const Experience& batch, double learning_rate) {
-  const int rows = batch.rows();
-  action_.resize(batch.actions.space().size());
+void SacTrainer::Fit(Critic& critic, double learning_rate, Twin& twin) {
+  Evaluate(critic, taken_inputs_, twin);
+  const int rows = twin.pass.rows;
+  double squares = 0;
   for (int row = 0; row < rows; ++row) {
-    batch.actions.Read(row, action_);
-    float* input = model_.ActionOf(critic_inputs_, row).data();
-    for (const auto& [number, axis] : model_.controls) {
-      *input++ = static_cast<float>(std::clamp(axis.InUnits(action_[number]), -1.0, 1.0));
-    }
+    const double error = twin.pass.outputs[row] - critic.units.ToOutput(targets_[row]);
+    squares += error * error;
+    twin.pass.output_gradient[row] = static_cast<float>(error / rows);
   }
-  ForEachTwin(rows, [&](Critic& critic, Twin& twin) {
-    Evaluate(critic, rows, twin);
-    double squares = 0;
-    for (int row = 0; row < rows; ++row) {
-      const double error = twin.pass.outputs[row] - critic.units.ToOutput(targets_[row]);
-      squares += error * error;
-      twin.pass.output_gradient[row] = static_cast<float>(error / rows);
-    }
-    critic.network.Backward(critic.parameters, twin.pass, twin.gradient);
-    const bool stepped = twin.optimizer.Step(critic.parameters, twin.gradient, learning_rate);
-    twin.loss = stepped ? squares / (2 * rows) : INFINITY;
-    twin.target.MoveToward(critic, options_.target_rate);
+  critic.network.Backward(critic.parameters, twin.pass, twin.gradient);
+  const bool stepped = twin.optimizer.Step(critic.parameters, twin.gradient, learning_rate);
+  twin.loss = stepped ? squares / (2 * rows) : INFINITY;
+  twin.target.MoveToward(critic, options_.target_rate);
+}
+
+// It leaves each twin's pass with its new values of the actor's proposals.
+bool SacTrainer::UpdateCritics(double learning_rate) {
+  SideBySide(present_.pass.rows, [&](int twin) {
+    Fit(online(twin), learning_rate, twins_[twin]);
+    Evaluate(online(twin), present_.critic_inputs, twins_[twin]);
   });
   const double loss = twins_[0].loss + twins_[1].loss;
   if (!std::isfinite(loss) || !std::isfinite(model_.critic.units.unit)) return false;
@@ -185,16 +195,17 @@ bool SacTrainer::UpdateCritics(const Experience& batch, double learning_rate) {
   return true;
 }
 
-bool SacTrainer::UpdateActor(const Pass& pass, double learning_rate, Random& random) {
+bool SacTrainer::UpdateActor(double learning_rate) {
+  Pass& pass = present_.pass;
   const int rows = pass.rows;
-  DrawActions(pass, random);
-  ForEachTwin(rows, [&](Critic& critic, Twin& twin) { Evaluate(critic, rows, twin); });
   const auto lesser = [&](int row) -> Twin& {
     return twins_[twins_[1].pass.outputs[row] < twins_[0].pass.outputs[row]];
   };
-  ForEachTwin(rows, [&](Critic& critic, Twin& twin) {
+  SideBySide(rows, [&](int side) {
+    Twin& twin = twins_[side];
     for (int row = 0; row < rows; ++row) twin.pass.output_gradient[row] = &twin == &lesser(row);
-    critic.network.Backward(critic.parameters, twin.pass, {}, twin.input_gradient);
+    twin.input_gradient.resize(present_.critic_inputs.size());
+    online(side).network.Backward(online(side).parameters, twin.pass, {}, twin.input_gradient);
   });
 
   const size_t count = model_.controls.size();
@@ -203,18 +214,19 @@ bool SacTrainer::UpdateActor(const Pass& pass, double learning_rate, Random& ran
   double loss = 0;
   for (int row = 0; row < rows; ++row) {
     Twin& twin = lesser(row);
-    loss += worth * log_densities_[row] - twin.pass.outputs[row];
+    loss += worth * present_.log_densities[row] - twin.pass.outputs[row];
     const std::span<const float> value_slopes = model_.ActionOf(twin.input_gradient, row);
     float* const derivatives = &pass.output_gradient[2 * count * row];
     for (size_t i = 0; i < count; ++i) {
-      const auto slopes = draws_[row * count + i].Differentiate(worth, value_slopes[i]);
+      const auto slopes = present_.draws[row * count + i].Differentiate(worth, value_slopes[i]);
       derivatives[i] = share * slopes.mean;
       derivatives[count + i] = share * slopes.log_spread;
     }
   }
   if (!std::isfinite(loss)) return false;
   statistics_.actor_loss = loss / rows;
-  statistics_.entropy = -Mean(log_densities_) / static_cast<double>(count);
+  statistics_.entropy = -Mean(present_.log_densities) / static_cast<double>(count);
+  pass.team = options_.team;
   model_.actor.Backward(model_.actor_parameters, pass, actor_gradient_);
   return actor_optimizer_.Step(model_.actor_parameters, actor_gradient_, learning_rate);
 }
@@ -229,22 +241,22 @@ bool SacTrainer::UpdateTemperature(const Rates& rates) {
 }
 
 bool SacTrainer::Update(const Experience& batch, const Rates& rates, Random& random) {
-  const size_t rows = batch.rows();
-  critic_inputs_.resize(rows * model_.critic.network.inputs());
-  for (Twin& twin : twins_) twin.input_gradient.resize(critic_inputs_.size());
-  noise_.resize(rows * model_.controls.size());
-  draws_.resize(noise_.size());
-  log_densities_.resize(rows);
-  next_values_.resize(rows);
-  targets_.resize(rows);
-
+  next_values_.resize(batch.rows());
+  targets_.resize(batch.rows());
   if (temperature_unit_ != 0 || Calibrate(batch)) {
-    ComputeTargets(batch, random);
+    for (Proposals* proposals : {&next_, &present_}) {
+      proposals->noise.resize(batch.rows() * model_.controls.size());
+      FillWithNormals(random, proposals->noise);
+    }
+    SideBySide(batch.rows(), [&](int side) {
+      if (side == 1) return Propose(batch.next_observations, next_);
+      Propose(batch.observations, present_);
+      ShowTakenActions(batch);
+    });
+    ComputeTargets(batch);
     if (options_.normalize_values) FollowTargets(batch);
-    const Pass pass = model_.Forward(batch.observations, 0, batch.rows(), actor_workspace_);
-    model_.ShowToCritic(pass, critic_inputs_);
-    if (!UpdateCritics(batch, rates.learning_rate) ||
-        !UpdateActor(pass, rates.learning_rate, random) || !UpdateTemperature(rates)) {
+    if (!UpdateCritics(rates.learning_rate) || !UpdateActor(rates.learning_rate) ||
+        !UpdateTemperature(rates)) {
       return false;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "agents/deep/sac/sac_model.h"
 #include "agents/deep/sac/squashed_gaussian.h"
 #include "agents/nn/optimizer.h"
@@ -58,7 +59,7 @@ class SacTrainer {
 
  private:
   // What goes with each critic. The two share nothing that changes, so they can run side by side.
-  struct Twin {
+  struct alignas(kCacheLineBytes) Twin {
     Critic target;
     Optimizer optimizer;
     Floats gradient;
@@ -68,17 +69,29 @@ class SacTrainer {
     double loss = 0;
   };
 
+  // An action that the actor draws for each of some observations.
+  struct alignas(kCacheLineBytes) Proposals {
+    std::vector<float> workspace;
+    Pass pass;
+    std::vector<float> noise;
+    std::vector<SquashedDraw> draws;
+    std::vector<double> log_densities;
+    Floats critic_inputs;
+  };
+
   Critic& online(int twin) { return twin == 0 ? model_.critic : second_critic_; }
-  template <class Work>
-  void ForEachTwin(int rows, Work work);
-  void Evaluate(const Critic& critic, int rows, Twin& twin);
+  // Calls work(0) and work(1), on two threads if the batch is large enough.
+  void SideBySide(int rows, absl::FunctionRef<void(int)> work) const;
+  static void Evaluate(const Critic& critic, Floats& inputs, Twin& twin);
 
   bool Calibrate(const Experience& batch);
-  void DrawActions(const Pass& pass, Random& random);
-  void ComputeTargets(const Experience& batch, Random& random);
+  void Propose(const Batch& observations, Proposals& proposals) const;
+  void ShowTakenActions(const Experience& batch);
+  void ComputeTargets(const Experience& batch);
   void FollowTargets(const Experience& batch);
-  bool UpdateCritics(const Experience& batch, double learning_rate);
-  bool UpdateActor(const Pass& pass, double learning_rate, Random& random);
+  void Fit(Critic& critic, double learning_rate, Twin& twin);
+  bool UpdateCritics(double learning_rate);
+  bool UpdateActor(double learning_rate);
   bool UpdateTemperature(const Rates& rates);
 
   Options options_;
@@ -96,14 +109,12 @@ class SacTrainer {
   bool aimless_ = false;
   Statistics statistics_;
 
-  Floats critic_inputs_;
-  std::vector<float> noise_;
-  std::vector<SquashedDraw> draws_;
-  std::vector<double> log_densities_;
+  Proposals present_;
+  Proposals next_;
+  Floats taken_inputs_;
   std::vector<double> next_values_;
   std::vector<double> targets_;
   std::vector<double> action_;
-  std::vector<float> actor_workspace_;
   Floats actor_gradient_;
 };
 
