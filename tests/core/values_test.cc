@@ -1,5 +1,6 @@
 // Random numbers, archives, the thread team and suggestions.
 #include <atomic>
+#include <chrono>
 #include <numeric>
 
 #include "core/archive.h"
@@ -95,6 +96,19 @@ TEST(Team, RunsEachShardOnceForConcurrentCallers) {
   };
   const std::jthread other(caller);
   caller();
+}
+
+TEST(Team, WaitsForAShardThatOutlastsTheCallers) {
+  Team team(2);
+  std::atomic<bool> begun = false, done = false;
+  team.Run(2, [&](int shard) {
+    if (shard == 0) return begun.wait(false);
+    begun = true;
+    begun.notify_one();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    done = true;
+  });
+  EXPECT_TRUE(done);
 }
 
 TEST(Suggest, NamesTheClosestOrListsAll) {

@@ -229,6 +229,29 @@ TEST_P(EveryTarget, OptimizersFollowTheirRules) {
               Pointwise(FloatNear(1e-6), {0.933333, 0.979899}));
 }
 
+TEST(Network, GivesTheSameNumbersWithATeam) {
+  for (const Activation activation : {Activation::kRelu, Activation::kTanh}) {
+    const Network network = *Network::Make({5, {100, 48}, 3, activation});
+    Random random(1);
+    Floats parameters(network.parameter_count());
+    network.Initialize(parameters, random);
+    const auto results = [&](Team* team) {
+      std::vector<float> workspace;
+      const Pass pass = network.Prepare(401, workspace, team);
+      Random numbers(2);
+      Randomize(pass.inputs, numbers);
+      Randomize(pass.output_gradient, numbers);
+      Floats gradient(parameters.size()), input_gradient(pass.inputs.size());
+      network.Forward(parameters, pass);
+      network.Backward(parameters, pass, gradient, input_gradient);
+      return std::vector{Floats(pass.outputs.begin(), pass.outputs.end()), gradient,
+                         input_gradient};
+    };
+    Team team(3);
+    EXPECT_EQ(results(&team), results(nullptr));
+  }
+}
+
 TEST(Optimizer, TakesALargeArrayInShards) {
   constexpr int kSide = 701;
   Team team(2);
