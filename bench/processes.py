@@ -27,6 +27,7 @@ def run(*command: object, **variables: object) -> tuple[float, Any]:
         **os.environ,
         "RLSERVE_BINARY": str(RLSERVE),
         "PYTHONPATH": str(ROOT / "client/python"),
+        "PYTHONDONTWRITEBYTECODE": "",  # Or a peer might be compiled anew at each start.
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
         **{name: str(value) for name, value in variables.items()},

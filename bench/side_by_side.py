@@ -67,11 +67,13 @@ Samples = dict[str, list[Sample]]
 
 
 def fastest_of(settings: Mapping[str, Side], share: float) -> Side:
-    """A side with whichever setting is fastest on `share` of the work, which is tried once."""
+    """A side with whichever setting is fastest on `share` of the work, which is chosen once."""
 
     @functools.cache
     def best(scale: float) -> str:
-        return min(settings, key=lambda name: settings[name](Trial(0, share * scale)).value)
+        trial = Trial(0, share * scale)
+        next(iter(settings.values()))(trial)  # Or the first would pay for filling the caches.
+        return min(settings, key=lambda name: settings[name](trial).value)
 
     def side(trial: Trial) -> Sample:
         name = best(trial.scale)

@@ -1,32 +1,49 @@
-"""DQN on CartPole beside Stable-Baselines3."""
+"""DQN on CartPole beside Stable-Baselines3 and SBX.
+
+Each peer has the number of threads that was faster in a short trial on 2 cores. That mattered only
+to SBX on `dqn-zoo`, where two took 1.2 times as long; the other differences were under 7%.
+"""
 
 import functools
+import json
 
-from processes import BENCH, run_rlserve, run_workload
+import trainers
 from side_by_side import Goal, Row, Sample, Trial
 
 STEPS = 50_000
+THREADS = {"dqn-small": {"SB3": 2, "SBX": 2}, "dqn-zoo": {"SB3": 2, "SBX": 1}}
 
 
-def hosted(name: str, trial: Trial) -> Sample:
-    flags = ["--config", BENCH / f"configs/dqn-{name}.json", "--steps", trial.size(STEPS)]
-    seconds, result = run_rlserve("train", "dqn", "CartPole-v1", *flags, "--seed", trial.seed)
-    return Sample(seconds, f"{result['updates']:,} updates", result["eval_return"])
+def sample(config: str, steps: int, training: trainers.Training) -> Sample:
+    """A step takes one pass. An update takes the target's, one forward and two back."""
+    settings = json.loads(trainers.our_config(config).read_text())
+    passes = steps + 4 * settings["batch_size"] * training.updates
+    return training.sample(passes * trainers.pass_gflop(4, *settings["hidden"], 2))
 
 
-@functools.cache  # Other rows have these runs as their peer too.
+def ours(config: str, trial: Trial) -> Sample:
+    steps = trial.size(STEPS)
+    return sample(config, steps, trainers.hosted(config, "CartPole-v1", steps, trial.seed))
+
+
+@functools.cache  # Other rows report these runs too.
+def peer(library: str, config: str, trial: Trial) -> Sample:
+    steps, threads = trial.size(STEPS), THREADS[config][library]
+    return sample(config, steps, trainers.baselines(library, config, steps, trial.seed, threads))
+
+
 def sb3_dqn(name: str, trial: Trial) -> Sample:
-    seconds, result = run_workload("sb3_dqn", name, trial.size(STEPS), trial.seed)
-    return Sample(seconds, f"{result['updates']:,} updates")
+    return peer("SB3", f"dqn-{name}", trial)
 
 
-ROWS = [
-    Row(
-        f"dqn-{name}",
-        f"`dqn-{name}.json` on CartPole, {STEPS:,} steps",
-        functools.partial(hosted, name),
-        {"SB3": functools.partial(sb3_dqn, name)},
-        [Goal(speedup)],
+def row(config: str, beside_sb3: float) -> Row:
+    return Row(
+        config,
+        f"`{config}.json` on CartPole, {STEPS:,} steps",
+        functools.partial(ours, config),
+        {library: functools.partial(peer, library, config) for library in THREADS[config]},
+        [Goal(beside_sb3, peers=["SB3"]), Goal(2, peers=["SBX"])],
     )
-    for name, speedup in (("small", 100), ("zoo", 8))
-]
+
+
+ROWS = [row("dqn-small", 100), row("dqn-zoo", 8)]

@@ -1,73 +1,68 @@
-"""Times the deep learners beside RLtools and Stable-Baselines3, on one thread.
+"""PPO and SAC on Pendulum beside RLtools, on its own C++ Pendulum.
 
-It needs stable-baselines3, rltools[mkl], and Python's headers, since RLtools compiles itself at
-first use. RLTOOLS_BACKEND may be mkl, the default, blas or none: give it the fastest on your CPU.
-rlserve's time is that of its whole process, with an evaluation. RLtools's is that of training only.
+Our time is that of the whole process, and RLtools's that of its training loop alone.
 """
 
 import functools
-import json
-import os
 
-from processes import BENCH, run_rlserve, run_workload
+import trainers
 from side_by_side import Goal, Row, Sample, Trial
 
-SAC_STEPS = 10_000
-PPO_STEPS = 303_104
-# ppo-pendulum.json in RLtools's words. The rest are its defaults.
-RLTOOLS_PPO = {
-    "N_ENVIRONMENTS": 4,
-    "ON_POLICY_RUNNER_STEPS_PER_ENV": 1024,
-    "BATCH_SIZE": 256,
-    "N_EPOCHS": 2,
-    "GAMMA": 0.9,
-    "INITIAL_ACTION_STD": 1.0,
-    "ACTION_ENTROPY_COEFFICIENT": 0.0,
-    "NORMALIZE_OBSERVATIONS": True,
-    "EPISODE_STEP_LIMIT": 200,
+ENV = "Pendulum-v1"
+STEPS = {"ppo-pendulum": 303_104, "sac-pendulum": 10_000}
+PASSES = {
+    # Actor and critic each go forward once, and forward and back in each of 2 epochs.
+    "ppo-pendulum": 2 * (1 + 2 * 3),
+    # For each of 100 rows: the next action, 2 targets, 2 critics and the actor forward and back,
+    # and 2 critics forward and back to their inputs.
+    "sac-pendulum": 100 * (1 + 2 + 3 * 3 + 2 * 2),
 }
-RLTOOLS_BACKEND = os.environ.get("RLTOOLS_BACKEND", "mkl")
 
 
-@functools.cache  # Each run is compared with two peers.
-def hosted(algorithm: str, steps: int, trial: Trial) -> Sample:
-    config = BENCH / "configs" / f"{algorithm}-pendulum.json"
-    flags = ["--config", config, "--steps", trial.size(steps), "--seed", trial.seed]
-    seconds, result = run_rlserve(
-        "train", algorithm, "Pendulum-v1", *flags, "--threads", 1, "--eval-episodes", 100
-    )
-    return Sample(seconds, f"{result['updates']:,} updates, return {result['eval_return']:.0f}")
+def gflop(config: str, steps: int) -> float:
+    return steps * PASSES[config] * trainers.pass_gflop(3, 64, 64, 1)
 
 
-def rltools(algorithm: str, trial: Trial, **settings: object) -> Sample:
-    arguments = algorithm, RLTOOLS_BACKEND, trial.seed, json.dumps(settings)
-    return Sample(run_workload("rltools_train", *arguments)[1]["seconds"])
+def ours(config: str, threads: int, trial: Trial) -> Sample:
+    steps = trial.size(STEPS[config])
+    return trainers.hosted(config, ENV, steps, trial.seed, threads).sample(gflop(config, steps))
 
 
-def sb3(algorithm: str, steps: int, trial: Trial) -> Sample:
-    seconds, result = run_workload(f"sb3_{algorithm}", trial.size(steps), trial.seed)
-    return Sample(seconds, f"{result['updates']:,} updates")
+def rltools(config: str, backend: str, trial: Trial) -> Sample:
+    steps = trial.size(STEPS[config])
+    training = trainers.rltools(config, ENV, steps, trial.seed, backend)
+    return training.sample(gflop(config, steps), loop_only=True)
 
 
-SAC_WORK = f"`sac-pendulum.json`, {SAC_STEPS:,} steps"
-PPO_WORK = f"`ppo-pendulum.json`, {PPO_STEPS:,} steps"
-ROWS = [
-    Row(
-        "sac-pendulum",
-        SAC_WORK,
-        lambda trial: hosted("sac", SAC_STEPS, trial),
-        {"RLtools": lambda trial: rltools("SAC", trial, STEP_LIMIT=trial.size(SAC_STEPS))},
-        [Goal(1.3)],
-    ),
-    Row(
-        "ppo-pendulum",
-        PPO_WORK,
-        lambda trial: hosted("ppo", PPO_STEPS, trial),
+def baselines(config: str, library: str, trial: Trial) -> Sample:
+    steps = trial.size(STEPS[config])
+    return trainers.baselines(library, config, steps, trial.seed).sample(gflop(config, steps))
+
+
+def beside_rltools(config: str) -> Row:
+    return Row(
+        config,
+        f"`{config}.json`, {STEPS[config]:,} steps",
         {
-            "RLtools": lambda trial: rltools(
-                "PPO", trial, TOTAL_STEP_LIMIT=trial.size(PPO_STEPS), **RLTOOLS_PPO
-            )
+            "two threads": functools.partial(ours, config, 2),
+            "one thread": functools.partial(ours, config, 1),
         },
-        [Goal(1.3)],
-    ),
-]
+        {
+            f"RLtools with {backend}": functools.partial(rltools, config, backend)
+            for backend in ("MKL", "OpenBLAS")
+        },
+        [Goal(2, "two threads"), Goal(1.3, "one thread")],
+    )
+
+
+def beside_baselines(config: str) -> Row:
+    return Row(
+        f"{config}-baselines",
+        f"`{config}.json`, {STEPS[config]:,} steps, one thread",
+        functools.partial(ours, config, 1),
+        {library: functools.partial(baselines, config, library) for library in ("SB3", "SBX")},
+        by_default=False,
+    )
+
+
+ROWS = [*map(beside_rltools, STEPS), *map(beside_baselines, STEPS)]

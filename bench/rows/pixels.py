@@ -17,7 +17,7 @@ from processes import run_workload, serving_rlserve
 from rlserve.cli.simulators import find_simulator
 from side_by_side import Goal, Row, Sample, Side, Trial
 
-UPDATES, TRANSITIONS, SIDE, STACK = 100, 1_000_000, 84, 4
+UPDATES, TRANSITIONS, SIDE, STACK = 50, 1_000_000, 84, 4
 THREADS = {"one thread": 1, "two threads": 2}
 
 # The products of each layer for one image. An update makes two passes forward and two back, one

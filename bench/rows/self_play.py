@@ -66,6 +66,6 @@ ROWS = [
     network(7, 7, 14, 6, 64),
     network(19, 19, 14, 6, 64),
     search(800, by_default=True),
-    search(10_000, by_default=True),
+    search(10_000),
     search(200_000),
 ]

@@ -75,7 +75,7 @@ def test_the_fastest_setting_is_chosen_once_on_a_share_of_the_work():
 
     best = fastest_of({"slow": slow, "quick": side(1, 7, 8, note="done")}, share=0.1)
     assert [best(trial) for trial in TRIALS][1] == Sample(7, "quick, done")
-    assert scales == [0.1]
+    assert scales == [0.1, 0.1]
 
 
 def test_the_table_goes_on_after_a_failing_row(capsys):
