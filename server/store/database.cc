@@ -22,7 +22,7 @@ absl::Status Database::Begin(const char* schema) {
   RETURN_IF_ERROR(
       Check(sqlite3_open_v2(path_.c_str(), &connection_, SQLITE_OPEN_READWRITE, nullptr)));
   sqlite3_busy_timeout(connection_, 1000);
-  RETURN_IF_ERROR(Execute("PRAGMA synchronous = NORMAL; BEGIN"));
+  RETURN_IF_ERROR(Execute("BEGIN"));
   return Execute(schema);
 }
 
@@ -55,6 +55,11 @@ absl::Status Database::Check(int result) const {
   const std::string message = absl::StrCat(path_.string(), ": ", sqlite3_errstr(result));
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) return absl::DataLossError(message);
   return result == SQLITE_FULL ? TooLarge(message) : NotNow(message);
+}
+
+std::string ColumnBytes(sqlite3_stmt* row, int column) {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, column));
+  return bytes == nullptr ? "" : std::string(bytes, sqlite3_column_bytes(row, column));
 }
 
 }  // namespace rlserve

@@ -39,4 +39,7 @@ class Database {
   sqlite3* connection_ = nullptr;
 };
 
+// Of a text or a blob. Empty for NULL, which a damaged file may have anywhere.
+std::string ColumnBytes(sqlite3_stmt* row, int column);
+
 }  // namespace rlserve

@@ -19,7 +19,8 @@ absl::Status ErrorOf(int error, absl::string_view verb, const fs::path& path) {
   if (error == 0) return absl::OkStatus();
   const absl::Status status =
       absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path.string()));
-  // Abseil gives these two codes that would blame the request.
+  // Abseil gives these codes that would blame the request, or the caller's credentials.
+  if (absl::IsPermissionDenied(status)) return absl::FailedPreconditionError(status.message());
   if (error == EFBIG) return absl::ResourceExhaustedError(status.message());
   return error == EIO ? absl::UnavailableError(status.message()) : status;
 }

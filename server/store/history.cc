@@ -62,8 +62,7 @@ absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::pat
     if (points.empty() || points.back().transitions != transitions) {
       points.push_back({transitions, sqlite3_column_double(row, 2)});
     }
-    const auto* name = reinterpret_cast<const char*>(sqlite3_column_text(row, 1));
-    points.back().values[name] = sqlite3_column_double(row, 3);
+    points.back().values[ColumnBytes(row, 1)] = sqlite3_column_double(row, 3);
   };
   RETURN_IF_ERROR(database.ForEach(
       absl::StrCat("SELECT * FROM history WHERE transitions >= ", from, " ORDER BY transitions"),

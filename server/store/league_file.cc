@@ -25,11 +25,6 @@ constexpr char kSchema[] = R"(
     PRIMARY KEY (player, opponent)
   ) WITHOUT ROWID)";
 
-std::string Bytes(sqlite3_stmt* row, int column) {
-  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, column));
-  return bytes == nullptr ? "" : std::string(bytes, sqlite3_column_bytes(row, column));
-}
-
 absl::Status WriteVersions(Database& database, const League& league, absl::string_view weights) {
   const auto number = [](std::string* text, const Entrant& entrant) {
     absl::StrAppend(text, *entrant.version);
@@ -77,7 +72,7 @@ absl::StatusOr<League> ReadLeague(const std::filesystem::path& folder, const Boa
   };
   const auto add_score = [&](sqlite3_stmt* row) {
     league.AddScore(
-        Bytes(row, 0), Bytes(row, 1),
+        ColumnBytes(row, 0), ColumnBytes(row, 1),
         {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)});
   };
   RETURN_IF_ERROR(database.ForEach(
@@ -92,7 +87,7 @@ absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int
   std::string weights;
   bool sound = false;
   const auto read = [&](sqlite3_stmt* row) {
-    weights = Bytes(row, 1);
+    weights = ColumnBytes(row, 1);
     sound = Checksum(weights) == sqlite3_column_int64(row, 0);
   };
   RETURN_IF_ERROR(database.ForEach(
