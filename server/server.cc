@@ -25,7 +25,6 @@
 namespace rlserve {
 namespace {
 
-constexpr int kMaxThreads = 1024;
 // Recovery reads a file of the journal whole.
 constexpr double kMaxJournalMib = 4096;
 // A connection whose peer has vanished is closed, and what it held freed, within twice this time.
@@ -78,9 +77,21 @@ void ReturnMemory(const Quota& memory, int64_t& peak) {
   peak = reserved;
 }
 
+std::optional<std::filesystem::space_info> SpaceFor(const std::filesystem::path& state_dir) {
+  std::error_code error;
+  std::filesystem::path folder = std::filesystem::absolute(state_dir, error);
+  // The state directory is made with the first agent.
+  while (!std::filesystem::exists(folder, error) && folder.has_relative_path()) {
+    folder = folder.parent_path();
+  }
+  const std::filesystem::space_info space = std::filesystem::space(folder, error);
+  return error ? std::nullopt : std::optional(space);
+}
+
 absl::Status CheckOptions(const ServerOptions& options) {
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    return Invalid("--threads is ", options.threads, ", but takes 0 (all cores) to ", kMaxThreads);
+  if (options.threads < 0 || options.threads > ServerOptions::kMaxThreads) {
+    return Invalid("--threads is ", options.threads, ", but takes 0 (all cores) to ",
+                   ServerOptions::kMaxThreads);
   }
   if (!(options.save_seconds > 0)) return Invalid("--save-interval must be above 0");
   if (!(options.journal_mib > 0 && options.journal_mib <= kMaxJournalMib)) {
@@ -95,6 +106,7 @@ absl::Status CheckOptions(const ServerOptions& options) {
 // In the order in which they start. They stop in the opposite one.
 struct Server::Parts {
   absl::Status StartGrpc(Address& address);
+  void ReloadAccess(bool at_once);
   std::string Metrics() const;
 
   Host host;
@@ -119,6 +131,10 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMilliseconds);
+  // Newer versions of gRPC time a ping by this instead.
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", kKeepaliveMilliseconds);
+  // By default, a connection that has no call is never pinged, and may not ping.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kShortestPingMilliseconds);
@@ -134,7 +150,7 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   for (const auto& service : services) builder.RegisterService(&service->grpc_service());
   // Queues hand events to each other through the kernel, so more pay only on a large machine.
   driver = std::make_unique<StreamDriver>(builder, std::max(1, host.team.size() / 4),
-                                          host.quotas.streams);
+                                          host.quotas.streams, host.open_streams);
   grpc = builder.BuildAndStart();
   if (grpc == nullptr) return NotNow("cannot listen on ", wanted, "; choose another with --listen");
   address = listen.ToString();
@@ -144,13 +160,18 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   return absl::OkStatus();
 }
 
+void Server::Parts::ReloadAccess(bool at_once) {
+  gate->Reload(at_once);
+  host.open_streams.EndUnwelcome(*gate);
+}
+
 std::string Server::Parts::Metrics() const {
   std::vector<v1::AgentInfo> agents;
   for (const std::shared_ptr<Agent>& agent : host.agents.Loaded())
     agents.push_back(agent->Summary());
   std::vector<v1::Run> runs;
   for (const std::shared_ptr<Run>& run : host.runs.All()) runs.push_back(run->Status());
-  return RenderMetrics(host.counters, host.quotas, agents, runs, state_dir);
+  return RenderMetrics({host.counters, host.quotas, agents, runs, SpaceFor(state_dir)});
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, EnvRegistry envs,
@@ -189,7 +210,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Env
   parts.host.http.port = parts.http->address().port;
   parts.tidier.emplace(absl::Seconds(1), [&parts, peak = int64_t{0}]() mutable {
     for (const std::unique_ptr<Service>& service : parts.services) service->Tidy();
-    parts.gate->Reload(/*at_once=*/false);
+    parts.ReloadAccess(/*at_once=*/false);
     ReturnMemory(parts.host.quotas.memory, peak);
   });
   parts.syncer.emplace(kSyncInterval, [&parts] { parts.host.agents.SyncJournals(); });
@@ -207,7 +228,7 @@ Server::~Server() { Shutdown().IgnoreError(); }
 const std::string& Server::address() const { return parts_->address; }
 const std::string& Server::http_address() const { return parts_->http_address; }
 
-void Server::ReloadAccess() { parts_->gate->Reload(/*at_once=*/true); }
+void Server::ReloadAccess() { parts_->ReloadAccess(/*at_once=*/true); }
 
 absl::Status Server::Shutdown() {
   Parts& parts = *parts_;

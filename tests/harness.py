@@ -110,12 +110,13 @@ class Server:
         assert line, f"the server exited with {self.process.wait()}"
         addresses = json.loads(line)
         self.address, self.http_address = addresses["grpc"], addresses["http"]
+        self.page_url = addresses["page"]
 
     def connect(self, **options):
         return rlserve.connect(self.address, timeout=60, **options)
 
     def scrape(self):
-        return http_get(f"http://{self.http_address}/metrics")
+        return http_get(f"{self.page_url}metrics")
 
     def metric(self, name, **labels):
         """The sum of the series that have these labels, or None if there are none."""

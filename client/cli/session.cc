@@ -8,8 +8,6 @@
 namespace rlserve::cli {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 absl::StatusOr<std::string> StateDir(const std::string& flag) {
   if (!flag.empty()) return flag;
   // The XDG specification says to ignore a relative path.
@@ -37,7 +35,7 @@ std::vector<Parameter> Session::Parameters() {
        "Where agents are kept (default: $XDG_STATE_HOME/rlserve, or ~/.local/state/rlserve)",
        Text(state_dir_)},
       {"--threads N", "The threads for numeric work (default: one for each core)",
-       Whole(threads_, 0, kMaxThreads)},
+       Whole(threads_, 0, ServerOptions::kMaxThreads)},
       {"--limit NAME=VALUE", "Change a limit, as in memory=8GiB; `rlserve list limits` shows them",
        read_limit, Parameter::kRepeated, OfferLimits},
       {"--json", "Print the result as JSON", Switch(json_)},
@@ -102,7 +100,7 @@ void Session::Print(const Json& json, const std::string& text) const {
   std::cout << (json_ ? json.text() + "\n" : text) << std::flush;
 }
 
-absl::StatusOr<EmbeddedServer> Session::Launch(EmbeddedServer::Options options) {
+absl::StatusOr<EmbeddedServer> Session::Launch(ServerOptions options) {
   ASSIGN_OR_RETURN(options.state_dir, StateDir(state_dir_));
   options.threads = threads();
   options.limits = limits_;

@@ -15,8 +15,8 @@
 #include "client/cli/server_flags.h"
 #include "client/cpp/client.h"
 #include "client/cpp/private_token.h"
-#include "core/access_options.h"
-#include "core/limits.h"
+#include "core/metric_info.h"
+#include "core/server_options.h"
 #include "envs/registry.h"
 
 namespace rlserve::cli {
@@ -24,20 +24,6 @@ namespace rlserve::cli {
 // A server inside this process. Only the program's entry point links the server, so the commands
 // know it by this much.
 struct EmbeddedServer {
-  struct Options {
-    std::string listen;
-    std::string http;
-    AccessOptions access;
-    bool insecure = false;
-    std::optional<double> save_seconds;
-    std::optional<double> journal_mib;
-    bool resume_runs = false;
-    bool quiet = false;
-    std::string state_dir;
-    int threads = 0;
-    Limits limits = {};
-  };
-
   std::string address;
   std::string http_address;
   std::function<void()> reload_access;
@@ -46,10 +32,11 @@ struct EmbeddedServer {
 };
 
 struct Launcher {
-  std::function<absl::StatusOr<EmbeddedServer>(const EmbeddedServer::Options&)> start;
+  std::function<absl::StatusOr<EmbeddedServer>(const ServerOptions&)> start;
   // Those that such a server has.
   EnvRegistry envs;
   AlgorithmRegistry algorithms;
+  std::function<std::vector<MetricInfo>()> metrics;
   // The agents that it would find.
   std::function<std::vector<std::string>(const std::string& state_dir)> stored_agents;
   // What to type for a later command.
@@ -72,6 +59,7 @@ class Session {
   int threads() const { return static_cast<int>(threads_.value_or(0)); }
   const EnvRegistry& envs() const { return launch_.envs; }
   const AlgorithmRegistry& algorithms() const { return launch_.algorithms; }
+  std::vector<MetricInfo> metrics() const { return launch_.metrics(); }
   const std::string& program() const { return launch_.program; }
   // Those of an embedded server.
   const Limits& limits() const { return limits_; }
@@ -95,7 +83,7 @@ class Session {
 
   // Starts the embedded server, with the session's state directory, threads and limits. A private
   // token is left where this user's other commands find it.
-  absl::StatusOr<EmbeddedServer> Launch(EmbeddedServer::Options options);
+  absl::StatusOr<EmbeddedServer> Launch(ServerOptions options);
   // Shuts down the embedded server, if there is one.
   absl::Status Close();
 

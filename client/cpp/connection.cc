@@ -76,6 +76,7 @@ std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address, const Sec
   // Pings during a call tell a server that is frozen or cut off from one that is busy.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 20'000);  // Its name in newer versions.
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (!secrets.source.tls_name.empty()) arguments.SetSslTargetNameOverride(secrets.source.tls_name);
   const auto credentials = secrets.source.tls

@@ -27,8 +27,7 @@ struct Solution {
   std::vector<double> controls;
 };
 
-// Waits for as long as solving takes, whatever the client's timeout. `later_blocks` follow the
-// request's own `matrices`.
+// `later_blocks` follow the request's own `matrices`.
 absl::StatusOr<Solution> Solve(const Client& client, v1::SolveRequest request,
                                std::span<const v1::Matrices> later_blocks = {});
 

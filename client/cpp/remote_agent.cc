@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
-#include <random>
 #include <utility>
 
+#include "core/random_name.h"
 #include "core/wire.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -45,13 +45,6 @@ absl::StatusOr<Estimates> GetValues(const Client& client, const v1::GetValuesReq
                    .probabilities = Doubles(values.probabilities()),
                    .atoms = Doubles(values.atoms()),
                    .atom_probabilities = Doubles(values.atom_probabilities())};
-}
-
-std::string NewWriterId() {
-  std::random_device entropy;
-  std::string id;
-  for (int i = 0; i < 4; ++i) absl::StrAppend(&id, absl::Hex(entropy(), absl::kZeroPad8));
-  return id;
 }
 
 }  // namespace
@@ -182,7 +175,7 @@ absl::StatusOr<RemoteAgent> RemoteAgent::For(const Client& client, const v1::Age
   ASSIGN_OR_RETURN(agent.spaces_.observation,
                    SpaceFromProto(info.observation_space(), "observation_space"));
   ASSIGN_OR_RETURN(agent.spaces_.action, SpaceFromProto(info.action_space(), "action_space"));
-  agent.writer_id_ = NewWriterId();
+  agent.writer_id_ = RandomName() + RandomName();
   return agent;
 }
 

@@ -8,6 +8,7 @@
 #include "client/cli/session.h"
 #include "envs/finite/mdp_message.h"
 #include "rlserve/v1/env_options.pb.h"
+#include "server/metrics/catalog.h"
 #include "server/server.h"
 #include "server/store/store.h"
 
@@ -30,21 +31,15 @@ absl::Status CheckNames(const Registry<Entry>& registry, std::set<std::string> t
   return absl::OkStatus();
 }
 
+std::vector<MetricInfo> DescribeMetrics() {
+  std::vector<MetricInfo> described;
+  for (const Metric& metric : AllMetrics()) described.push_back(metric.info);
+  return described;
+}
+
 cli::Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
-  auto start =
-      [envs, algorithms](
-          const cli::EmbeddedServer::Options& asked) -> absl::StatusOr<cli::EmbeddedServer> {
-    ServerOptions options{.access = asked.access,
-                          .insecure = asked.insecure,
-                          .state_dir = asked.state_dir,
-                          .threads = asked.threads,
-                          .limits = asked.limits,
-                          .quiet = asked.quiet};
-    if (!asked.listen.empty()) options.listen = asked.listen;
-    if (!asked.http.empty()) options.http = asked.http;
-    if (asked.save_seconds) options.save_seconds = *asked.save_seconds;
-    if (asked.journal_mib) options.journal_mib = *asked.journal_mib;
-    options.resume_runs = asked.resume_runs;
+  auto start = [envs,
+                algorithms](const ServerOptions& options) -> absl::StatusOr<cli::EmbeddedServer> {
     ASSIGN_OR_RETURN(const std::shared_ptr<Server> server,
                      Server::Start(options, envs, algorithms));
     return cli::EmbeddedServer{.address = server->address(),
@@ -52,7 +47,7 @@ cli::Launcher Embed(EnvRegistry envs, AlgorithmRegistry algorithms) {
                                .reload_access = [server] { server->ReloadAccess(); },
                                .shut_down = [server] { return server->Shutdown(); }};
   };
-  return {std::move(start), std::move(envs), std::move(algorithms),
+  return {std::move(start), std::move(envs), std::move(algorithms), DescribeMetrics,
           [](const std::string& state_dir) { return Store(state_dir).Names(); }};
 }
 

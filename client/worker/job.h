@@ -6,9 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "client/cpp/client.h"
-#include "core/random.h"
+#include "core/random_name.h"
 
 namespace rlserve {
 
@@ -61,7 +60,7 @@ class Job {
   virtual absl::StatusOr<Receipt> Send(const Client& client) = 0;
 
  private:
-  const std::string id_ = absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16));
+  const std::string id_ = RandomName();
 };
 
 }  // namespace rlserve

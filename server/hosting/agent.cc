@@ -316,6 +316,8 @@ absl::Status Agent::SaveLocked() {
 absl::Status Agent::Delete() {
   const absl::MutexLock folder_lock(&folder_mutex_);
   if (!folder_lock_) return absl::OkStatus();
+  // Otherwise a sync that came while the folder goes would miss it, and report a failing disk.
+  SyncJournal();
   RETURN_IF_ERROR(workshop_.store.Delete(name_, /*held=*/true));
   folder_lock_.reset();
   journal_.Close(NotNow("the agent ", Quote(name_), " was deleted"));

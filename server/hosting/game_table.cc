@@ -51,7 +51,7 @@ absl::StatusOr<GameTable::Turn> GameTable::Wait(int seat,
     if (!thinking_) {
       const std::optional<int> awaited = Awaited();
       if (!awaited) {
-        Advance(lock);
+        Advance(lock, interruption);
         continue;
       }
       if (*awaited == seat) {
@@ -106,7 +106,8 @@ absl::Status GameTable::Impatience(int awaited) const {
                                          " within ", plan_.patience.count(), " s"));
 }
 
-void GameTable::Advance(std::unique_lock<std::mutex>& lock) {
+void GameTable::Advance(std::unique_lock<std::mutex>& lock,
+                        absl::FunctionRef<absl::Status()> interruption) {
   if (!playing()) {
     // With new entropy for each game, those before it tell nothing about its deal.
     random_ = Random(Entropy());
@@ -116,14 +117,19 @@ void GameTable::Advance(std::unique_lock<std::mutex>& lock) {
     return;
   }
   const int mover = position_->mover();
-  const Opponent* const opponent = mover == kChance ? nullptr : plan_.hosted.at(mover).get();
+  const HostedOpponent* const opponent = mover == kChance ? nullptr : plan_.hosted.at(mover).get();
   if (opponent == nullptr) return Make(position_->RandomMove(random_));
+  bool abandoned = false;
+  const auto cancelled = [&] {
+    const std::scoped_lock look(mutex_);
+    return abandoned = abandoned || !end_.ok() || !interruption().ok();
+  };
   thinking_ = true;
   lock.unlock();
-  const Move move = opponent->Choose(*position_, seats_[mover].memory, random_);
+  const Move move = opponent->ChooseUnless(cancelled, *position_, seats_[mover].memory, random_);
   lock.lock();
   thinking_ = false;
-  Make(move);
+  if (!abandoned) Make(move);
 }
 
 void GameTable::Make(Move move) {

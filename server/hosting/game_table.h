@@ -17,7 +17,7 @@
 #include "core/quota.h"
 #include "core/random.h"
 #include "envs/games/game.h"
-#include "envs/games/opponent.h"
+#include "server/hosting/opponents.h"
 
 namespace rlserve {
 
@@ -30,7 +30,7 @@ class GameTable {
   struct Plan {
     std::shared_ptr<const Game> game;
     // By seat. Null stands for the random player.
-    std::map<int, std::shared_ptr<const Opponent>> hosted = {};
+    std::map<int, std::shared_ptr<const HostedOpponent>> hosted = {};
     // For their searches.
     std::unique_ptr<Claim> memory = {};
     // How long a client may keep another waiting.
@@ -52,7 +52,8 @@ class GameTable {
   // Gives a client that seat, or else the first that is free.
   absl::StatusOr<int> Take(std::optional<int> seat);
   // Returns on the seat's turn, and once at the end of each game. Otherwise it gives the reason why
-  // the table has ended, or the first error from `interruption`.
+  // the table has ended, or the first error from `interruption`. A hosted seat's search asks that
+  // often, and ends for either.
   absl::StatusOr<Turn> Wait(int seat, absl::FunctionRef<absl::Status()> interruption);
   // INVALID_ARGUMENT and FAILED_PRECONDITION change nothing. Any other error ended the table.
   absl::Status Play(int seat, int64_t move);
@@ -73,7 +74,7 @@ class GameTable {
   std::optional<int> Awaited() const;
   absl::Status Impatience(int awaited) const;
   // Begins a game, or makes a move that is no client's. It lets go of the lock meanwhile.
-  void Advance(std::unique_lock<std::mutex>& lock);
+  void Advance(std::unique_lock<std::mutex>& lock, absl::FunctionRef<absl::Status()> interruption);
   void Make(Move move);
   Turn Show(int seat) const;
   void Changed();

@@ -7,6 +7,7 @@
 #include "agents/registry.h"
 #include "core/team.h"
 #include "envs/registry.h"
+#include "server/access/open_streams.h"
 #include "server/hosting/agents.h"
 #include "server/hosting/opponents.h"
 #include "server/hosting/resumer.h"
@@ -40,6 +41,7 @@ struct Host {
   Runs runs{quotas.limits};
   Resumer resumer = {};
   HttpPort http = {};
+  OpenStreams open_streams = {};
 };
 
 }  // namespace rlserve

@@ -19,7 +19,7 @@ namespace {
 
 constexpr auto kGrace = std::chrono::seconds(2);
 
-class SearchOpponent final : public Opponent {
+class SearchOpponent final : public HostedOpponent {
  public:
   SearchOpponent(const OpponentRequest& request, std::shared_ptr<const Model> model,
                  const HostedOpponents& host)
@@ -27,10 +27,11 @@ class SearchOpponent final : public Opponent {
         player_{std::move(model), {.simulations = request.simulations}},
         host_(host) {}
 
-  Move Choose(const Position& position, std::vector<float>&, Random& random) const override {
-    const auto cancelled = [this] { return host_.out_of_time(); };
-    if (cancelled()) return position.RandomMove(random);
-    const absl::StatusOr<SearchResult> result = Think(*game_, position, player_, random, cancelled);
+  Move ChooseUnless(absl::FunctionRef<bool()> cancelled, const Position& position,
+                    std::vector<float>&, Random& random) const override {
+    const auto stop = [&] { return host_.out_of_time() || cancelled(); };
+    if (stop()) return position.RandomMove(random);
+    const absl::StatusOr<SearchResult> result = Think(*game_, position, player_, random, stop);
     return result.ok() ? result->move : position.RandomMove(random);
   }
 
@@ -44,7 +45,7 @@ class SearchOpponent final : public Opponent {
   const HostedOpponents& host_;
 };
 
-class PolicyOpponent final : public Opponent {
+class PolicyOpponent final : public HostedOpponent {
  public:
   PolicyOpponent(Spaces spaces, const std::shared_ptr<Policy>& policy, bool greedy)
       : spaces_(std::move(spaces)),
@@ -54,7 +55,8 @@ class PolicyOpponent final : public Opponent {
 
   int memory_size() const override { return policy_->memory_size(); }
 
-  Move Choose(const Position& position, std::vector<float>& memory, Random& random) const override {
+  Move ChooseUnless(absl::FunctionRef<bool()>, const Position& position, std::vector<float>& memory,
+                    Random& random) const override {
     Batch observation(spaces_.observation);
     observation.Resize(1);
     position.Observe(position.mover(), observation.leaf<uint8_t>());
@@ -79,7 +81,7 @@ class PolicyOpponent final : public Opponent {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Opponent>> HostedOpponents::Find(
+absl::StatusOr<std::shared_ptr<const HostedOpponent>> HostedOpponents::Seat(
     const OpponentRequest& request) const {
   const GameSpec& game = request.game->spec();
   if (request.agent.empty()) {

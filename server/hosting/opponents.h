@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "envs/games/opponent.h"
 
@@ -12,13 +13,28 @@ namespace rlserve {
 
 class Agents;
 
+// One whose search can be cut short.
+class HostedOpponent : public Opponent {
+ public:
+  // Once `cancelled` says so, it settles for any legal move.
+  virtual Move ChooseUnless(absl::FunctionRef<bool()> cancelled, const Position& position,
+                            std::vector<float>& memory, Random& random) const = 0;
+
+  Move Choose(const Position& position, std::vector<float>& memory, Random& random) const final {
+    return ChooseUnless([] { return false; }, position, memory, random);
+  }
+};
+
 // It must outlive the use of its opponents.
 class HostedOpponents final : public Opponents {
  public:
   explicit HostedOpponents(Agents& agents) : agents_(agents) {}
 
   absl::StatusOr<std::shared_ptr<const Opponent>> Find(
-      const OpponentRequest& request) const override;
+      const OpponentRequest& request) const override {
+    return Seat(request);
+  }
+  absl::StatusOr<std::shared_ptr<const HostedOpponent>> Seat(const OpponentRequest& request) const;
 
   // Steps under way get a little time to end. After that, opponents move at random instead of
   // searching, so that no step holds up the server's exit.

@@ -1,21 +1,13 @@
 // The page that Prometheus scrapes.
 #pragma once
 
-#include <filesystem>
-#include <span>
 #include <string>
 
-#include "rlserve/v1/agent.pb.h"
-#include "rlserve/v1/training_service.pb.h"
-#include "server/metrics/counters.h"
+#include "server/metrics/catalog.h"
 
 namespace rlserve {
 
-struct Quotas;
-
-// Prometheus's text format. An agent has series only while it is among `agents`.
-std::string RenderMetrics(const Counters& counters, const Quotas& quotas,
-                          std::span<const v1::AgentInfo> agents, std::span<const v1::Run> runs,
-                          const std::filesystem::path& state_dir);
+// In Prometheus's text format.
+std::string RenderMetrics(const Scrape& scrape);
 
 }  // namespace rlserve

@@ -8,13 +8,13 @@
 #include "absl/cleanup/cleanup.h"
 #include "agents/enumeration.h"
 #include "core/wire.h"
+#include "server/services/field_checks.h"
 #include "server/services/read_transitions.h"
 #include "server/services/reply_limit.h"
 
 namespace rlserve {
 namespace {
 
-constexpr size_t kMaxWriterBytes = 128;
 // Such an update is taken even when the memory budget is spent. The limit on calls bounds them.
 constexpr size_t kSmallRequestBytes = 64 << 10;
 // The most numbers that one call may ask for.
@@ -68,12 +68,8 @@ absl::Status CheckReward(double reward, absl::string_view field, size_t index) {
 }
 
 absl::Status CheckWriter(const v1::UpdateRequest& request) {
-  if (request.writer_id().size() > kMaxWriterBytes) {
-    return Invalid("writer_id has more than ", kMaxWriterBytes, " bytes");
-  }
-  if (request.reward_delay() < 0) {
-    return Invalid("reward_delay is ", request.reward_delay(), ", but must not be negative");
-  }
+  RETURN_IF_ERROR(CheckId(request.writer_id(), "writer_id"));
+  RETURN_IF_ERROR(CheckNotNegative(request.reward_delay(), "reward_delay"));
   if (!request.writer_id().empty()) return absl::OkStatus();
   if (request.has_reward_delay()) return Invalid("reward_delay needs a writer_id");
   if (request.lanes().empty() && request.sequence() == 0) return absl::OkStatus();
@@ -245,8 +241,7 @@ absl::Status InteractSession::Handle(const v1::InteractRequest& request,
 absl::Status InteractSession::Open(const v1::InteractRequest::Open& open) {
   if (open.lane_count() < 0)
     return Invalid("lane_count is ", open.lane_count(), ", but must be positive");
-  if (open.reward_delay() < 0)
-    return Invalid("reward_delay is ", open.reward_delay(), ", but must not be negative");
+  RETURN_IF_ERROR(CheckNotNegative(open.reward_delay(), "reward_delay"));
   const int lanes = std::max(open.lane_count(), 1);
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents_.Find(open.agent()));
   const Space& actions = agent->spaces().action;

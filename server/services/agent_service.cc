@@ -71,13 +71,10 @@ v1::AgentInfo Describe(Agent& agent) {
 }
 
 class AgentService final
-    : public Service,
-      public v1::AgentService::WithAsyncMethod_Interact<v1::AgentService::Service> {
+    : public ServiceOf<v1::AgentService,
+                       v1::AgentService::WithAsyncMethod_Interact<v1::AgentService::Service>> {
  public:
   explicit AgentService(Host& host) : host_(host) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::AgentService::service_full_name(); }
 
   void Start(StreamDriver& driver) override {
     driver.Serve(

@@ -3,7 +3,7 @@
 #include <bit>
 #include <limits>
 
-#include "core/random.h"
+#include "core/random_name.h"
 
 namespace rlserve {
 namespace {
@@ -27,7 +27,7 @@ absl::Status EnvHandles::Create(const v1::CreateEnvRequest& request, const std::
   if (!expires) idle_seconds = std::numeric_limits<double>::infinity();
   ASSIGN_OR_RETURN(std::shared_ptr<EnvHandle> handle,
                    EnvHandle::Create(request, client, workshop_));
-  response.set_handle(absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16)));
+  response.set_handle(RandomName());
   *response.mutable_spec() = ToProto(handle->spec());
   response.set_num_envs(handle->size());
   const absl::MutexLock lock(&mutex_);

@@ -10,13 +10,11 @@ namespace {
 
 using grpc::ServerContext;
 
-class EnvService final : public Service,
-                         public v1::EnvService::WithAsyncMethod_StreamEnv<v1::EnvService::Service> {
+class EnvService final
+    : public ServiceOf<v1::EnvService,
+                       v1::EnvService::WithAsyncMethod_StreamEnv<v1::EnvService::Service>> {
  public:
   explicit EnvService(Host& host) : host_(host), handles_(host.workshop()) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::EnvService::service_full_name(); }
 
   void Start(StreamDriver& driver) override {
     driver.Serve(*this, &EnvService::RequestStreamEnv,

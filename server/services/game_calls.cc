@@ -5,21 +5,16 @@
 #include "agents/search/model.h"
 #include "core/wire.h"
 #include "server/hosting/agent.h"
+#include "server/services/field_checks.h"
 #include "server/services/weight_chunks.h"
 
 namespace rlserve {
 namespace {
 
-constexpr size_t kMaxIdBytes = 128;
 constexpr int kMaxUploadedGames = 1 << 16;
 constexpr uint64_t kMaxGameNumber = INT64_MAX;
 
 using Clock = WorkerTraffic::Clock;
-
-absl::Status CheckId(absl::string_view id, absl::string_view field) {
-  if (id.size() <= kMaxIdBytes) return absl::OkStatus();
-  return Invalid(field, " has more than ", kMaxIdBytes, " bytes");
-}
 
 absl::Status CheckCount(int games, int most) {
   if (games <= most) return absl::OkStatus();

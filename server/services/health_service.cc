@@ -16,15 +16,13 @@ using grpc::health::v1::Health;
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
-class HealthService final : public Service, public Health::Service {
+class HealthService final : public ServiceOf<Health> {
  public:
   HealthService(std::vector<std::string> names, Quota& streams)
       : names_(std::move(names)), streams_(streams) {
     names_.insert(names_.end(), {"", name()});
   }
 
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return Health::service_full_name(); }
   void BeginClosing() override { closing_.Notify(); }
 
   grpc::Status Check(grpc::ServerContext*, const HealthCheckRequest* request,

@@ -143,12 +143,9 @@ absl::Status AnswerSolve(const grpc::ServerContext& context, SolveStream& stream
              : absl::CancelledError();
 }
 
-class PlanningService final : public Service, public v1::PlanningService::Service {
+class PlanningService final : public ServiceOf<v1::PlanningService> {
  public:
   explicit PlanningService(Host& host) : host_(host) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::PlanningService::service_full_name(); }
 
   grpc::Status Solve(grpc::ServerContext* context, SolveStream* stream) override {
     return AnswerStream(host_, *context, "PlanningService/Solve",

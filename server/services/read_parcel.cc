@@ -4,12 +4,11 @@
 #include "core/wire.h"
 #include "rlserve/v1/rollout_service.pb.h"
 #include "server/hosting/agent.h"
+#include "server/services/field_checks.h"
 #include "server/services/read_transitions.h"
 
 namespace rlserve {
 namespace {
-
-constexpr size_t kMaxIdBytes = 128;
 
 // `batch` already has its flags and masks.
 absl::Status ReadEnds(const Agent& agent, const v1::Trajectories& message, Trajectories& batch) {
@@ -57,19 +56,17 @@ absl::Status ReadTrajectories(const Agent& agent, const v1::Trajectories& messag
 }  // namespace
 
 absl::Status CheckParcelName(const std::string& worker, uint64_t sequence) {
-  if (worker.empty() || worker.size() > kMaxIdBytes) {
-    return Invalid("worker must be an id of 1 to ", kMaxIdBytes,
-                   " bytes that tells your parcels from other workers'");
+  if (worker.empty()) {
+    return Invalid("worker must be an id that tells your parcels from other workers'");
   }
+  RETURN_IF_ERROR(CheckId(worker, "worker"));
   return sequence > 0 ? absl::OkStatus() : Invalid("sequence is 0, but parcels count from 1");
 }
 
 absl::StatusOr<Parcel> ReadParcelLabel(const Agent& agent,
                                        const v1::SubmitRolloutsRequest& request) {
   RETURN_IF_ERROR(CheckParcelName(request.worker(), request.sequence()));
-  if (request.version() < 0) {
-    return Invalid("version is ", request.version(), ", but must not be negative");
-  }
+  RETURN_IF_ERROR(CheckNotNegative(request.version(), "version"));
   if (request.batches().empty()) return Invalid("batches is empty");
   if (request.batches_size() > Parcel::kMaxBatches) {
     return TooLarge("batches has ", request.batches_size(), " entries, but a parcel takes at most ",

@@ -41,12 +41,9 @@ void Describe(const Agent& agent, const Crew& crew, v1::RolloutSetup& setup) {
   setup.set_lane_count(crew.lane_count());
 }
 
-class RolloutService final : public Service, public v1::RolloutService::Service {
+class RolloutService final : public ServiceOf<v1::RolloutService> {
  public:
   explicit RolloutService(Host& host) : host_(host) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::RolloutService::service_full_name(); }
 
   grpc::Status GetRolloutWork(ServerContext* context, const v1::GetRolloutWorkRequest* request,
                               grpc::ServerWriter<v1::GetRolloutWorkResponse>* writer) override {

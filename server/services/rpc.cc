@@ -42,12 +42,14 @@ grpc::Status AnswerPromptly(Host& host, const grpc::ServerContext& context,
   return AnswerWithin(host.quotas.prompt_calls, context, host.counters.methods[method], handler);
 }
 
-grpc::Status AnswerStream(Host& host, const grpc::ServerContext& context, const std::string& method,
+grpc::Status AnswerStream(Host& host, grpc::ServerContext& context, const std::string& method,
                           absl::FunctionRef<absl::Status()> handler) {
   MethodCounters& calls = host.counters.methods[method];
   calls.streams = true;
   return AnswerWithin(host.quotas.streams, context, calls, [&] {
     const Contribution open(calls.open_streams);
+    const Role needed = RoleFor("/rlserve.v1." + method).value_or(Role::kAdmin);
+    const OpenStreams::Entry entry(host.open_streams, context, needed);
     return handler();
   });
 }

@@ -23,7 +23,7 @@ grpc::Status AnswerPromptly(Host& host, const grpc::ServerContext& context,
                             const std::string& method, absl::FunctionRef<absl::Status()> handler);
 
 // Answer for a streaming call, which counts as an open stream instead.
-grpc::Status AnswerStream(Host& host, const grpc::ServerContext& context, const std::string& method,
+grpc::Status AnswerStream(Host& host, grpc::ServerContext& context, const std::string& method,
                           absl::FunctionRef<absl::Status()> handler);
 
 grpc::Status ToGrpc(const absl::Status& status);

@@ -6,6 +6,7 @@
 #include "agents/search/model.h"
 #include "agents/search/tree.h"
 #include "core/status.h"
+#include "server/services/field_checks.h"
 
 namespace rlserve {
 namespace {
@@ -17,9 +18,7 @@ int PendingLeaves(int simulations) { return std::clamp(simulations / 100, 1, 16)
 absl::Status ReadSearchOptions(const v1::SearchRequest& request, const Limits& limits,
                                SearchOptions& options) {
   if (request.has_simulations()) options.simulations = request.simulations();
-  if (options.simulations < 0) {
-    return Invalid("simulations is ", options.simulations, ", but must not be negative");
-  }
+  RETURN_IF_ERROR(CheckNotNegative(options.simulations, "simulations"));
   RETURN_IF_ERROR(limits.Check(&Limits::search_simulations, options.simulations, "simulations"));
   options.rollout_weight = request.rollout_weight();
   if (!(options.rollout_weight >= 0 && options.rollout_weight <= 1)) {

@@ -13,12 +13,10 @@ namespace {
 
 using grpc::ServerContext;
 
-class SelfPlayService final : public Service, public v1::SelfPlayService::Service {
+class SelfPlayService final : public ServiceOf<v1::SelfPlayService> {
  public:
   explicit SelfPlayService(Host& host) : host_(host) {}
 
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::SelfPlayService::service_full_name(); }
   void Tidy() override { shelf_.Tidy(); }
 
   grpc::Status GetWork(ServerContext* context, const v1::GetWorkRequest* request,

@@ -30,6 +30,14 @@ class Service {
   virtual void BeginClosing() {}
 };
 
+// `Generated` is the class that protoc makes of a service, and `Handlers` one of its members.
+template <class Generated, class Handlers = typename Generated::Service>
+class ServiceOf : public Service, public Handlers {
+ public:
+  grpc::Service& grpc_service() final { return *this; }
+  const char* name() const final { return Generated::service_full_name(); }
+};
+
 std::unique_ptr<Service> MakeEnvService(Host& host);
 std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);

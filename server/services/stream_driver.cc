@@ -30,8 +30,9 @@ double ThreadSeconds() {
 
 }  // namespace
 
-StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams)
-    : quota_(streams), queues_(threads), pool_(kWorkersPerClient) {
+StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams,
+                           OpenStreams& open_streams)
+    : quota_(streams), open_streams_(open_streams), queues_(threads), pool_(kWorkersPerClient) {
   for (Queue& queue : queues_) queue.events = builder.AddCompletionQueue();
 }
 

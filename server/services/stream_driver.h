@@ -18,6 +18,7 @@
 #include "core/quota.h"
 #include "core/status.h"
 #include "core/wire.h"
+#include "server/access/open_streams.h"
 #include "server/metrics/counters.h"
 #include "server/services/fair_pool.h"
 #include "server/services/rpc.h"
@@ -30,15 +31,16 @@ namespace rlserve {
 class StreamDriver {
  public:
   // Adds its queues to a server that is not yet built.
-  StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams);
+  StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams,
+               OpenStreams& open_streams);
 
   // Starts its threads, once the server is built.
   void Start();
   // Call it after the server's Shutdown, which ends every stream.
   void Stop();
 
-  // Serves one method of a running server. `request` is the generated RequestMETHOD, and
-  // `open(client)` makes the Session of a new stream. A Session has `absl::Status Handle(const
+  // Serves one method of a running server, for clients. `request` is the generated RequestMETHOD,
+  // and `open(client)` makes the Session of a new stream. A Session has `absl::Status Handle(const
   // Request&, Response&)`, and `bool Prepare(const Request&)`, which tries to take what Handle
   // would wait for; if it succeeds, Handle follows at once on the same thread. The response is
   // reused between requests, and its `error` field carries a failure.
@@ -65,6 +67,7 @@ class StreamDriver {
   void Relieve(Queue& queue);
 
   Quota& quota_;
+  OpenStreams& open_streams_;
   std::vector<Queue> queues_;
   absl::Mutex mutex_;
   // Those that await a client are always as many, and are counted in both.
@@ -127,6 +130,7 @@ class StreamDriver::TypedStream final : public Stream {
     if (!room.ok()) counters_.Count(room.code(), {});
     RETURN_IF_ERROR(room);
     open_stream_.emplace(counters_.open_streams);
+    entry_.emplace(driver_.open_streams_, context_, Role::kClient);
     session_ = open_(client_);
     return absl::OkStatus();
   }
@@ -145,6 +149,7 @@ class StreamDriver::TypedStream final : public Stream {
   void Write() override { stream_.Write(response_, tag()); }
   void End(const absl::Status& status) override {
     session_.reset();
+    entry_.reset();
     open_stream_.reset();
     claim_.reset();
     stream_.Finish(ToGrpc(status), tag());
@@ -159,6 +164,7 @@ class StreamDriver::TypedStream final : public Stream {
   Response response_;
   std::optional<Claim> claim_;
   std::optional<Contribution> open_stream_;
+  std::optional<OpenStreams::Entry> entry_;
   std::invoke_result_t<Open, std::string> session_;
 };
 

@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "core/random_name.h"
 #include "core/status.h"
 #include "core/suggest.h"
 #include "core/wire.h"
@@ -15,6 +16,8 @@
 #include "rlserve/v1/table_service.grpc.pb.h"
 #include "server/hosting/game_table.h"
 #include "server/hosting/host.h"
+#include "server/services/computation.h"
+#include "server/services/field_checks.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 
@@ -45,9 +48,7 @@ absl::StatusOr<GameTable::Plan> ReadPlan(const v1::SitRequest::Open& request,
   if (!(patience > 0 && patience <= kMaxPatience)) {
     return Invalid("patience_seconds is ", patience, ", but must be from 0 to ", kMaxPatience);
   }
-  if (request.simulations() < 0) {
-    return Invalid("simulations is ", request.simulations(), ", but must not be negative");
-  }
+  RETURN_IF_ERROR(CheckNotNegative(request.simulations(), "simulations"));
   GameTable::Plan plan = {.memory = std::make_unique<Claim>(host.quotas.memory, client),
                           .patience = std::chrono::duration<double>(patience)};
   ASSIGN_OR_RETURN(plan.game, ReadGame(request.env(), host));
@@ -63,11 +64,11 @@ absl::StatusOr<GameTable::Plan> ReadPlan(const v1::SitRequest::Open& request,
     if (request.has_seat() && seat == request.seat()) {
       return Invalid("agents names seat ", seat, ", which is the caller's");
     }
-    std::shared_ptr<const Opponent>& seated = plan.hosted[seat];
+    std::shared_ptr<const HostedOpponent>& seated = plan.hosted[seat];
     if (agent.empty() && request.simulations() == 0) continue;
     const OpponentRequest opponent = {plan.game, agent, request.simulations()};
     RETURN_IF_ERROR(AdmitSearch(opponent, Allowance(*plan.memory)));
-    ASSIGN_OR_RETURN(seated, host.opponents.Find(opponent));
+    ASSIGN_OR_RETURN(seated, host.opponents.Seat(opponent));
   }
   return plan;
 }
@@ -98,12 +99,10 @@ void Write(const GameTable::Turn& turn, v1::TensorForm form, v1::SitResponse::Tu
   if (turn.payoff) message.set_payoff(*turn.payoff);
 }
 
-class TableService final : public Service, public v1::TableService::Service {
+class TableService final : public ServiceOf<v1::TableService> {
  public:
   explicit TableService(Host& host) : host_(host) {}
 
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::TableService::service_full_name(); }
   void BeginClosing() override { closing_ = true; }
 
   grpc::Status Sit(ServerContext* context, SitStream* stream) override {
@@ -136,8 +135,7 @@ class TableService final : public Service, public v1::TableService::Service {
 
   absl::StatusOr<Sitting> Open(const v1::SitRequest::Open& request, const std::string& client) {
     ASSIGN_OR_RETURN(GameTable::Plan plan, ReadPlan(request, client, host_));
-    Sitting sitting = {absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16)),
-                       std::make_shared<GameTable>(std::move(plan))};
+    Sitting sitting = {RandomName(), std::make_shared<GameTable>(std::move(plan))};
     ASSIGN_OR_RETURN(sitting.seat, sitting.table->Take(WantedSeat(request)));
     const absl::MutexLock lock(&mutex_);
     tables_[sitting.name] = sitting.table;
@@ -163,9 +161,10 @@ class TableService final : public Service, public v1::TableService::Service {
                       const ServerContext& context, v1::SitResponse& response) const {
     if (request.has_move()) return sitting.table->Play(sitting.seat, request.move());
     if (!request.has_wait()) return Invalid("a stream that has a seat takes only wait and move");
+    Computation waiting(host_.quotas, context);
     const auto interruption = [&] {
       if (closing_) return ShuttingDown();
-      return context.IsCancelled() ? absl::CancelledError() : absl::OkStatus();
+      return waiting.Cancelled() ? absl::CancelledError() : absl::OkStatus();
     };
     ASSIGN_OR_RETURN(const GameTable::Turn turn, sitting.table->Wait(sitting.seat, interruption));
     Write(turn, request.wait().form(), *response.mutable_turn());

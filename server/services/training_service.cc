@@ -5,6 +5,7 @@
 #include "server/hosting/examiner.h"
 #include "server/hosting/host.h"
 #include "server/services/computation.h"
+#include "server/services/field_checks.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 
@@ -83,7 +84,7 @@ absl::Status TakeValidation(const v1::ReportValidationRequest& request, Agent& a
 
 absl::Status CheckCount(int count, absl::string_view field, int64_t Limits::* limit,
                         const Limits& limits) {
-  if (count < 0) return Invalid(field, " is ", count, ", but must not be negative");
+  RETURN_IF_ERROR(CheckNotNegative(count, field));
   return limits.Check(limit, count, field);
 }
 
@@ -98,8 +99,7 @@ absl::StatusOr<RunOptions> ReadRunOptions(const v1::StartRunRequest& request,
   RETURN_IF_ERROR(CheckCount(options.num_envs, "num_envs", &Limits::envs_per_handle, limits));
   if (request.has_steps()) options.steps = request.steps();
   if (request.has_seconds()) options.seconds = request.seconds();
-  if (request.steps() < 0)
-    return Invalid("steps is ", request.steps(), ", but must not be negative");
+  RETURN_IF_ERROR(CheckNotNegative(request.steps(), "steps"));
   if (!std::isfinite(request.seconds()) || request.seconds() < 0) {
     return Invalid("seconds is ", request.seconds(), ", but must be finite and not negative");
   }
@@ -146,12 +146,9 @@ absl::Status Resume(const std::string& name, Host& host) {
   return Launch(request, host, plan.id).status();
 }
 
-class TrainingService final : public Service, public v1::TrainingService::Service {
+class TrainingService final : public ServiceOf<v1::TrainingService> {
  public:
   explicit TrainingService(Host& host) : host_(host) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return v1::TrainingService::service_full_name(); }
 
   void Start(StreamDriver&) override {
     host_.resumer.Start([&host = host_](const std::string& name) { return Resume(name, host); });

@@ -8,13 +8,13 @@
 #include "absl/strings/str_split.h"
 #include "core/status.h"
 #include "server/hosting/staged_log.h"
+#include "server/services/field_checks.h"
 #include "server/services/log_file.h"
 #include "server/services/read_transitions.h"
 
 namespace rlserve {
 namespace {
 
-constexpr size_t kMaxIdBytes = 128;
 // The reader holds such a file in memory.
 constexpr int64_t kMaxUtf16Bytes = 256 << 20;
 
@@ -94,7 +94,7 @@ absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
   v1::UploadRequest request;
   if (!receive(request)) return unfinished;
   const std::string id = request.upload_id();
-  if (id.size() > kMaxIdBytes) return Invalid("upload_id has more than ", kMaxIdBytes, " bytes");
+  RETURN_IF_ERROR(CheckId(id, "upload_id"));
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents.Find(request.agent()));
   ASSIGN_OR_RETURN(const std::unique_ptr<StagedLog> log, StagedLog::Begin(agent, workshop));
 

@@ -66,7 +66,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     Address address, const Gate& gate, std::vector<std::string> hosts, Page& page,
     std::string page_path, std::function<std::string()> metrics) {
   std::unique_ptr<httplib::Server> server = GuardedHttpServer(gate, std::move(hosts));
-  server->Get(absl::StrCat("(/|", page_path, ")metrics"),
+  server->Get(page_path + "metrics",
               [metrics = std::move(metrics)](const Request&, Response& response) {
                 response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
               });

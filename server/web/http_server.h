@@ -22,8 +22,8 @@ class Page;
 // Serves the page, /metrics and /healthz until it is destroyed.
 class HttpServer {
  public:
-  // `gate` and `hosts` are those of GuardedHttpServer. `page` must outlive the result, and is
-  // served under `page_path`, which begins and ends with a slash.
+  // `gate` and `hosts` are those of GuardedHttpServer. `page` must outlive the result. It and
+  // the metrics are served under `page_path`, which begins and ends with a slash.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, const Gate& gate,
                                                            std::vector<std::string> hosts,
                                                            Page& page, std::string page_path,

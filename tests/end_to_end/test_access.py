@@ -161,6 +161,36 @@ def test_tokens_rotate_under_a_client_that_keeps_running(start_server, tokens, t
         eventually(lambda: not succeeds(client.list_agents))
 
 
+def test_a_stream_ends_with_its_token_or_carries_on_with_a_newer(start_server, tokens, tmp_path):
+    (mine := tmp_path / "mine").write_text("old-0123456789abcdef")
+    tokens.write_text(
+        f"admin {TOKENS['admin']}\nclient {TOKENS['client']}\nclient {mine.read_text()}"
+    )
+    guarded = start_server("--tokens", tokens)
+    with (
+        guarded.connect(token=TOKENS["client"], reconnect=0) as revoked,
+        guarded.connect(token_file=mine) as rotated,
+        guarded.connect(token=TOKENS["admin"]) as kept,
+    ):
+        lost, spared = revoked.make("CartPole-v1"), kept.make("CartPole-v1")
+        seat = revoked.open_table("KuhnPoker-v0")
+        stream = rotated.create_agent("a", "q-learning", "FrozenLake-v1").interact()
+        stream.start(0)
+        spared.reset()
+
+        mine.write_text("new-0123456789abcdef")
+        tokens.write_text(
+            f"admin {TOKENS['admin']}\nobserver {TOKENS['client']}\nclient {mine.read_text()}"
+        )
+        guarded.process.send_signal(signal.SIGHUP)
+        with fails_with("UNAVAILABLE", "has been withdrawn"):
+            seat.wait()
+        with fails_with("UNAVAILABLE", "has been withdrawn"):
+            eventually(lambda: lost.reset() is None)
+        eventually(lambda: stream.start(0) is not None and stream.reconnections == 1)
+        spared.step(0)
+
+
 def test_tokens_from_a_pipe_are_read_once(start_server, tmp_path, capfd):
     os.mkfifo(pipe := tmp_path / "pipe")
     with subprocess.Popen(["sh", "-c", f"echo admin {TOKENS['admin']} > {pipe}"]):
@@ -234,9 +264,14 @@ def test_a_private_server_admits_its_owners_commands_and_no_one_else(binary, cli
         cli("create", "a", "sarsa", "--env", "Taxi-v4", "--server", client.address)
         with rlserve.connect(client.address) as second:
             assert second.agent("a").name == "a"
-        assert http_status(client.http_address, "/metrics").status == 200
         assert private_token_path(client.address).stat().st_mode & 0o77 == 0
     assert not private_token_path(client.address).exists()
+
+
+def test_a_private_servers_metrics_are_only_at_its_secret_path(start_server):
+    private = start_server("--private")
+    assert http_status(private.http_address, "/metrics").status == 404
+    assert private.metric("rlserve_runs") == 0
 
 
 def test_the_address_in_a_held_agents_error_is_enough_to_reach_it(cli):

@@ -120,12 +120,14 @@ absl::StatusOr<std::vector<std::string>> FaultyDisk::List(const fs::path& path) 
 }
 
 absl::Status FaultyDisk::Rename(const fs::path& from, const fs::path& to) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   RETURN_IF_ERROR(Call());
   RETURN_IF_ERROR(Real().Rename(from, to));
   if (auto entry = Find(from.parent_path())->names.extract(from.filename())) {
     Find(to.parent_path())->names[to.filename()] = entry.mapped();
   }
+  lock.unlock();
+  after_rename();
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,6 +31,9 @@ class FaultyDisk final : public Disk {
   // While it is full, whatever needs room fails.
   void set_full(bool full);
   void set_syncs_fail(bool fail);
+
+  // Called after each rename that succeeds.
+  std::function<void()> after_rename = [] {};
 
   // Rewrites the folder, which nobody may be using. With `luck`, some of what was not synced is
   // there too, in any order.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/command.h"
 #include "client/cli/completion.h"
 #include "client/cli/report.h"
@@ -129,10 +130,26 @@ absl::Status ListLimits(const Session& session) {
   return absl::OkStatus();
 }
 
+absl::Status ListMetrics(const Session& session) {
+  Json metrics = Json::Array();
+  Table table;
+  table.Add({"NAME", "TYPE", "LABELS", "MEANING"});
+  for (const MetricInfo& metric : session.metrics()) {
+    metrics.Append(Json::Object({{"name", metric.name},
+                                 {"type", metric.type},
+                                 {"labels", Json::Array(metric.labels)},
+                                 {"help", metric.help}}));
+    table.Add({metric.name, metric.type, absl::StrJoin(metric.labels, ","), metric.help});
+  }
+  session.Print(metrics, table.ToString());
+  return absl::OkStatus();
+}
+
 class List : public Command {
  public:
   Usage Describe() override {
-    const std::vector<std::string> kinds = {"envs", "algorithms", "agents", "runs", "limits"};
+    const std::vector<std::string> kinds = {"envs", "algorithms", "agents",
+                                            "runs", "limits",     "metrics"};
     const auto offer_name = [this](const Session& session) {
       if (kind_ == "envs") return OfferEnvs(session);
       return kind_ == "algorithms" ? OfferAlgorithms(session) : Candidates();
@@ -144,10 +161,10 @@ class List : public Command {
     };
     return {
         .name = "list",
-        .summary = "List the environments, algorithms, agents, runs or limits",
+        .summary = "List the environments, algorithms, agents, runs, limits or metrics",
         .parameters =
             {
-                {"KIND", "One of envs, algorithms, agents, runs and limits", read_kind,
+                {"KIND", "One of envs, algorithms, agents, runs, limits and metrics", read_kind,
                  Parameter::kRequired, OfferWords(kinds)},
                 {"NAME", "An environment or algorithm, to explain its options or settings",
                  Text(name_), Parameter::kOptional, offer_name},
@@ -160,8 +177,9 @@ class List : public Command {
   absl::Status Run(Session& session) override {
     if (kind_ == "envs") return ListEnvs(session, name_);
     if (kind_ == "algorithms") return ListAlgorithms(session, name_);
-    if (kind_ == "limits") {
-      return name_.empty() ? ListLimits(session) : Invalid("`list limits` takes no name");
+    if (kind_ == "limits" || kind_ == "metrics") {
+      if (!name_.empty()) return Invalid("`list ", kind_, "` takes no name");
+      return kind_ == "limits" ? ListLimits(session) : ListMetrics(session);
     }
     if (!name_.empty()) {
       return Invalid("`list ", kind_, "` takes no name; try `",

@@ -41,18 +41,19 @@ class Serve : public Command {
                 {"--http-host NAME", "A further name by which the HTTP port is reached",
                  Texts(access.http_hosts), Parameter::kRepeated},
                 {"--save-interval SECONDS", "How often to save agents that changed (default: 60)",
-                 Positive(options_.save_seconds)},
+                 Positive(save_seconds_)},
                 {"--journal-size MIB",
                  "Also save an agent when its journal has grown by this much (default: 256)",
-                 Positive(options_.journal_mib)},
+                 Positive(journal_mib_)},
                 {"--no-resume", "Leave unfinished runs as they are, instead of going on with them",
                  Switch(no_resume_)},
                 {"--exit-with-stdin", "Also shut down when standard input closes",
                  Switch(exit_with_stdin_)},
             },
         .notes = R"(Port 0 picks a free port. With --json, the line {"grpc": "HOST:PORT", "http": )"
-                 R"("HOST:PORT"} is printed when the server is ready. It saves every agent before )"
-                 "it exits. An address other than loopback needs TLS and either --tokens or "
+                 R"("HOST:PORT", "page": "URL"} is printed when the server is ready. It saves )"
+                 "every agent before it exits. An address other than loopback needs TLS and either "
+                 "--tokens or "
                  "--client-ca, or else --insecure. The files are read again when they change.",
         .examples =
             {"serve", "serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --json",
@@ -70,14 +71,18 @@ class Serve : public Command {
       access.private_token = chosen != nullptr && chosen[0] != '\0' ? chosen : PrivateToken::Draw();
     }
     const bool encrypts = !access.certificate_file.empty();
+    options_.save_seconds = save_seconds_.value_or(options_.save_seconds);
+    options_.journal_mib = journal_mib_.value_or(options_.journal_mib);
     options_.resume_runs = !no_resume_;
     Signals signals;
     ASSIGN_OR_RETURN(const EmbeddedServer server, session.Launch(options_));
+    const std::string page = absl::StrCat(encrypts ? "https://" : "http://", server.http_address,
+                                          PagePath(access.private_token));
     std::cerr << absl::StrCat("Serving gRPC on ", server.address,
-                              ", and the web page and /metrics on ",
-                              encrypts ? "https://" : "http://", server.http_address,
-                              PagePath(access.private_token), "\n");
-    session.Print(Json::Object({{"grpc", server.address}, {"http", server.http_address}}), "");
+                              ", and the web page and /metrics on ", page, "\n");
+    session.Print(
+        Json::Object({{"grpc", server.address}, {"http", server.http_address}, {"page", page}}),
+        "");
     const bool has_files = encrypts || !access.tokens_file.empty();
     while (signals.Wait(exit_with_stdin_) == SIGHUP && has_files) server.reload_access();
     const std::jthread second_thoughts = signals.OnSignal([](int) {
@@ -87,7 +92,9 @@ class Serve : public Command {
   }
 
  private:
-  EmbeddedServer::Options options_;
+  ServerOptions options_;
+  std::optional<double> save_seconds_;
+  std::optional<double> journal_mib_;
   bool private_ = false;
   bool no_resume_ = false;
   bool exit_with_stdin_ = false;

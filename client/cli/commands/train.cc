@@ -10,6 +10,7 @@
 #include "client/cli/resume.h"
 #include "client/cli/session.h"
 #include "client/cli/signals.h"
+#include "client/cpp/credentials.h"
 #include "client/cpp/private_token.h"
 #include "core/page_path.h"
 #include "core/suggest.h"
@@ -22,15 +23,13 @@ namespace {
 // `server` is the HOST:PORT of gRPC.
 std::string Invitation(const v1::HttpAddress& page, const std::string& server,
                        const std::string& agent) {
-  const auto is_loopback = [](const std::string& host) {
-    return host.starts_with("127.") || host == "[::1]" || host == "localhost";
-  };
   const std::string dialled = server.substr(0, server.rfind(':'));
   std::string host = page.host().empty() ? dialled : page.host();
   if (page.host().find(':') != std::string::npos) host = "[" + host + "]";
-  return absl::StrCat("Watch it at ", page.tls() ? "https://" : "http://", host, ":", page.port(),
+  const std::string address = absl::StrCat(host, ":", page.port());
+  return absl::StrCat("Watch it at ", page.tls() ? "https://" : "http://", address,
                       PagePath(PrivateToken::Find(server).value_or("")), "#agent=", agent,
-                      is_loopback(host) && !is_loopback(dialled) ? " on the server's machine" : "",
+                      IsLoopback(address) && !IsLoopback(server) ? " on the server's machine" : "",
                       "\n");
 }
 

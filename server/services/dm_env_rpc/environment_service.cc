@@ -107,12 +107,9 @@ class Session {
   std::unique_lock<std::mutex> prepared_;
 };
 
-class EnvironmentService final : public Service, public pb::Environment::AsyncService {
+class EnvironmentService final : public ServiceOf<pb::Environment, pb::Environment::AsyncService> {
  public:
   explicit EnvironmentService(Host& host) : host_(host) {}
-
-  grpc::Service& grpc_service() override { return *this; }
-  const char* name() const override { return pb::Environment::service_full_name(); }
 
   void Start(StreamDriver& driver) override {
     driver.Serve(*this, &EnvironmentService::RequestProcess,

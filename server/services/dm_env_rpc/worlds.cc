@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "core/random.h"
+#include "core/random_name.h"
 #include "core/status.h"
 #include "core/suggest.h"
 
 namespace rlserve::dm {
 
 std::string Worlds::Add(std::shared_ptr<World> world, const Connection& maker) {
-  std::string name = absl::StrCat(absl::Hex(Entropy(), absl::kZeroPad16));
+  std::string name = RandomName();
   const absl::MutexLock lock(&mutex_);
   entries_[name] = {std::move(world), maker};
   return name;
