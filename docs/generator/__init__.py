@@ -1,0 +1,1 @@
+"""The pages of docs/reference, for generate_reference.py."""
