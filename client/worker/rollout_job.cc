@@ -60,9 +60,9 @@ void RolloutJob::Produce(std::stop_token stop) {
 }
 
 absl::StatusOr<v1::Trajectories> RolloutJob::Play(int place, int steps) {
-  std::optional<Actor>& actor = actors_[place];
+  std::optional<RolloutActor>& actor = actors_[place];
   if (!actor) {
-    ASSIGN_OR_RETURN(actor, Actor::Make(*env_, env_options_, policy_->memory_size()));
+    ASSIGN_OR_RETURN(actor, RolloutActor::Make(*env_, env_options_, policy_->memory_size()));
   }
   return actor->Play(*policy_, steps, end_);
 }
@@ -135,11 +135,11 @@ absl::Status RolloutJob::SetUp(const v1::RolloutSetup& setup) {
 }
 
 void RolloutJob::Begin(const v1::RolloutWork& work) {
-  const Actor::Clock::time_point now = Actor::Clock::now();
+  const RolloutActor::Clock::time_point now = RolloutActor::Clock::now();
   const bool continues = start_ && now - end_ < kLongestPause;
   if (!continues) {
     start_ = sequence_;
-    for (std::optional<Actor>& actor : actors_) actor.reset();
+    for (std::optional<RolloutActor>& actor : actors_) actor.reset();
   }
   end_ = now + kLongestParcel;
   const int steps = std::max(work.transitions() / env_options_.size, 1);

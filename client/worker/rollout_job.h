@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "agents/registry.h"
-#include "client/worker/actor.h"
 #include "client/worker/job.h"
+#include "client/worker/rollout_actor.h"
 #include "envs/registry.h"
 
 namespace rlserve {
@@ -71,9 +71,9 @@ class RolloutJob : public Job {
   std::shared_ptr<const Env> env_;
   VectorOptions env_options_;
   std::unique_ptr<Policy> policy_;
-  std::vector<std::optional<Actor>> actors_;
+  std::vector<std::optional<RolloutActor>> actors_;
   // When the parcel is to be closed, however short.
-  Actor::Clock::time_point end_;
+  RolloutActor::Clock::time_point end_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

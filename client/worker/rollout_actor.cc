@@ -1,4 +1,4 @@
-#include "client/worker/actor.h"
+#include "client/worker/rollout_actor.h"
 
 #include <utility>
 
@@ -35,7 +35,8 @@ v1::Trajectories ToProto(const Trajectories& played) {
 
 }  // namespace
 
-Actor::Actor(std::unique_ptr<VectorEnv> envs, const EnvSpec& spec, int size, int memory_size)
+RolloutActor::RolloutActor(std::unique_ptr<VectorEnv> envs, const EnvSpec& spec, int size,
+                           int memory_size)
     : envs_(std::move(envs)),
       timestep_(spec),
       starts_(size, 1),
@@ -44,16 +45,17 @@ Actor::Actor(std::unique_ptr<VectorEnv> envs, const EnvSpec& spec, int size, int
       step_(spec.spaces),
       played_(spec.spaces) {}
 
-absl::StatusOr<Actor> Actor::Make(const Env& env, VectorOptions options, int memory_size) {
+absl::StatusOr<RolloutActor> RolloutActor::Make(const Env& env, VectorOptions options,
+                                                int memory_size) {
   options.autoreset = Autoreset::kSameStep;
   ASSIGN_OR_RETURN(std::unique_ptr<VectorEnv> envs, env.MakeVector(options));
-  Actor actor(std::move(envs), env.spec(), options.size, memory_size);
+  RolloutActor actor(std::move(envs), env.spec(), options.size, memory_size);
   RETURN_IF_ERROR(actor.envs_->Reset({}, actor.timestep_.observations));
   return actor;
 }
 
-absl::StatusOr<v1::Trajectories> Actor::Play(const Policy& policy, int steps,
-                                             Clock::time_point end) {
+absl::StatusOr<v1::Trajectories> RolloutActor::Play(const Policy& policy, int steps,
+                                                    Clock::time_point end) {
   const Observations& seen = timestep_.observations;
   played_.Begin(seen.values, seen.masks);
   do {

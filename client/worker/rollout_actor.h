@@ -14,18 +14,18 @@ namespace rlserve {
 
 // Its episodes and its actions are seeded from the system's entropy, so no two play alike. Not
 // thread-safe.
-class Actor {
+class RolloutActor {
  public:
   using Clock = std::chrono::steady_clock;
 
   // `memory_size` is that of the policies that it will be given.
-  static absl::StatusOr<Actor> Make(const Env& env, VectorOptions options, int memory_size);
+  static absl::StatusOr<RolloutActor> Make(const Env& env, VectorOptions options, int memory_size);
 
   // Explores from where it last stopped, for `steps` steps or until `end`, but for at least one.
   absl::StatusOr<v1::Trajectories> Play(const Policy& policy, int steps, Clock::time_point end);
 
  private:
-  Actor(std::unique_ptr<VectorEnv> envs, const EnvSpec& spec, int size, int memory_size);
+  RolloutActor(std::unique_ptr<VectorEnv> envs, const EnvSpec& spec, int size, int memory_size);
 
   std::unique_ptr<VectorEnv> envs_;
   Timestep timestep_;
