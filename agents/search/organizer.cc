@@ -46,14 +46,14 @@ double& Organizer::cost(const Entrant& entrant) {
   return costs_.try_emplace(entrant.rollouts, guess).first->second;
 }
 
-std::optional<Organizer::Fixture> Organizer::Choose(const League& league, bool with_newest,
+std::optional<Organizer::Fixture> Organizer::Choose(const Ladder& ladder, bool with_newest,
                                                     double seconds) {
-  const EloFit fit = league.Fit();
+  const EloFit fit = ladder.Fit();
   std::optional<Fixture> best;
   double best_rate = 0;
-  for (int player = with_newest ? league.newest() : 1; player <= league.newest(); ++player) {
+  for (int player = with_newest ? ladder.newest() : 1; player <= ladder.newest(); ++player) {
     for (int opponent = 0; opponent < player; ++opponent) {
-      const double pair = 2 * (cost(league.entrants()[player]) + cost(league.entrants()[opponent]));
+      const double pair = 2 * (cost(ladder.entrants()[player]) + cost(ladder.entrants()[opponent]));
       if (kHeadroom * pair > seconds) continue;
       // No one match takes more than a quarter of what is left, unless it must.
       const auto openings =
@@ -67,7 +67,7 @@ std::optional<Organizer::Fixture> Organizer::Choose(const League& league, bool w
   return best;
 }
 
-absl::Status Organizer::Hold(League& league, Loader load, double seconds, Random& random,
+absl::Status Organizer::Hold(Ladder& ladder, Loader load, double seconds, Random& random,
                              absl::FunctionRef<bool()> stop) {
   const double end = Now() + seconds;
   const auto over = [&] { return stop() || Now() >= end; };
@@ -78,10 +78,10 @@ absl::Status Organizer::Hold(League& league, Loader load, double seconds, Random
   };
   Arena arena(game_);
   for (int64_t matches = 0, games = 0; games < kPlentyOfGames && !over(); ++matches) {
-    const std::optional<Fixture> fixture = Choose(league, matches % 2 == 0, end - Now());
+    const std::optional<Fixture> fixture = Choose(ladder, matches % 2 == 0, end - Now());
     if (!fixture) break;
-    const Entrant& player = league.entrants()[fixture->player];
-    const Entrant& opponent = league.entrants()[fixture->opponent];
+    const Entrant& player = ladder.entrants()[fixture->player];
+    const Entrant& opponent = ladder.entrants()[fixture->opponent];
     ASSIGN_OR_RETURN(const Player first, seat(player));
     ASSIGN_OR_RETURN(const Player second, seat(opponent));
     const std::vector<GamePlan> plans = PlanMatch(*game_, first, second, fixture->openings, random);
@@ -95,7 +95,7 @@ absl::Status Organizer::Hold(League& league, Loader load, double seconds, Random
     cost(player) *= surprise;
     cost(opponent) = opponent_cost;
     if (!score) break;
-    league.AddScore(player.name(), opponent.name(), *score);
+    ladder.AddScore(player.name(), opponent.name(), *score);
     games += score->games();
   }
   return absl::OkStatus();

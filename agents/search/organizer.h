@@ -8,13 +8,13 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "agents/search/league.h"
+#include "agents/search/ladder.h"
 #include "agents/search/model.h"
 #include "core/random.h"
 
 namespace rlserve {
 
-// Pairs a league's entrants so as to narrow the intervals the most for each second, which mostly
+// Pairs a ladder's entrants so as to narrow the intervals the most for each second, which mostly
 // means players of like strength. It learns what games cost as it goes. Not thread-safe.
 class Organizer {
  public:
@@ -29,9 +29,9 @@ class Organizer {
   // The seconds that a game between two versions is expected to take.
   double game_seconds() const { return 2 * costs_.at(kVersions); }
 
-  // Adds results to `league` for about `seconds` at most, or until there are plenty or `stop` says
+  // Adds results to `ladder` for about `seconds` at most, or until there are plenty or `stop` says
   // so. The newest version is in every second match at least, beginning with the first.
-  absl::Status Hold(League& league, Loader load, double seconds, Random& random,
+  absl::Status Hold(Ladder& ladder, Loader load, double seconds, Random& random,
                     absl::FunctionRef<bool()> stop);
 
  private:
@@ -44,7 +44,7 @@ class Organizer {
   static constexpr int kVersions = -1;
 
   // None if no match fits in `seconds`.
-  std::optional<Fixture> Choose(const League& league, bool with_newest, double seconds);
+  std::optional<Fixture> Choose(const Ladder& ladder, bool with_newest, double seconds);
   double& cost(const Entrant& entrant);
 
   const std::shared_ptr<const Game> game_;

@@ -11,7 +11,7 @@
 #include "server/hosting/guard.h"
 #include "server/hosting/ratings.h"
 #include "server/log.h"
-#include "server/store/league_file.h"
+#include "server/store/ladder_file.h"
 
 namespace rlserve {
 namespace {
@@ -33,9 +33,9 @@ constexpr int64_t kMaxBytes = 256 << 20;
 constexpr int64_t kFewestVersions = 4;
 constexpr int64_t kMostVersions = 32;
 
-int64_t NextVersionAt(const League& league) {
-  if (league.versions().empty()) return 0;
-  return static_cast<int64_t>(kSpacing * static_cast<double>(league.versions().back().transitions));
+int64_t NextVersionAt(const Ladder& ladder) {
+  if (ladder.versions().empty()) return 0;
+  return static_cast<int64_t>(kSpacing * static_cast<double>(ladder.versions().back().transitions));
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void Rater::Rate(double seconds, bool last, absl::FunctionRef<bool()> stop) {
   absl::Status status = GuardMemory(sit);
   if (absl::IsDataLoss(status)) {
     const std::string damage(status.message());
-    status = agent_.UseFolder([&](const Path& folder) { return SetLeagueAside(folder, damage); });
+    status = agent_.UseFolder([&](const Path& folder) { return SetLadderAside(folder, damage); });
     if (status.ok()) status = GuardMemory(sit);
   }
   double cost = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -75,16 +75,16 @@ void Rater::Rate(double seconds, bool last, absl::FunctionRef<bool()> stop) {
 absl::Status Rater::Sit(double seconds, bool last, absl::FunctionRef<bool()> stop) {
   const std::shared_ptr<const Model> model = learner_.model();
   const int64_t transitions = agent_.Summary().transitions();
-  ASSIGN_OR_RETURN(League league, LoadLeague(agent_, *model));
+  ASSIGN_OR_RETURN(Ladder ladder, LoadLadder(agent_, *model));
   const bool is_new =
-      league.versions().empty() || league.versions().back().version < model->version();
-  next_transitions_ = NextVersionAt(league);
+      ladder.versions().empty() || ladder.versions().back().version < model->version();
+  next_transitions_ = NextVersionAt(ladder);
   if (!last && (!is_new || transitions < next_transitions_)) return absl::OkStatus();
 
   const std::string weights = model->ToBytes();
-  if (is_new) league.AddVersion({0, model->version(), model->fingerprint(), transitions});
-  league.Thin(std::clamp<int64_t>(kMaxBytes / std::ssize(weights), kFewestVersions, kMostVersions));
-  next_transitions_ = NextVersionAt(league);
+  if (is_new) ladder.AddVersion({0, model->version(), model->fingerprint(), transitions});
+  ladder.Thin(std::clamp<int64_t>(kMaxBytes / std::ssize(weights), kFewestVersions, kMostVersions));
+  next_transitions_ = NextVersionAt(ladder);
 
   const auto load = [&](int64_t version) -> absl::StatusOr<std::shared_ptr<const Model>> {
     if (version == model->version()) return model;
@@ -97,15 +97,15 @@ absl::Status Rater::Sit(double seconds, bool last, absl::FunctionRef<bool()> sto
   };
   // A version that is rated again gets other openings.
   Random random(Random(agent_.blueprint().seed(), kRatingStream).Next() + model->fingerprint() +
-                league.games(league.newest()));
-  RETURN_IF_ERROR(organizer_.Hold(league, load, seconds, random, stop));
+                ladder.games(ladder.newest()));
+  RETURN_IF_ERROR(organizer_.Hold(ladder, load, seconds, random, stop));
   RETURN_IF_ERROR(
-      agent_.UseFolder([&](const Path& folder) { return WriteLeague(folder, league, weights); }));
+      agent_.UseFolder([&](const Path& folder) { return WriteLadder(folder, ladder, weights); }));
 
-  if (league.games(league.newest()) == 0) return absl::OkStatus();
-  const EloFit fit = league.Fit();
-  const double elo = fit.elo(league.newest());
-  const double margin = fit.margin(league.newest());
+  if (ladder.games(ladder.newest()) == 0) return absl::OkStatus();
+  const EloFit fit = ladder.Fit();
+  const double elo = fit.elo(ladder.newest());
+  const double margin = fit.margin(ladder.newest());
   agent_.Lock()->inbox.Record(
       {{"elo", elo}, {"elo_low", elo - margin}, {"elo_high", elo + margin}});
   return absl::OkStatus();

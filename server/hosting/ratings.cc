@@ -9,7 +9,7 @@
 #include "agents/search/search_learner.h"
 #include "core/status.h"
 #include "server/hosting/agent.h"
-#include "server/store/league_file.h"
+#include "server/store/ladder_file.h"
 
 namespace rlserve {
 namespace {
@@ -36,28 +36,28 @@ void AddPayoff(const std::string& player, const std::string& opponent, const Tal
 }
 
 // With the player named first in the results.
-Tally TallyOf(const League& league, const std::string& player, const std::string& opponent) {
-  const auto found = league.results().find({player, opponent});
-  if (found == league.results().end()) return {};
+Tally TallyOf(const Ladder& ladder, const std::string& player, const std::string& opponent) {
+  const auto found = ladder.results().find({player, opponent});
+  if (found == ladder.results().end()) return {};
   const Score& score = found->second;
   return {static_cast<double>(score.games()), static_cast<double>(score.wins - score.losses),
           static_cast<double>(score.wins + score.losses)};
 }
 
-v1::GetRatingsResponse RatingsOf(const League& league) {
-  const EloFit fit = league.Fit();
+v1::GetRatingsResponse RatingsOf(const Ladder& ladder) {
+  const EloFit fit = ladder.Fit();
   v1::GetRatingsResponse response;
-  if (league.results().empty()) return response;
-  for (int place = 0; place <= league.newest(); ++place) {
-    if (place > 0 && league.games(place) == 0) continue;
-    const Entrant& entrant = league.entrants()[place];
+  if (ladder.results().empty()) return response;
+  for (int place = 0; place <= ladder.newest(); ++place) {
+    if (place > 0 && ladder.games(place) == 0) continue;
+    const Entrant& entrant = ladder.entrants()[place];
     v1::Rating& rating = AddRating(entrant.name(), fit, place, response);
     if (entrant.version) rating.set_version(*entrant.version);
     rating.set_transitions(entrant.transitions);
-    rating.set_games(league.games(place));
-    for (const Entrant& other : league.entrants()) {
-      Tally tally = TallyOf(league, entrant.name(), other.name());
-      tally += TallyOf(league, other.name(), entrant.name()).mirrored();
+    rating.set_games(ladder.games(place));
+    for (const Entrant& other : ladder.entrants()) {
+      Tally tally = TallyOf(ladder, entrant.name(), other.name());
+      tally += TallyOf(ladder, other.name(), entrant.name()).mirrored();
       AddPayoff(entrant.name(), other.name(), tally, response);
     }
   }
@@ -89,28 +89,28 @@ v1::GetRatingsResponse RatingsOf(const Standings& standings) {
 
 }  // namespace
 
-absl::StatusOr<League> LoadLeague(Agent& agent, const Model& model) {
+absl::StatusOr<Ladder> LoadLadder(Agent& agent, const Model& model) {
   const Board& board = *agent.games()->rules().game->spec().board;
-  League league(board);
+  Ladder ladder(board);
   RETURN_IF_ERROR(agent.UseFolder([&](const std::filesystem::path& folder) -> absl::Status {
-    ASSIGN_OR_RETURN(league, ReadLeague(folder, board));
+    ASSIGN_OR_RETURN(ladder, ReadLadder(folder, board));
     return absl::OkStatus();
   }));
   const auto lost = [&](const Entrant& saved) {
     return *saved.version >= model.version() && saved.fingerprint != model.fingerprint();
   };
-  while (!league.versions().empty() && lost(league.versions().back())) {
-    league.Remove(league.newest());
+  while (!ladder.versions().empty() && lost(ladder.versions().back())) {
+    ladder.Remove(ladder.newest());
   }
-  return league;
+  return ladder;
 }
 
 absl::StatusOr<v1::GetRatingsResponse> ReadRatings(Agent& agent) {
   if (const LeagueLearner* const league = AsLeague(agent.games())) {
     return RatingsOf(league->standings());
   }
-  ASSIGN_OR_RETURN(const League league, LoadLeague(agent, *AsSearcher(agent.games())->model()));
-  return RatingsOf(league);
+  ASSIGN_OR_RETURN(const Ladder ladder, LoadLadder(agent, *AsSearcher(agent.games())->model()));
+  return RatingsOf(ladder);
 }
 
 }  // namespace rlserve

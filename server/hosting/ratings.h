@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "agents/search/league.h"
+#include "agents/search/ladder.h"
 #include "rlserve/v1/self_play_service.pb.h"
 
 namespace rlserve {
@@ -10,9 +10,9 @@ namespace rlserve {
 class Agent;
 class Model;
 
-// The stored league of an agent that searches, whose latest model is `model`. It leaves
+// The stored ladder of an agent that searches, whose latest model is `model`. It leaves
 // out any versions that the agent lost by going back to an older checkpoint.
-absl::StatusOr<League> LoadLeague(Agent& agent, const Model& model);
+absl::StatusOr<Ladder> LoadLadder(Agent& agent, const Model& model);
 
 // A league's versions; or else the entrants that have played, and random play if any has. The agent
 // must learn from games.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agents/search/elo.h"
-#include "agents/search/league.h"
+#include "agents/search/ladder.h"
 #include "agents/search/match.h"
 #include "agents/search/organizer.h"
 #include "envs/registry.h"
@@ -157,54 +157,54 @@ TEST(Match, HasNoScoreIfItIsStopped) {
   EXPECT_FALSE(PlayMatch(arena, PlanMatch(*game, {}, {}, 2, random), [] { return true; }));
 }
 
-TEST(League, HasCheaperOpponentsOnALargeBoard) {
-  EXPECT_THAT(Names(League({7, 7}).entrants()),
+TEST(Ladder, HasCheaperOpponentsOnALargeBoard) {
+  EXPECT_THAT(Names(Ladder({7, 7}).entrants()),
               ElementsAre("random", "rollouts-100", "rollouts-1000"));
-  EXPECT_THAT(Names(League({19, 19}).entrants()),
+  EXPECT_THAT(Names(Ladder({19, 19}).entrants()),
               ElementsAre("random", "rollouts-10", "rollouts-100"));
 }
 
-TEST(League, ThinsTheMostCrowdedVersionsWithTheirGames) {
-  League league({3, 3});
+TEST(Ladder, ThinsTheMostCrowdedVersionsWithTheirGames) {
+  Ladder ladder({3, 3});
   for (const int64_t count : {100, 110, 1000, 1100, 1200, 10'000, 10'001}) {
-    league.AddVersion({.version = count, .transitions = count});
-    league.AddScore(absl::StrCat("version-", count), "random", {1, 0, 0});
+    ladder.AddVersion({.version = count, .transitions = count});
+    ladder.AddScore(absl::StrCat("version-", count), "random", {1, 0, 0});
   }
-  league.Thin(4);
-  EXPECT_THAT(Names(league.versions()),
+  ladder.Thin(4);
+  EXPECT_THAT(Names(ladder.versions()),
               ElementsAre("version-100", "version-1000", "version-1200", "version-10001"));
-  EXPECT_EQ(league.games(0), 4);
+  EXPECT_EQ(ladder.games(0), 4);
 }
 
 class OrganizerTest : public testing::Test {
  protected:
-  OrganizerTest() { league_.AddVersion({.version = 7}); }
+  OrganizerTest() { ladder_.AddVersion({.version = 7}); }
 
   absl::Status Hold(double seconds, absl::FunctionRef<bool()> stop) {
     const auto load = [&](int64_t) { return stored_; };
-    return organizer_.Hold(league_, load, seconds, random_, stop);
+    return organizer_.Hold(ladder_, load, seconds, random_, stop);
   }
 
   const std::shared_ptr<const Game> game_ = GameNamed("TicTacToe-v0");
   const ResidualNetwork network_ = NetworkFor(game_->spec(), 1, 16).value();
   absl::StatusOr<std::shared_ptr<const Model>> stored_ =
       std::make_shared<const Model>(network_, Floats(network_.parameter_count()), 7);
-  League league_{*game_->spec().board};
+  Ladder ladder_{*game_->spec().board};
   Organizer organizer_{game_, **stored_};
   Random random_;
 };
 
 TEST_F(OrganizerTest, FindsThatSearchBeatsRandomPlayAndEndsWithTimeToSpare) {
   EXPECT_OK(Hold(1e6, Never));
-  const EloFit fit = league_.Fit();
-  EXPECT_GE(league_.games(league_.newest()), 256);
-  EXPECT_GT(fit.elo(league_.newest()) - fit.margin(league_.newest()), 0);
+  const EloFit fit = ladder_.Fit();
+  EXPECT_GE(ladder_.games(ladder_.newest()), 256);
+  EXPECT_GT(fit.elo(ladder_.newest()) - fit.margin(ladder_.newest()), 0);
 }
 
 TEST_F(OrganizerTest, PlaysNothingWithoutTimeOrWhenStopped) {
   EXPECT_OK(Hold(0, Never));
   EXPECT_OK(Hold(1e6, [] { return true; }));
-  EXPECT_TRUE(league_.results().empty());
+  EXPECT_TRUE(ladder_.results().empty());
 }
 
 TEST_F(OrganizerTest, PassesOnTheErrorOfADamagedVersion) {

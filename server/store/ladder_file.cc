@@ -1,4 +1,4 @@
-#include "server/store/league_file.h"
+#include "server/store/ladder_file.h"
 
 #include <sqlite3.h>
 #include <unistd.h>
@@ -25,14 +25,14 @@ constexpr char kSchema[] = R"(
     PRIMARY KEY (player, opponent)
   ) WITHOUT ROWID)";
 
-absl::Status WriteVersions(Database& database, const League& league, absl::string_view weights) {
+absl::Status WriteVersions(Database& database, const Ladder& ladder, absl::string_view weights) {
   const auto number = [](std::string* text, const Entrant& entrant) {
     absl::StrAppend(text, *entrant.version);
   };
   RETURN_IF_ERROR(
       database.Execute(absl::StrCat("DELETE FROM versions WHERE version NOT IN (",
-                                    absl::StrJoin(league.versions(), ",", number), ")")));
-  const Entrant& newest = league.versions().back();
+                                    absl::StrJoin(ladder.versions(), ",", number), ")")));
+  const Entrant& newest = ladder.versions().back();
   ASSIGN_OR_RETURN(const Database::Statement insert,
                    database.Prepare("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?)"));
   sqlite3_bind_int64(insert.get(), 1, *newest.version);
@@ -43,11 +43,11 @@ absl::Status WriteVersions(Database& database, const League& league, absl::strin
   return database.Step(insert);
 }
 
-absl::Status WriteResults(Database& database, const League& league) {
+absl::Status WriteResults(Database& database, const Ladder& ladder) {
   RETURN_IF_ERROR(database.Execute("DELETE FROM results"));
   ASSIGN_OR_RETURN(const Database::Statement insert,
                    database.Prepare("INSERT INTO results VALUES (?, ?, ?, ?, ?)"));
-  for (const auto& [names, score] : league.results()) {
+  for (const auto& [names, score] : ladder.results()) {
     sqlite3_bind_text(insert.get(), 1, names.first.c_str(), -1, SQLITE_STATIC);
     sqlite3_bind_text(insert.get(), 2, names.second.c_str(), -1, SQLITE_STATIC);
     sqlite3_bind_int64(insert.get(), 3, score.wins);
@@ -60,25 +60,25 @@ absl::Status WriteResults(Database& database, const League& league) {
 
 }  // namespace
 
-absl::StatusOr<League> ReadLeague(const std::filesystem::path& folder, const Board& board) {
-  League league(board);
-  if (access((folder / kFile).c_str(), F_OK) != 0) return league;
+absl::StatusOr<Ladder> ReadLadder(const std::filesystem::path& folder, const Board& board) {
+  Ladder ladder(board);
+  if (access((folder / kFile).c_str(), F_OK) != 0) return ladder;
   Database database(folder / kFile);
   RETURN_IF_ERROR(database.Begin(kSchema));
   const auto add_version = [&](sqlite3_stmt* row) {
-    league.AddVersion({.version = sqlite3_column_int64(row, 0),
+    ladder.AddVersion({.version = sqlite3_column_int64(row, 0),
                        .fingerprint = static_cast<uint64_t>(sqlite3_column_int64(row, 1)),
                        .transitions = sqlite3_column_int64(row, 2)});
   };
   const auto add_score = [&](sqlite3_stmt* row) {
-    league.AddScore(
+    ladder.AddScore(
         ColumnBytes(row, 0), ColumnBytes(row, 1),
         {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4)});
   };
   RETURN_IF_ERROR(database.ForEach(
       "SELECT version, fingerprint, transitions FROM versions ORDER BY version", add_version));
   RETURN_IF_ERROR(database.ForEach("SELECT * FROM results", add_score));
-  return league;
+  return ladder;
 }
 
 absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int64_t version) {
@@ -97,16 +97,16 @@ absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int
       absl::StrCat((folder / kFile).string(), ": version ", version, " is damaged"));
 }
 
-absl::Status WriteLeague(const std::filesystem::path& folder, const League& league,
+absl::Status WriteLadder(const std::filesystem::path& folder, const Ladder& ladder,
                          absl::string_view weights) {
   Database database(folder / kFile);
   RETURN_IF_ERROR(database.Begin(kSchema));
-  RETURN_IF_ERROR(WriteVersions(database, league, weights));
-  RETURN_IF_ERROR(WriteResults(database, league));
+  RETURN_IF_ERROR(WriteVersions(database, ladder, weights));
+  RETURN_IF_ERROR(WriteResults(database, ladder));
   return database.Execute("COMMIT");
 }
 
-absl::Status SetLeagueAside(const std::filesystem::path& folder, absl::string_view reason) {
+absl::Status SetLadderAside(const std::filesystem::path& folder, absl::string_view reason) {
   return Folder{folder}.SetAside(kFile, absl::StrCat(reason, "; starting the ratings again"));
 }
 

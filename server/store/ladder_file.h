@@ -6,20 +6,20 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "agents/search/league.h"
+#include "agents/search/ladder.h"
 
 namespace rlserve {
 
 // Without a file, it has only the fixed opponents.
-absl::StatusOr<League> ReadLeague(const std::filesystem::path& folder, const Board& board);
+absl::StatusOr<Ladder> ReadLadder(const std::filesystem::path& folder, const Board& board);
 absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int64_t version);
 
-// Replaces the stored league, whole or not at all. `weights` are those of its newest version; each
+// Replaces the stored ladder, whole or not at all. `weights` are those of its newest version; each
 // of the others must be stored already.
-absl::Status WriteLeague(const std::filesystem::path& folder, const League& league,
+absl::Status WriteLadder(const std::filesystem::path& folder, const Ladder& ladder,
                          absl::string_view weights);
 
 // Keeps a damaged file under another name, so that ratings can begin again.
-absl::Status SetLeagueAside(const std::filesystem::path& folder, absl::string_view reason);
+absl::Status SetLadderAside(const std::filesystem::path& folder, absl::string_view reason);
 
 }  // namespace rlserve

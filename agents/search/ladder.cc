@@ -1,4 +1,4 @@
-#include "agents/search/league.h"
+#include "agents/search/ladder.h"
 
 #include <algorithm>
 
@@ -11,12 +11,12 @@ std::string Entrant::name() const {
   return rollouts == 0 ? "random" : absl::StrCat("rollouts-", rollouts);
 }
 
-League::League(const Board& board) {
+Ladder::Ladder(const Board& board) {
   const int rollouts = board.cells() <= 9 * 9 ? 100 : board.cells() <= 13 * 13 ? 30 : 10;
   entrants_ = {{}, {.rollouts = rollouts}, {.rollouts = 10 * rollouts}};
 }
 
-int64_t League::games(int entrant) const {
+int64_t Ladder::games(int entrant) const {
   const std::string name = entrants_[entrant].name();
   int64_t games = 0;
   for (const auto& [names, score] : results_) {
@@ -25,12 +25,12 @@ int64_t League::games(int entrant) const {
   return games;
 }
 
-void League::AddScore(const std::string& player, const std::string& opponent, const Score& score) {
+void Ladder::AddScore(const std::string& player, const std::string& opponent, const Score& score) {
   Score& total = results_[{player, opponent}];
   total = {total.wins + score.wins, total.draws + score.draws, total.losses + score.losses};
 }
 
-void League::Remove(int entrant) {
+void Ladder::Remove(int entrant) {
   const std::string name = entrants_[entrant].name();
   std::erase_if(results_, [&](const auto& result) {
     return result.first.first == name || result.first.second == name;
@@ -38,7 +38,7 @@ void League::Remove(int entrant) {
   entrants_.erase(entrants_.begin() + entrant);
 }
 
-void League::Thin(int count) {
+void Ladder::Thin(int count) {
   const auto room = [&](int entrant) {
     return static_cast<double>(entrants_[entrant + 1].transitions + 1) /
            static_cast<double>(entrants_[entrant - 1].transitions + 1);
@@ -52,7 +52,7 @@ void League::Thin(int count) {
   }
 }
 
-EloFit League::Fit() const {
+EloFit Ladder::Fit() const {
   std::map<std::string, int> places;
   std::vector<int> peers;
   for (int entrant = 0; entrant <= newest(); ++entrant) {

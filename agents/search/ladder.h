@@ -27,12 +27,12 @@ struct Entrant {
   int64_t transitions = 0;
 };
 
-class League {
+class Ladder {
  public:
   using Results = std::map<std::pair<std::string, std::string>, Score>;
 
   // It begins with the fixed opponents, which search less on boards where rollouts are long.
-  explicit League(const Board& board);
+  explicit Ladder(const Board& board);
 
   // Random play, the other fixed opponents, and then the versions from the oldest.
   std::span<const Entrant> entrants() const { return entrants_; }
