@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/struct.pb.h"
 #include "rlserve/v1/settings.pb.h"
@@ -29,6 +30,10 @@ std::string RangeInWords(const FieldDescriptor& field) {
 }
 
 }  // namespace
+
+std::string NormalizeSpelling(absl::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", "_"}});
+}
 
 std::string EnumSpelling(const google::protobuf::EnumValueDescriptor& value) {
   if (value.number() == 0) return "auto";

@@ -1,11 +1,15 @@
-// How one field of a settings message looks to users. Shared by the files behind settings.h.
+// How one field of a settings message looks to users.
 #pragma once
 
 #include <string>
 
+#include "absl/strings/string_view.h"
 #include "google/protobuf/descriptor.h"
 
 namespace rlserve {
+
+// Users may write a key or an enum in any case, and with dashes.
+std::string NormalizeSpelling(absl::string_view name);
 
 // "huber" for LOSS_HUBER, "first_visit" for VISITS_FIRST_VISIT, and "auto" for zero.
 std::string EnumSpelling(const google::protobuf::EnumValueDescriptor& value);

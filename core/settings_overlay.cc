@@ -1,4 +1,5 @@
 // The half of settings.h that reads.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -6,9 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/setting_field.h"
 #include "core/settings.h"
@@ -69,8 +68,10 @@ std::optional<std::string> AsText(const Value& value) {
   return std::nullopt;
 }
 
-std::string Normalize(absl::string_view name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", "_"}});
+bool Mentions(const Value& object, absl::string_view key) {
+  const auto& fields = object.struct_value().fields();
+  return std::any_of(fields.begin(), fields.end(),
+                     [&](const auto& entry) { return NormalizeSpelling(entry.first) == key; });
 }
 
 absl::Status Merge(const Struct& overrides, Message& message, const std::string& prefix);
@@ -105,6 +106,10 @@ class Slot {
       case FieldDescriptor::CPPTYPE_MESSAGE: break;
     }
     const Reflection& reflection = *message_.GetReflection();
+    if (IsSchedule(field_) && IsNullable(field_) && !reflection.HasField(message_, &field_) &&
+        value.has_struct_value() && !Mentions(value, "start")) {
+      return Invalid(name_, " needs a start, since it has no default schedule to change");
+    }
     return PutMessage(value, field_.is_repeated() ? *reflection.AddMessage(&message_, &field_)
                                                   : *reflection.MutableMessage(&message_, &field_));
   }
@@ -132,7 +137,7 @@ class Slot {
   }
 
   std::optional<int> AsEnum(const Value& value) const {
-    const std::string spelling = Normalize(value.string_value());
+    const std::string spelling = NormalizeSpelling(value.string_value());
     for (int i = 1; i < field_.enum_type()->value_count(); ++i) {
       const google::protobuf::EnumValueDescriptor& choice = *field_.enum_type()->value(i);
       if (spelling == EnumSpelling(choice) || value.string_value() == choice.name()) {
@@ -164,8 +169,13 @@ class Slot {
   absl::Status PutSchedule(const Value& value, v1::Schedule& schedule) {
     if (value.has_struct_value()) {
       // Asking for decay by visits switches off a default that decays by steps.
-      if (value.struct_value().fields().contains("power")) schedule.clear_steps();
+      if (Mentions(value, "power")) schedule.clear_steps();
       RETURN_IF_ERROR(Merge(value.struct_value(), schedule, name_ + "."));
+      const bool moves = schedule.steps() > 0 || schedule.power() > 0;
+      if (!moves && Mentions(value, "end") && schedule.end() != schedule.start()) {
+        return Invalid(name_, " would stay at ", schedule.start(),
+                       " and never reach its end; give it steps or power too");
+      }
     } else {
       const std::optional<double> constant = AsNumber<double>(value);
       if (!constant || !InRange(field_, *constant)) return Refuse(value);
@@ -226,7 +236,7 @@ absl::Status SetField(const Value& value, Message& message, const FieldDescripto
 
 absl::StatusOr<const FieldDescriptor*> FindField(const Message& message, absl::string_view key,
                                                  const std::string& prefix) {
-  const std::string wanted = Normalize(key);
+  const std::string wanted = NormalizeSpelling(key);
   std::vector<std::string> names;
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = message.GetDescriptor()->field(i);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
+#include "core/setting_field.h"
 #include "core/settings.h"
 #include "core/status.h"
 #include "core/suggest.h"
@@ -13,7 +15,19 @@
 namespace rlserve {
 namespace {
 
+using google::protobuf::Descriptor;
+
 constexpr char kStepsKey[] = "max_episode_steps";
+
+// Overlay would suggest only the fields of one message.
+absl::Status UnknownKey(const std::string& key, std::initializer_list<const Descriptor*> messages) {
+  std::vector<std::string> known;
+  for (const Descriptor* message : messages) {
+    for (int i = 0; i < message->field_count(); ++i) known.emplace_back(message->field(i)->name());
+  }
+  known.emplace_back(kStepsKey);
+  return Invalid("unknown key ", Quote(key), Suggest(key, known));
+}
 
 }  // namespace
 
@@ -28,22 +42,24 @@ absl::StatusOr<int> OverlayEnvOptions(google::protobuf::Struct given, int defaul
     }
   }
   given.mutable_fields()->erase(kStepsKey);
+  for (const auto& [key, value] : given.fields()) {
+    const std::string field = NormalizeSpelling(key.substr(0, key.find('.')));
+    if (!options.GetDescriptor()->FindFieldByName(field))
+      return UnknownKey(key, {options.GetDescriptor()});
+  }
   RETURN_IF_ERROR(Overlay(given, options));
   return std::max(static_cast<int>(steps), 0);
 }
 
 absl::Status TakeOptions(google::protobuf::Struct& given, google::protobuf::Message& shared,
                          const google::protobuf::Message& own) {
-  std::vector<std::string> known = {kStepsKey};
-  for (const auto* message : {own.GetDescriptor(), shared.GetDescriptor()}) {
-    for (int i = 0; i < message->field_count(); ++i) known.emplace_back(message->field(i)->name());
-  }
   google::protobuf::Struct taken;
   for (const auto& [key, value] : given.fields()) {
-    if (std::ranges::count(known, key) == 0) {
-      return Invalid("unknown key ", Quote(key), Suggest(key, known));
+    if (shared.GetDescriptor()->FindFieldByName(key)) {
+      (*taken.mutable_fields())[key] = value;
+    } else if (key != kStepsKey && !own.GetDescriptor()->FindFieldByName(key)) {
+      return UnknownKey(key, {own.GetDescriptor(), shared.GetDescriptor()});
     }
-    if (shared.GetDescriptor()->FindFieldByName(key)) (*taken.mutable_fields())[key] = value;
   }
   for (const auto& entry : taken.fields()) given.mutable_fields()->erase(entry.first);
   return Overlay(taken, shared);

@@ -14,8 +14,7 @@ namespace {
 absl::StatusOr<std::unique_ptr<Learner>> Make(bool ucb, const v1::BanditSettings& settings,
                                               const LearnerContext& context) {
   const Estimand estimand = settings.discount() > 0 ? Estimand::kBestValues : Estimand::kMean;
-  ASSIGN_OR_RETURN(ValueOptions options,
-                   ValueOptionsFrom(settings, context, Target::kMax, estimand));
+  ValueOptions options = ValueOptionsFrom(settings, context, Target::kMax, estimand);
   // For noise of a known deviation, sqrt(2) is the constant of UCB1.
   options.policy.relative_confidence = ucb && !settings.has_confidence();
   options.policy.confidence =

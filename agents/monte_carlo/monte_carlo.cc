@@ -189,9 +189,8 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   const Target target = predicts                ? Target::kState
                         : IsOffPolicy(settings) ? Target::kMax
                                                 : Target::kExpected;
-  ASSIGN_OR_RETURN(ValueOptions options,
-                   ValueOptionsFrom(settings, context, target,
-                                    predicts ? Estimand::kMean : Estimand::kChangingReturns));
+  ValueOptions options = ValueOptionsFrom(settings, context, target,
+                                          predicts ? Estimand::kMean : Estimand::kChangingReturns);
   options.policy.exploring_starts = settings.exploring_starts();
   if (predicts) {
     ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));

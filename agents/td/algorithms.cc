@@ -29,12 +29,11 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(Target target, const v1::TdSetting
   const bool predicts = target == Target::kState;
   const double lookahead =
       settings.n_step() / std::max(1 - settings.discount() * settings.lambda(), 0.01);
-  ASSIGN_OR_RETURN(ValueOptions options,
-                   ValueOptionsFrom(settings, context, target,
-                                    predicts                 ? Estimand::kPrediction
-                                    : target == Target::kMax ? Estimand::kBestValues
-                                                             : Estimand::kNoisyValues,
-                                    lookahead));
+  ValueOptions options = ValueOptionsFrom(settings, context, target,
+                                          predicts                 ? Estimand::kPrediction
+                                          : target == Target::kMax ? Estimand::kBestValues
+                                                                   : Estimand::kNoisyValues,
+                                          lookahead);
   if (predicts) {
     ASSIGN_OR_RETURN(options.policy.given, GivenPolicy::Make(settings.policy(), context));
   } else if (GivenPolicy::IsSet(settings.policy())) {

@@ -23,9 +23,8 @@ Schedule DefaultLearningRate(Estimand estimand, const ValueOptions& options,
 
 // Reads the fields that every such message has.
 template <class Settings>
-absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings,
-                                              const LearnerContext& context, Target target,
-                                              Estimand estimand, double lookahead = 1) {
+ValueOptions ValueOptionsFrom(const Settings& settings, const LearnerContext& context,
+                              Target target, Estimand estimand, double lookahead = 1) {
   const Spaces& spaces = context.spaces;
   ValueOptions options = {.target = target,
                           .discount = settings.discount(),
@@ -37,9 +36,6 @@ absl::StatusOr<ValueOptions> ValueOptionsFrom(const Settings& settings,
   options.approximator.kind = options.approximator.KindFor(spaces.observation);
   if (!settings.has_learning_rate()) {
     options.learning_rate = DefaultLearningRate(estimand, options, spaces.observation, lookahead);
-  } else if (const Schedule& rate = options.learning_rate;
-             rate.start == 0 && rate.steps == 0 && (rate.power > 0 || rate.end > 0)) {
-    return Invalid("learning_rate needs a start above 0");
   }
   options.approximator.allowance = context.allowance;
   return options;

@@ -4,6 +4,7 @@
 #include "core/settings.h"
 #include "core/wire.h"
 #include "google/protobuf/text_format.h"
+#include "rlserve/v1/policy_gradient_settings.pb.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
@@ -115,6 +116,18 @@ TEST(Settings, RefusesUnknownKeysAndWrongValues) {
   EXPECT_THAT(OverlayJson(R"({"steps": 1e30})", schedule), Fails(kInvalid, "steps is 1e+30"));
   EXPECT_THAT(OverlayJson(R"({"start": "nan"})", schedule), Fails(kInvalid, "takes a number"));
   EXPECT_THAT(OverlayJson(R"({"start": null})", schedule), Fails(kInvalid, "start is null"));
+}
+
+TEST(Settings, RefusesAScheduleThatWouldNotDoWhatItSays) {
+  const auto overlay = [](const char* json) {
+    auto settings = Preset<v1::PolicyGradientSettings>(R"({"entropy_bonus": 0.5})");
+    return OverlayJson(json, settings);
+  };
+  EXPECT_THAT(overlay(R"({"learning_rate.power": 1})"), Fails(kInvalid, "needs a start"));
+  EXPECT_THAT(overlay(R"({"entropy_bonus.end": 0.1})"), Fails(kInvalid, "would stay at 0.5"));
+  EXPECT_OK(overlay(R"({"learning_rate": 0.1, "learning_rate.power": 1})"));
+  EXPECT_OK(overlay(R"({"entropy_bonus.end": 0.1, "entropy_bonus.steps": 9})"));
+  EXPECT_OK(overlay(R"({"entropy_bonus.start": 0.1})"));
 }
 
 TEST(Settings, RoundTripsThroughAStruct) {
