@@ -263,7 +263,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
   initial.set_units(units);
   RETURN_IF_ERROR(
       CheckBatchSize(settings.batch_size(), initial.network().floats_per_row(), context.allowance));
-  Random random(settings.has_seed() ? settings.seed() : Entropy());
+  Random random(settings.seed());
   // While the units of the rewards are unknown, the only neutral first value is 0.
   initial.network().Initialize(initial.parameters(), random, settings.normalize_values() ? 0 : 1);
   return std::make_unique<Dqn>(settings, context, actions, std::move(encoder), initial,

@@ -25,9 +25,6 @@ class Noise {
   // False as for Optimizer::Step.
   [[nodiscard]] bool Learn(std::span<const float> gradient, double learning_rate);
 
-  // Laid out like the parameters.
-  std::span<const float> deviations() const { return deviations_; }
-
   void Serialize(Archive& archive);
 
  private:
@@ -36,7 +33,7 @@ class Noise {
   void ForEachDraw(Visit visit) const;
 
   std::vector<Network::Layer> layers_;
-  Floats deviations_;
+  Floats deviations_;  // Laid out like the parameters.
   Optimizer optimizer_;
   // For each layer, those of its inputs and then those of its outputs.
   std::vector<float> draws_;

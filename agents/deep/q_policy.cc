@@ -7,6 +7,7 @@
 #include "agents/deep/categorical.h"
 #include "agents/deep/scouting.h"
 #include "agents/greedy.h"
+#include "agents/nn/overflows.h"
 #include "core/archive.h"
 
 namespace rlserve {
@@ -52,8 +53,7 @@ void QPolicy::ForEachRow(const QFunction& function, const Query& query,
         function.Forward(query.observations, first, std::min(piece, rows - first), workspace);
     for (int row = first; row < first + pass.rows; ++row) {
       const std::span<float> outputs = function.Outputs(pass, row - first);
-      // A sound network can still overflow on a huge observation that is not normalised.
-      for (float& output : outputs) output = std::isfinite(output) ? output : 0;
+      ZeroOverflows(outputs);
       visit(row, pass, row - first, outputs,
             EpsilonGreedy<float>(outputs, actions_.Legal(query.masks, row, flags), exploration));
     }

@@ -57,8 +57,7 @@ class LeagueAgent : public Learner, public LeagueLearner {
   LeagueAgent(const Settings& settings, const LearnerContext& context,
               const std::shared_ptr<const ViewNetwork>& network)
       : settings_(settings),
-        population_(network, OptionsOf(settings, context.team),
-                    settings.has_seed() ? settings.seed() : Entropy()),
+        population_(network, OptionsOf(settings, context.team), settings.seed()),
         rules_{.game = context.game,
                .max_lag = settings.max_lag(),
                .members = static_cast<int>(population_.members().size())},

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "agents/greedy.h"
+#include "agents/nn/overflows.h"
 
 namespace rlserve {
 namespace {
@@ -29,8 +30,7 @@ void Playbook::Evaluate() {
   while (evaluated_ < views_.size()) {
     const Pass pass = network_.Prepare(views_, evaluated_, workspace_);
     network_.layers().Forward(weights_, pass);
-    // Finite weights may still overflow.
-    std::ranges::replace_if(pass.outputs, [](float output) { return !std::isfinite(output); }, 0);
+    ZeroOverflows(pass.outputs);
     for (int row = 0; row < pass.rows; ++row, ++evaluated_) {
       const std::span<const float> outputs = pass.outputs.subspan(row * width_, width_);
       float* const entry = &entries_[evaluated_ * width_];

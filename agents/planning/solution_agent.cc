@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "absl/synchronization/mutex.h"
 #include "agents/enumeration.h"
 #include "agents/export/choice.h"
+#include "agents/given_values.h"
 #include "agents/greedy.h"
 #include "agents/registry.h"
 #include "core/archive.h"
@@ -53,13 +53,8 @@ class SolutionPolicy final : public Policy {
     absl::ReaderMutexLock lock(&mutex_);
     for (int row = 0; row < rows; ++row) {
       Distribution(query, row, probabilities);
-      size_t action = 0;
-      double draw = random.Uniform();
-      for (size_t next = 0; next < width_ && draw >= 0; ++next) {
-        if (probabilities[next] > 0) action = next;
-        draw -= probabilities[next];
-      }
-      actions_.Write(static_cast<int64_t>(action), decisions.actions, row);
+      const int action = SampleAction(probabilities, random);
+      actions_.Write(action, decisions.actions, row);
       decisions.probabilities[row] = probabilities[action];
     }
   }
@@ -89,34 +84,21 @@ class SolutionPolicy final : public Policy {
   }
 
   absl::Status Set(const Batch& observations, const Estimates& values) {
-    const size_t rows = observations.rows();
-    const struct {
-      const char* name;
-      std::vector<double> Estimates::* table;
-      size_t width;
-    } fields[] = {{"action_values", &Estimates::action_values, width_},
-                  {"state_values", &Estimates::state_values, 1},
-                  {"probabilities", &Estimates::probabilities, width_}};
-    for (const auto& [name, table, width] : fields) {
-      const size_t count = (values.*table).size();
-      if (count != 0 && count != rows * width) {
-        return Invalid(name, " has ", count, " numbers, but needs ", rows * width);
+    const int rows = observations.rows();
+    RETURN_IF_ERROR(CheckGivenCount("action_values", values.action_values, rows, actions_.count()));
+    RETURN_IF_ERROR(CheckGivenCount("state_values", values.state_values, rows, 1));
+    RETURN_IF_ERROR(CheckGivenProbabilities(values.probabilities, rows, actions_.count()));
+    const auto copy = [&](const std::vector<double>& given, std::vector<double>& table,
+                          size_t width) {
+      for (int row = 0; row < given.size() / width; ++row) {
+        std::ranges::copy(Row(given, row, width),
+                          Row(table, states_.Index(observations, row), width).begin());
       }
-    }
-    for (int row = 0; row < values.probabilities.size() / width_; ++row) {
-      const std::span<const double> given = Row(values.probabilities, row, width_);
-      if (std::ranges::min(given) < 0 ||
-          std::abs(std::accumulate(given.begin(), given.end(), 0.0) - 1) > 1e-4) {
-        return Invalid("probabilities[", row, "] must be at least 0 and sum to 1");
-      }
-    }
+    };
     absl::MutexLock lock(&mutex_);
-    for (const auto& [name, table, width] : fields) {
-      for (int row = 0; row < (values.*table).size() / width; ++row) {
-        std::ranges::copy(Row(values.*table, row, width),
-                          Row(tables_.*table, states_.Index(observations, row), width).begin());
-      }
-    }
+    copy(values.action_values, tables_.action_values, width_);
+    copy(values.state_values, tables_.state_values, 1);
+    copy(values.probabilities, tables_.probabilities, width_);
     return absl::OkStatus();
   }
 

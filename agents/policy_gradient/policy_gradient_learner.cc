@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
+#include "agents/given_values.h"
 #include "agents/policy_gradient/actor_policy.h"
 #include "agents/td/value_learner.h"
 #include "core/archive.h"
@@ -100,7 +100,7 @@ class PolicyGradientLearner final : public ValueLearner {
         options_.actor.preferences != ActorOptions::Preferences::kState) {
       return NotNow("probabilities can be set only on a table of each state's preferences");
     }
-    RETURN_IF_ERROR(CheckDistributions(values.probabilities, observations.rows(), actions));
+    RETURN_IF_ERROR(CheckGivenProbabilities(values.probabilities, observations.rows(), actions));
     if (!values.state_values.empty() || !values.action_values.empty()) {
       RETURN_IF_ERROR(
           ValueLearner::SetValues(observations, {values.action_values, values.state_values}));
@@ -145,22 +145,6 @@ class PolicyGradientLearner final : public ValueLearner {
 
   // A softmax cannot rule an action out, only make it negligible.
   static double PreferenceFor(double probability) { return std::log(std::max(probability, 1e-30)); }
-
-  static absl::Status CheckDistributions(std::span<const double> numbers, int64_t rows,
-                                         int actions) {
-    if (numbers.size() != rows * actions) {
-      return Invalid("probabilities has ", numbers.size(), " numbers, but needs ", actions,
-                     " for each of ", rows, " observations");
-    }
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::span<const double> shares = numbers.subspan(row * actions, actions);
-      if (std::ranges::min(shares) < 0 ||
-          std::abs(std::reduce(shares.begin(), shares.end()) - 1) > 1e-6) {
-        return Invalid("probabilities[", row, "] must be at least 0 and sum to 1");
-      }
-    }
-    return absl::OkStatus();
-  }
 
   Episode& EpisodeOf(const Lane& lane) {
     if (episodes_.size() <= lane_count()) episodes_.resize(lane_count() + 1);

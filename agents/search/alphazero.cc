@@ -57,7 +57,7 @@ class AlphaZero : public Learner, public SearchLearner {
                .max_lag = settings.max_lag(),
                .positions_per_update = settings.batch_size() / settings.samples_per_position()},
         self_play_(SelfPlayOf(settings)),
-        random_(settings.has_seed() ? settings.seed() : Entropy()),
+        random_(settings.seed()),
         window_(*rules_.game,
                 {settings.window_share(), settings.min_window(), settings.max_window()}),
         trainer_(*rules_.game, std::move(network), TrainerOptions(settings, context.team), random_),

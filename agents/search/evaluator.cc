@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "agents/nn/overflows.h"
 #include "agents/search/model.h"
 
 namespace rlserve {
@@ -59,10 +59,8 @@ void Evaluator::Answer(std::span<const Question> questions) {
   network.Forward(model.kernels(), pass);
   for (int row = 0; row < rows; ++row) {
     Opinion& opinion = *questions[row].opinion;
-    // Finite weights may still overflow.
-    std::ranges::transform(pass.outputs.subspan(row * network.outputs(), opinion_size_),
-                           opinion.begin(),
-                           [](float logit) { return std::isfinite(logit) ? logit : 0; });
+    std::copy_n(&pass.outputs[row * network.outputs()], opinion_size_, opinion.begin());
+    ZeroOverflows(opinion);
     if (keys_.empty()) continue;
     const size_t slot = questions[row].key & (keys_.size() - 1);
     keys_[slot] = questions[row].key;

@@ -22,7 +22,11 @@ struct Stored {
 }  // namespace
 
 absl::StatusOr<ResidualNetwork> NetworkFor(const GameSpec& game, int blocks, int channels) {
-  if (!game.board) return Invalid(game.id, " has chance, hidden moves or more than two players");
+  if (!game.board) {
+    return Invalid(game.id,
+                   " is not a game for two on a board, with no chance and nothing hidden; ",
+                   "league takes any game");
+  }
   const Board& board = *game.board;
   return ResidualNetwork::Make({.height = board.height,
                                 .width = board.width,

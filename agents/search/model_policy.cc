@@ -7,6 +7,7 @@
 
 #include "agents/export/choice.h"
 #include "agents/greedy.h"
+#include "agents/nn/overflows.h"
 #include "agents/search/priors.h"
 #include "core/archive.h"
 
@@ -53,8 +54,7 @@ void ModelPolicy::ForEachRow(
     std::copy_n(&views[static_cast<size_t>(first) * network.inputs()], pass.inputs.size(),
                 pass.inputs.begin());
     network.Forward(current->kernels(), pass);
-    // Finite weights may still overflow.
-    std::ranges::replace_if(pass.outputs, [](float logit) { return !std::isfinite(logit); }, 0);
+    ZeroOverflows(pass.outputs);
     for (int row = 0; row < rows; ++row) {
       const auto outputs = pass.outputs.subspan(static_cast<size_t>(row) * network.outputs());
       ListProbabilities(outputs.first(moves), query.masks.row(first + row), query.greedy,

@@ -44,7 +44,7 @@ class Trajectory {
   void DropFirst();
   void Clear();
 
-  // `mask_width` and `action_count` are what was read is checked against.
+  // What it reads must fit `mask_width` and `action_count`.
   void Serialize(Archive& archive, int64_t mask_width, int action_count);
 
  private:

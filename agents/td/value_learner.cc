@@ -1,5 +1,6 @@
 #include "agents/td/value_learner.h"
 
+#include "agents/given_values.h"
 #include "agents/td/given_policy.h"
 #include "core/archive.h"
 #include "core/status.h"
@@ -163,10 +164,7 @@ absl::Status ValueLearner::SetValues(const Batch& observations, const Estimates&
   }
   if (numbers.empty()) return absl::OkStatus();
   const int64_t width = policy_->action_count();
-  if (numbers.size() != observations.rows() * width) {
-    return Invalid(name, " has ", numbers.size(), " numbers, but needs ", width, " for each of ",
-                   observations.rows(), " observations");
-  }
+  RETURN_IF_ERROR(CheckGivenCount(name, numbers, observations.rows(), width));
   RETURN_IF_ERROR(CheckMagnitudes(numbers, name));
 
   Input input;

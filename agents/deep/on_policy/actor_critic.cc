@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "agents/nn/overflows.h"
 #include "core/archive.h"
 #include "core/status.h"
 
@@ -14,11 +15,6 @@ namespace {
 const double kHiddenGain = std::sqrt(3.0);
 // Andrychowicz et al. (2021) found a first policy that ignores the observation to matter most.
 constexpr double kPolicyGain = 0.01;
-
-// A sound network can still overflow on a huge observation that is not normalised.
-void ZeroOverflows(std::span<float> outputs) {
-  for (float& output : outputs) output = std::isfinite(output) ? output : 0;
-}
 
 }  // namespace
 

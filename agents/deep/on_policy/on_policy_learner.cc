@@ -269,8 +269,7 @@ absl::StatusOr<std::unique_ptr<Learner>> Make(const Settings& settings,
       .initial_spread = settings.initial_spread(),
       .allowance = context.allowance,
       .memory_size = settings.memory()};
-  const uint64_t seed = settings.has_seed() ? settings.seed() : Entropy();
-  Random random(seed);
+  Random random(settings.seed());
   ASSIGN_OR_RETURN(const ActorCritic initial,
                    ActorCritic::Make(options, encoder, spaces.action, random));
   if (initial.gru) {

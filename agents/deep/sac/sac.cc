@@ -36,7 +36,7 @@ class Sac : public ReplayLearner {
       SacModel model, Replay replay)
       : ReplayLearner(settings, context.spaces, std::move(encoder), std::move(replay)),
         settings_(settings),
-        random_(settings.has_seed() ? settings.seed() : Entropy()),
+        random_(settings.seed()),
         batch_(context.spaces),
         turns_(settings.scout_steps()),
         trainer_(TrainerOptions(settings, context.team), std::move(model), random_),
