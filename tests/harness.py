@@ -181,3 +181,11 @@ class Cli:
 
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)
+
+
+def only_predicts(agent):
+    """Whether it evaluates a given policy, and has no action values to choose by."""
+    with contextlib.suppress(rlserve.Error):
+        agent.values(agent.observation_space.sample())
+        return False
+    return "policy" in agent.info().settings

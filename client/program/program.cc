@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <iostream>
+#include <memory>
 #include <set>
+#include <string>
+#include <utility>
 
 #include "client/cli/cli.h"
 #include "client/cli/session.h"
 #include "envs/finite/mdp_message.h"
-#include "rlserve/v1/env_options.pb.h"
 #include "server/metrics/catalog.h"
 #include "server/server.h"
 #include "server/store/store.h"
@@ -69,11 +71,6 @@ int Main(int argc, const char* const* argv, const std::function<void(EnvRegistry
   // The `rlserve` on the path would not know what was added.
   if (add_envs || add_algorithms) launcher.program = argv[0];
   return cli::Run(argc, argv, std::move(launcher));
-}
-
-void AddWithoutOptions(EnvRegistry& registry, EnvType type) {
-  type.defaults = std::make_shared<const v1::NoOptions>();
-  registry.Add(std::move(type));
 }
 
 }  // namespace rlserve

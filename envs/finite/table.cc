@@ -6,30 +6,10 @@
 #include "absl/strings/str_join.h"
 #include "envs/batched.h"
 #include "envs/finite/table_sampler.h"
+#include "envs/unsteppable.h"
 
 namespace rlserve {
 namespace {
-
-// A table whose masks are too large to make.
-class PlanningOnly final : public Env {
- public:
-  PlanningOnly(EnvSpec spec, std::shared_ptr<const FiniteModel> model)
-      : spec_(std::move(spec)), model_(std::move(model)) {}
-
-  const EnvSpec& spec() const override { return spec_; }
-  std::shared_ptr<const FiniteModel> model() const override { return model_; }
-
-  absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(const VectorOptions&) const override {
-    return TooLarge("masks for ", model_->mdp.state_count(), " states and ",
-                    model_->mdp.action_count,
-                    " actions are too large, so this MDP can be solved but not stepped; let its "
-                    "states share the names of their actions");
-  }
-
- private:
-  const EnvSpec spec_;
-  const std::shared_ptr<const FiniteModel> model_;
-};
 
 // Names what agents know by something other than its position.
 void AddNames(EnvTable& table) {
@@ -73,7 +53,11 @@ std::shared_ptr<const Env> MakeTableEnv(EnvSpec spec, EnvTable table) {
   spec = sampler.Describe(std::move(spec));
   std::shared_ptr<const FiniteModel> model = sampler.model();
   if (spec.masked && model->masks.empty()) {
-    return std::make_shared<const PlanningOnly>(std::move(spec), std::move(model));
+    return std::make_shared<const Unsteppable>(
+        TooLarge("masks for ", model->mdp.state_count(), " states and ", model->mdp.action_count,
+                 " actions are too large, so this MDP can be solved but not stepped; let its "
+                 "states share the names of their actions"),
+        std::move(spec), model);
   }
   return Batched(std::move(spec), std::move(sampler), std::move(model));
 }

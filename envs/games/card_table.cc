@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "envs/drawing/figures.h"
 
 namespace rlserve {
 namespace {
@@ -62,12 +63,9 @@ Picture CardTable::Draw() const {
   }
 
   constexpr double kButton = 104;
-  constexpr Spot kHalf = {48, 20};
   Spot center = {(kWidth - kButton * (static_cast<double>(offers.size()) - 1)) / 2, 242};
   for (const auto& [move, name] : offers) {
-    picture.Rectangle(center - kHalf, center + kHalf, Color::kFaint, 8);
-    picture.Text(center, name, 16);
-    picture.Offer(move, center - kHalf, center + kHalf);
+    AddButton(picture, center, kButton - 8, name, move, /*enabled=*/true);
     center.x += kButton;
   }
   return picture;

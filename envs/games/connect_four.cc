@@ -5,13 +5,9 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 
+#include "envs/add.h"
 #include "envs/drawing/cells.h"
-#include "envs/games/board.h"
-#include "envs/games/rules.h"
-#include "envs/registry.h"
-#include "rlserve/v1/env_options.pb.h"
 
 namespace rlserve {
 namespace {
@@ -164,9 +160,7 @@ struct ConnectFour {
 
 void RegisterConnectFour(EnvRegistry& registry) {
   AddGame(registry, {.name = "ConnectFour-v0", .summary = "Drop discs to get four in a line"},
-          v1::NoOptions(), [](const v1::NoOptions&, std::string id) {
-            return GameWith<ConnectFour>(std::move(id));
-          });
+          ConnectFour());
 }
 
 }  // namespace rlserve

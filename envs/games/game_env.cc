@@ -14,6 +14,7 @@
 #include "core/settings.h"
 #include "core/status.h"
 #include "envs/batched.h"
+#include "envs/unsteppable.h"
 
 namespace rlserve {
 namespace {
@@ -130,21 +131,6 @@ struct Match : Dynamics {
   int memory_size = 0;  // Of them all.
 };
 
-class Unseated final : public Env {
- public:
-  explicit Unseated(EnvSpec spec) : spec_(std::move(spec)) {}
-
-  const EnvSpec& spec() const override { return spec_; }
-  std::shared_ptr<const FiniteModel> model() const override { return nullptr; }
-
-  absl::StatusOr<std::unique_ptr<VectorEnv>> MakeVector(const VectorOptions&) const override {
-    return NotNow(spec_.id, " has no opponent here but the random one");
-  }
-
- private:
-  const EnvSpec spec_;
-};
-
 absl::StatusOr<std::optional<int>> CallersSeat(const GameSpec& game, const Seating& seating) {
   switch (seating.seat()) {
     case Seating::SEAT_FIRST: return 0;
@@ -221,7 +207,10 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeGameEnv(std::shared_ptr<const Gam
     std::shared_ptr<const Opponent>& seated = match.opponents.emplace_back();
     if (!request) continue;
     RETURN_IF_ERROR(AdmitSearch(*request, spec.allowance));
-    if (opponents == nullptr) return std::make_shared<const Unseated>(std::move(spec));
+    if (opponents == nullptr) {
+      return std::make_shared<const Unsteppable>(
+          NotNow(spec.id, " has no opponent here but the random one"), spec);
+    }
     auto opponent = opponents->Find(*request);
     if (!opponent.ok()) return Annotate(opponent.status(), "cannot seat the opponent");
     seated = *std::move(opponent);

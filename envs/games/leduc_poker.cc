@@ -6,13 +6,10 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <utility>
 
 #include "core/picture.h"
+#include "envs/add.h"
 #include "envs/games/card_table.h"
-#include "envs/games/rules.h"
-#include "envs/registry.h"
-#include "rlserve/v1/env_options.pb.h"
 
 namespace rlserve {
 namespace {
@@ -142,8 +139,7 @@ struct LeducPoker {
 void RegisterLeducPoker(EnvRegistry& registry) {
   AddGame(registry,
           {.name = "LeducPoker-v0", .summary = "Bet twice, on a hidden card and a public one"},
-          v1::NoOptions(),
-          [](const v1::NoOptions&, std::string id) { return GameWith<LeducPoker>(std::move(id)); });
+          LeducPoker());
 }
 
 }  // namespace rlserve

@@ -4,13 +4,9 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <utility>
 
+#include "envs/add.h"
 #include "envs/drawing/cells.h"
-#include "envs/games/board.h"
-#include "envs/games/rules.h"
-#include "envs/registry.h"
-#include "rlserve/v1/env_options.pb.h"
 
 namespace rlserve {
 namespace {
@@ -97,8 +93,7 @@ struct TicTacToe {
 }  // namespace
 
 void RegisterTicTacToe(EnvRegistry& registry) {
-  AddGame(registry, {.name = "TicTacToe-v0", .summary = "Get three in a line"}, v1::NoOptions(),
-          [](const v1::NoOptions&, std::string id) { return GameWith<TicTacToe>(std::move(id)); });
+  AddGame(registry, {.name = "TicTacToe-v0", .summary = "Get three in a line"}, TicTacToe());
 }
 
 }  // namespace rlserve

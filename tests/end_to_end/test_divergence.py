@@ -8,7 +8,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary
 
 import rlserve
-from harness import fails_with
+from harness import fails_with, only_predicts
 
 OBSERVATIONS = Box(-np.inf, np.inf, (2,))
 ACTIONS = Discrete(2), Box(-1, 1, (1,))
@@ -114,11 +114,10 @@ def test_a_refusal_of_spaces_names_exactly_those_that_take_them(client, actions)
     able, refusals = set(), []
     for algorithm in client.list_algorithms():
         try:
-            client.create_agent(None, algorithm.name, OBSERVATIONS, actions)
-            able.add(algorithm.name)
+            if not only_predicts(client.create_agent(None, algorithm.name, OBSERVATIONS, actions)):
+                able.add(algorithm.name)
         except rlserve.Error as error:
             refusals.append(error.message)
-    able -= {"td", "lstd"}  # These only predict.
     assert refusals
     for message in refusals:
         names = re.search("these take such spaces: (.*)|no algorithm takes", message)[1]

@@ -40,19 +40,30 @@ absl::Status Driver::Reset(uint64_t seed, std::map<std::string, double> options)
 
 absl::Status Driver::Step(const std::vector<double>& actions) {
   Batch rows(spec.spaces.action, size);
-  for (int row = 0; row < size; ++row) rows.Write(row, {&actions[row], 1});
+  const size_t width = spec.spaces.action.size();
+  for (int row = 0; row < size; ++row)
+    rows.Write(row, std::span(actions).subspan(row * width, width));
   return batch->Step(rows, last);
 }
 
-double Driver::RandomAction(int row, Random& random) const {
+void Driver::AddRandomAction(int row, Random& random, std::vector<double>& actions) const {
   const Space& space = spec.spaces.action;
-  if (space.kind() == Space::Kind::kBox) return random.Uniform(space.low()[0], space.high()[0]);
-  const std::span<const uint8_t> mask = last.observations.masks.row(row);
-  if (!mask.empty() && std::ranges::count(mask, 1) == 0)
-    throw std::runtime_error("nothing is legal");
-  while (true) {
-    const uint32_t action = random.Below(space.mask_width());
-    if (mask.empty() || mask[action]) return space.low()[0] + action;
+  std::span<const uint8_t> mask = last.observations.masks.row(row);
+  for (int i = 0; i < space.size(); ++i) {
+    const double low = space.low()[i], high = space.high()[i];
+    if (IsReal(space.leaves()[0].dtype)) {
+      actions.push_back(std::isfinite(high - low) ? random.Uniform(low, high)
+                                                  : std::clamp(random.Normal(), low, high));
+      continue;
+    }
+    const auto count = static_cast<uint32_t>(high - low) + 1;
+    const std::span<const uint8_t> legal = mask.first(mask.empty() ? 0 : count);
+    if (!legal.empty() && std::ranges::count(legal, 1) == 0)
+      throw std::runtime_error("nothing is legal");
+    uint32_t choice = random.Below(count);
+    while (!legal.empty() && !legal[choice]) choice = random.Below(count);
+    actions.push_back(low + choice);
+    mask = mask.subspan(legal.size());
   }
 }
 
@@ -60,10 +71,10 @@ std::vector<std::vector<double>> Driver::Play(int steps, uint64_t seed) {
   std::vector<std::vector<double>> histories(size);
   std::vector<Random> generators;
   for (int row = 0; row < size; ++row) generators.emplace_back(seed + row);
-  std::vector<double> actions(size);
   const size_t infos = spec.info_keys.size();
   for (int step = 0; step < steps; ++step) {
-    for (int row = 0; row < size; ++row) actions[row] = RandomAction(row, generators[row]);
+    std::vector<double> actions;
+    for (int row = 0; row < size; ++row) AddRandomAction(row, generators[row], actions);
     EXPECT_OK(Step(actions));
     for (int row = 0, final_row = 0; row < size; ++row) {
       std::vector<double>& history = histories[row];

@@ -35,10 +35,10 @@ struct Driver {
 
   // Copy i gets `seed + i`.
   absl::Status Reset(uint64_t seed, std::map<std::string, double> options = {});
-  // One number for each copy.
+  // The numbers of one action for each copy.
   absl::Status Step(const std::vector<double>& actions);
-  // A draw from the bounds, or from what the mask allows.
-  double RandomAction(int row, Random& random) const;
+  // Appends a draw from the bounds, or from what the mask allows.
+  void AddRandomAction(int row, Random& random, std::vector<double>& actions) const;
   // Takes such actions, and returns everything that the copies showed: a list for each.
   std::vector<std::vector<double>> Play(int steps, uint64_t seed);
 

@@ -124,7 +124,7 @@ TEST_P(EveryEnv, RefusesOrSurvivesAnEditedSnapshot) {
         continue;
       }
       // The flag that says whether it has been reset may be the one that was edited.
-      if (driver.Step({driver.spec.spaces.action.low()[0]}).code() == kNotNow) continue;
+      if (driver.batch->Render(0).status().code() == kNotNow) continue;
       const auto histories = driver.Play(2, i);
       for (const double number : histories[0]) ASSERT_TRUE(std::isfinite(number)) << i;
     }
@@ -271,6 +271,10 @@ TEST(MakeEnv, SaysWhatIsWrong) {
   EXPECT_THAT(Make("Cartpole-v1"), Fails(absl::StatusCode::kNotFound, "'CartPole-v1'?"));
   EXPECT_THAT(Make(""), Fails(kInvalid, "either an id or an mdp"));
   EXPECT_THAT(Make("Taxi-v4", R"({"is_rainey": true})"), Fails(kInvalid, "'is_rainy'?"));
+  for (const char* id : {"Acrobot-v1", "Taxi-v4", "Go-v0"}) {
+    EXPECT_THAT(Make(id, R"({"max_episode_step": 9})"), Fails(kInvalid, "'max_episode_steps'?"));
+  }
+  EXPECT_OK(Make("Taxi-v4", R"({"Is-Rainy": true})"));
   EXPECT_THAT(Make("Gambler-v0", R"({"goal": 1e9})"), Fails(kInvalid, "goal"));
   for (const std::string steps : {"-2", "1.5", "1e10", "\"many\""}) {
     EXPECT_THAT(Make("Taxi-v4", R"({"max_episode_steps": )" + steps + "}"),

@@ -1,5 +1,6 @@
 """Prometheus and its checker, as Debian packages them, against a server at work."""
 
+import contextlib
 import json
 import re
 import subprocess
@@ -9,6 +10,7 @@ import urllib.parse
 
 import pytest
 
+import rlserve
 from certificates import Authority
 from harness import ROOT, eventually, fails_with, http_get
 
@@ -78,10 +80,12 @@ class TestAGuardedServer:
 
 def test_promtool_finds_no_fault_with_any_algorithms_metrics(server, client):
     client.solve("FrozenLake-v1", name="solution")
-    env_ids = {"sac": "Pendulum-v1", "alphazero": "TicTacToe-v0", "league": "KuhnPoker-v0"}
     for name in {algorithm.name for algorithm in client.list_algorithms()} - {"solution"}:
-        env_id = env_ids.get(name, "FrozenLake-v1")
-        client.create_agent(name, name, env_id).train(2000, eval_episodes=1)
+        for env_id in ("FrozenLake-v1", "Pendulum-v1", "KuhnPoker-v0", "TicTacToe-v0"):
+            with contextlib.suppress(rlserve.Error):
+                client.create_agent(name, name, env_id)
+                break
+        client.agent(name).train(2000, eval_episodes=1)
     with fails_with("NOT_FOUND"):
         client.agent("nobody")
     checked = subprocess.run(

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 
 import rlserve
 from exported import TOLERANCE, Model, sample, sample_masks, teach
-from harness import fails_with
+from harness import fails_with, only_predicts
 from rlserve.v1 import agent_service_pb2, agent_service_pb2_grpc
 
 PLANE = Box(np.float32([-1, 100]), np.float32([2, 400]))
@@ -81,14 +81,14 @@ def test_every_algorithm_exports_what_it_serves(shared_client, create, subtests,
                 agent = create(algorithm.name, *spaces)
             except rlserve.Error as refusal:
                 assert refusal.code.name in ("INVALID_ARGUMENT", "RESOURCE_EXHAUSTED")
-                choosy = algorithm.name in ("sac", "alphazero", "league")
-                assert choosy or spaces is not SPACES["discrete"]
+                if spaces is SPACES["discrete"] and "rules of a game" not in refusal.message:
+                    create(algorithm.name, *SPACES["real actions"])  # So that none goes untested.
                 continue
             Model(agent).compare_at_random(rows=50)
             if algorithm.name != "solution":
                 model = taught(agent)
                 assert_matches(model)
-                assert model.draws == (algorithm.name in ("td", "lstd"))
+                assert model.draws == only_predicts(agent)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -97,7 +97,7 @@ TEST_P(EveryGame, PlaysOutAsItsRandomMovesDo) {
     difference += fast->Payoff(0) - slow->Payoff(0);
     squares += std::pow(fast->Payoff(0) - slow->Payoff(0), 2);
   }
-  EXPECT_LT(std::abs(difference), 4 * std::sqrt(squares));
+  EXPECT_LE(std::abs(difference), 4 * std::sqrt(squares));
 }
 
 TEST_P(EveryGame, NamesEachMoveDifferently) {
