@@ -16,8 +16,17 @@ add_library(rlserve_thread_sanitizer OBJECT EXCLUDE_FROM_ALL sanitizers/thread.c
 target_link_libraries(rlserve_thread_sanitizer PRIVATE absl::synchronization ${CMAKE_DL_LIBS})
 target_compile_options(rlserve_thread_sanitizer PRIVATE -O0)
 
-# One program for each folder under `top` that has C++ files: tests/agents/deep gives
-# agents_deep_test. The remaining arguments are the libraries to link.
+# The remaining arguments are the libraries to link.
+function(rlserve_test_program name sources)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN} rlserve_test_base)
+  if(RLSERVE_SANITIZE MATCHES "thread")
+    target_link_libraries(${name} PRIVATE rlserve_thread_sanitizer -rdynamic)
+  endif()
+  target_precompile_headers(${name} REUSE_FROM rlserve_test_base)
+endfunction()
+
+# One for each folder under `top` that has C++ files: tests/agents/deep gives agents_deep_test.
 function(rlserve_tests top)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${top}/*_test.cc)
   list(TRANSFORM files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
@@ -25,12 +34,7 @@ function(rlserve_tests top)
   foreach(folder IN LISTS folders)
     string(REPLACE "/" "_" name ${folder}_test)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    add_executable(${name} ${sources})
-    target_link_libraries(${name} PRIVATE ${ARGN} rlserve_test_base)
-    if(RLSERVE_SANITIZE MATCHES "thread")
-      target_link_libraries(${name} PRIVATE rlserve_thread_sanitizer -rdynamic)
-    endif()
-    target_precompile_headers(${name} REUSE_FROM rlserve_test_base)
+    rlserve_test_program(${name} "${sources}" ${ARGN})
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                          PROPERTIES TIMEOUT ${test_seconds})
   endforeach()
@@ -42,6 +46,7 @@ rlserve_tests(agents rlserve_agents)
 rlserve_tests(server rlserve_server rlserve_client)
 rlserve_tests(client rlserve_server rlserve_cli)
 rlserve_tests(fuzz rlserve_server rlserve_cli)
+include(contributing.cmake)
 
 if(RLSERVE_FUZZ)
   file(GLOB targets CONFIGURE_DEPENDS fuzz/*.cc)
