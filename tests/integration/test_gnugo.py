@@ -10,7 +10,8 @@ from harness import ROOT
 
 def test_gnugo_beats_an_untrained_network_by_either_count(cli):
     cli("create", "go", "alphazero", "--env", "Go-v0", "--env-set", "size=7", "--seed", 0)
-    command = [sys.executable, ROOT / "bench/gnugo_match.py", "go", "--state-dir", cli.state_dir]
+    script = ROOT / "bench/strength/gnugo_match.py"
+    command = [sys.executable, script, "go", "--state-dir", cli.state_dir]
     output = subprocess.check_output([*command, "--games", "2", "--simulations", "0"], text=True)
     report = dict(row.split(": ") for row in output.splitlines())
     assert report["points"].startswith("0 of 2")

@@ -1,6 +1,6 @@
 """Draws learning curves that `python -m rlserve train ... --curve FILE.csv` wrote.
 
-python bench/pixel_curves.py docs/images/pong.png --goal 15 pong.csv
+python bench/plots/pixel_curves.py docs/images/pong.png --goal 15 pong.csv
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Counts the solved Connect Four positions in which an agent's move is right.
 
-python bench/connect_four_accuracy.py c4 positions.jsonl --state-dir agents --rollouts
+python bench/strength/connect_four_accuracy.py c4 positions.jsonl --state-dir agents --rollouts
 
 Each line of the file has a "board" of 42 cells, top row first, with 1 for the first player and 2
 for the second, and a "move score" for each column, which is -99 if it is full. A move is right if

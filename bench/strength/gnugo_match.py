@@ -1,6 +1,6 @@
 """Plays a 7x7 Go agent against GNU Go at level 10, over GTP. It needs Debian's gnugo, and sgfmill.
 
-python bench/gnugo_match.py go7 --state-dir agents --jobs 2
+python bench/strength/gnugo_match.py go7 --state-dir agents --jobs 2
 
 Each random two-move opening is played with both colours, at komi 9. A resignation loses. Otherwise
 the game ends at two passes and sgfmill counts the area, with every stone alive. That would rob a
@@ -23,7 +23,6 @@ from pathlib import Path
 from sgfmill import boards, common, sgf
 
 import yardstick
-from processes import RLSERVE
 
 SIZE, KOMI = 7, 9
 GNUGO = "--mode gtp --level 10 --chinese-rules --capture-all-dead --positional-superko"
@@ -151,7 +150,7 @@ def main() -> None:
     seeds = [generator.randrange(1, 2**31) for _ in range(flags.games)]
 
     with yardstick.connect(flags) as client, ThreadPoolExecutor(flags.jobs) as pool:
-        ours = RLSERVE, "play", flags.agent, "--gtp", "--server", client.address
+        ours = yardstick.RLSERVE, "play", flags.agent, "--gtp", "--server", client.address
 
         def game(number: int) -> Outcome:
             seed = "--seed", seeds[number]

@@ -3,9 +3,12 @@
 import argparse
 import math
 import os
+from pathlib import Path
 
 import rlserve
-from processes import RLSERVE
+
+ROOT = Path(__file__).resolve().parents[2]
+RLSERVE = Path(os.environ.get("RLSERVE_BINARY") or ROOT / "build/bin/rlserve").resolve()
 
 
 def parser_for(description: str) -> argparse.ArgumentParser:

@@ -1,6 +1,6 @@
 """Draws a league's exploitability beside that of plain self-play.
 
-python bench/league_plot.py docs/images/league.png
+python bench/plots/league_plot.py docs/images/league.png
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Redraws the classic comparisons of Sutton and Barto's textbook from a real server.
 
-    RLSERVE_BINARY=build/bin/rlserve python bench/classic_plots.py [NAME...]
+    RLSERVE_BINARY=build/bin/rlserve python bench/plots/classic_plots.py [NAME...]
 
 It prints the figure behind each curve, and fails if a comparison does not come out as in the book.
 """
@@ -42,7 +42,7 @@ def draw(comparison: Comparison, path: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(COMPARISONS))
-    parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "docs/images")
+    parser.add_argument("--output", type=Path, default=Path(__file__).parents[2] / "docs/images")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--server", help="an address; without one, a private server is started")
     arguments = parser.parse_args()
