@@ -13,6 +13,11 @@ absl::Status NoEpisode(absl::string_view what, size_t index, int32_t lane) {
                 ", which has no episode under way; begin one with a row marked in starts");
 }
 
+// Then the policy reads the request's observations where they are.
+bool AllAct(const Events& events) {
+  return std::ranges::count(events.terminated, 1) + std::ranges::count(events.truncated, 1) == 0;
+}
+
 }  // namespace
 
 double Interaction::Bytes(const Agent& agent, const Options& options) {
@@ -82,8 +87,8 @@ absl::Status Interaction::Apply(const Events& events) {
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);
   if (steps_.transitions.rows() > 0) RETURN_IF_ERROR(agent_->Check(steps_.transitions));
-  const Query query =
-      memory_.Recall({acting_observations_, acting_masks_, false, acting_starts_}, acting_lanes_);
+  const Batch& seen = AllAct(events) ? events.observations : acting_observations_;
+  const Query query = memory_.Recall({seen, acting_masks_, false, acting_starts_}, acting_lanes_);
   decisions_.actions.Resize(0);
   if (real_time_) {
     RETURN_IF_ERROR(agent_->backlog().Post(steps_));
@@ -96,7 +101,7 @@ absl::Status Interaction::Apply(const Events& events) {
     if (steps_.size() > 0) RETURN_IF_ERROR(state.Commit(&steps_));
     if (!acting_lanes_.empty()) state->inbox.Explore(query, decisions_);
   }
-  Remember();
+  Remember(seen);
   return absl::OkStatus();
 }
 
@@ -160,6 +165,7 @@ void Interaction::Gather(const Events& events) {
   acting_observations_.Resize(0);
   acting_masks_.legal.clear();
   acting_starts_.clear();
+  const bool all_act = AllAct(events);
 
   next_phases_ = phases_;
   for (int row = 0; row < events.lanes.size(); ++row) {
@@ -185,13 +191,13 @@ void Interaction::Gather(const Events& events) {
     if (events.ends_episode(row)) continue;
     next_phases_[lane] = Phase::kActed;
     acting_lanes_.push_back(lane);
-    acting_observations_.Append(events.observations, row);
+    if (!all_act) acting_observations_.Append(events.observations, row);
     acting_masks_.Append(events.masks, row);
     acting_starts_.push_back(events.starts[row]);
   }
 }
 
-void Interaction::Remember() {
+void Interaction::Remember(const Batch& seen) {
   if (waiting_) {
     for (const auto& [lane, abandoned] : closed_) waiting_->Close(lane, abandoned);
     decision_ids_.clear();
@@ -205,7 +211,7 @@ void Interaction::Remember() {
   }
   for (int row = 0; row < acting_lanes_.size(); ++row) {
     const int32_t lane = acting_lanes_[row];
-    observations_.CopyRow(lane, acting_observations_, row);
+    observations_.CopyRow(lane, seen, row);
     std::ranges::fill(masks_.mutable_row(lane), 1);
     std::ranges::copy(acting_masks_.row(row), masks_.mutable_row(lane).begin());
     drawn_.CopyRow(lane, decisions_.drawn(), row);

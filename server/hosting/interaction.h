@@ -76,7 +76,7 @@ class Interaction {
   absl::Status SortRewards(const Events& events);
   absl::Status CheckOrder(const Events& events);
   void Gather(const Events& events);
-  void Remember();
+  void Remember(const Batch& seen);
 
   const std::shared_ptr<Agent> agent_;
   const bool real_time_;
@@ -101,7 +101,7 @@ class Interaction {
   std::vector<std::pair<int32_t, bool>> closed_;
   std::vector<uint64_t> decision_ids_;
   std::vector<int32_t> acting_lanes_;
-  Batch acting_observations_;
+  Batch acting_observations_;  // Filled only if some row ends an episode.
   Masks acting_masks_;
   Flags acting_starts_;
   Decisions decisions_;

@@ -17,6 +17,8 @@ namespace {
 constexpr char kKind[] = "journal";
 // Images shrink so much that compressing them costs less than writing them would.
 constexpr size_t kSmallestCompressed = 4096;
+// A smaller entry is copied behind its header, which costs less than a second system call.
+constexpr size_t kSmallestWrittenApart = 32 << 10;
 // No block of LZ4's expands by more.
 constexpr int64_t kMaxCompression = 256;
 
@@ -188,10 +190,13 @@ absl::Status Journal::Write(absl::string_view entry, int64_t plain_bytes) {
   if (unsynced_.empty() || unsynced_.back() != file_) unsynced_.push_back(file_);
   const Stamp stamp{end_, synced_, plain_bytes};
   const absl::string_view stamped(reinterpret_cast<const char*>(&stamp), sizeof stamp);
-  const std::string frame = absl::StrCat(FrameHeader({stamped, entry}), stamped, entry);
-  RETURN_IF_ERROR(file_->Write(end_ - start_, frame));
-  end_ += std::ssize(frame);
-  counters_.journal_bytes += std::ssize(frame);
+  std::string front = absl::StrCat(FrameHeader({stamped, entry}), stamped);
+  if (entry.size() < kSmallestWrittenApart) absl::StrAppend(&front, std::exchange(entry, {}));
+  RETURN_IF_ERROR(file_->Write(end_ - start_, front));
+  if (!entry.empty()) RETURN_IF_ERROR(file_->Write(end_ - start_ + std::ssize(front), entry));
+  const int64_t bytes = std::ssize(front) + std::ssize(entry);
+  end_ += bytes;
+  counters_.journal_bytes += bytes;
   return absl::OkStatus();
 }
 
