@@ -1,6 +1,7 @@
 #include "rlserve/v1/env_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/env_handles.h"
+#include "server/services/env_session.h"
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
