@@ -3,6 +3,7 @@
 import re
 import shutil
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -297,3 +298,19 @@ def test_a_history_survives_kill_9_and_follows_the_agent_back(start_server, tmp_
     shutil.rmtree(folder)
     shutil.copytree(tmp_path / "earlier", folder)
     assert restart(server)[1].history() == saved
+
+
+def test_a_connection_with_no_call_may_ping(server):
+    """By default, gRPC hangs up at the third such ping."""
+    options = {
+        "grpc.enable_http_proxy": 0,
+        "grpc.keepalive_time_ms": 1050,
+        "grpc.keepalive_permit_without_calls": 1,
+        "grpc.http2.max_pings_without_data": 0,
+    }
+    states = []
+    with grpc.insecure_channel(server.address, list(options.items())) as channel:
+        grpc.channel_ready_future(channel).result(60)
+        channel.subscribe(states.append)
+        time.sleep(5)
+        assert states == [grpc.ChannelConnectivity.READY]

@@ -110,6 +110,12 @@ def test_a_vector_gives_what_syncvectorenv_gives(shared_client, env_id, mode):
             reset_both(seed=9, reset_mask=np.array([False, True, False]))
 
 
+def test_a_vectors_seed_also_seeds_its_own_generator(shared_client):
+    envs = shared_client.make_vec("CartPole-v1", 2)
+    envs.reset(seed=np.int64(42))
+    assert envs.np_random.random() == np.random.default_rng(42).random()
+
+
 def test_a_vector_takes_lists_and_float64(shared_client):
     envs = shared_client.make_vec("Pendulum-v1", 2, autoreset_mode="same_step")
     results = []

@@ -70,7 +70,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
             for index, one in enumerate(seed):
                 request.seeds.add(value=optional_seed(one, f"seed[{index}]"))
         else:
-            request = pb.ResetRequest(seed=optional_seed(seed))
+            seed = optional_seed(seed)
+            request = pb.ResetRequest(seed=seed)
+            super().reset(seed=seed)
         options = dict(options or {})
         if "reset_mask" not in options:
             return self._read(self._handle.reset(request, options))
