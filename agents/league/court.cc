@@ -41,7 +41,8 @@ Court::Court(const ViewNetwork& network)
   }
 }
 
-void Court::Play(std::span<const float> opponent, int games, Random& random, Spectator show) {
+void Court::Play(std::span<const float> opponent, int games, Random& random, Spectator show,
+                 absl::FunctionRef<bool()> stopped) {
   opponent_.Begin(opponent);
   Playbook& others = opponent.empty() ? own_ : opponent_;
   const auto seats = static_cast<int>(payoffs_.size());
@@ -64,7 +65,7 @@ void Court::Play(std::span<const float> opponent, int games, Random& random, Spe
 
   int busy = 0;
   while (busy < kTables && begin(tables_[busy])) ++busy;
-  while (busy > 0) {
+  while (busy > 0 && !stopped()) {
     for (int place = 0; place < busy;) {
       if (serve(tables_[place])) {
         ++place;

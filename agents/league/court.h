@@ -50,7 +50,10 @@ class Court {
   const Playbook& playbook() const { return own_; }
 
   // The player takes each seat in turn, and `opponent` the rest. If that is empty it plays itself.
-  void Play(std::span<const float> opponent, int games, Random& random, Spectator show);
+  // Once `stopped`, it leaves the games that are not finished.
+  void Play(
+      std::span<const float> opponent, int games, Random& random, Spectator show,
+      absl::FunctionRef<bool()> stopped = [] { return false; });
   // Goes through a game that passed CheckRecord. With `all_seats`, every move after the opening is
   // the player's; otherwise those of the seat in `record.league` are.
   void Replay(const GameRecord& record, bool all_seats, Spectator show);

@@ -117,10 +117,11 @@ class LeagueAgent : public Learner, public LeagueLearner {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<LeagueRound> PlayRound() override {
+  absl::StatusOr<LeagueRound> PlayRound(absl::FunctionRef<bool()> stopped) override {
     if (!update_due()) logged_.clear();
     const Tuning settings = Scheduled();
-    ASSIGN_OR_RETURN(const LeagueRound round, population_.PlayRound(settings));
+    ASSIGN_OR_RETURN(const LeagueRound round, population_.PlayRound(settings, stopped));
+    if (round.dropped) return round;
     steps_ += round.steps;
     transitions_ += round.own_steps;
     Publish(population_.Review(settings, transitions_));

@@ -109,12 +109,14 @@ void Lesson::Imitate(int view, std::span<float> derivatives) {
   for (float& derivative : derivatives) derivative /= -static_cast<float>(moves_);
 }
 
-std::span<const float> Lesson::Gradient(std::span<const float> weights, const Anchor* anchor) {
+std::span<const float> Lesson::Gradient(std::span<const float> weights, const Anchor* anchor,
+                                        absl::FunctionRef<bool()> stopped) {
   const Network& layers = network_.layers();
   const size_t outputs = layers.outputs();
   std::ranges::fill(gradient_, 0);
   double entropies = 0;
   for (int view = 0; view < playbook_.views().size();) {
+    if (stopped()) return {};
     const Pass pass = network_.Prepare(playbook_.views(), view, workspace_);
     if (anchor != nullptr && anchor->pull > 0) {
       layers.Forward(anchor->magnet, pass);

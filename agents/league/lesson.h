@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "agents/deep/on_policy/rules.h"
 #include "agents/league/court.h"
 #include "agents/nn/floats.h"
@@ -44,8 +45,11 @@ class Lesson {
   double entropy() const { return entropy_; }
   double value_loss() const { return value_loss_; }
 
-  // `weights` are the playbook's. With no anchor, the games were to be imitated.
-  std::span<const float> Gradient(std::span<const float> weights, const Anchor* anchor);
+  // `weights` are the playbook's. With no anchor, the games were to be imitated. Once
+  // `stopped`, it returns nothing.
+  std::span<const float> Gradient(
+      std::span<const float> weights, const Anchor* anchor,
+      absl::FunctionRef<bool()> stopped = [] { return false; });
 
   // Only those means outlast an update.
   void Serialize(Archive& archive);

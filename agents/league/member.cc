@@ -38,6 +38,7 @@ Member::Member(int number, LeagueRole role, const ViewNetwork& network, const Op
       lesson_(network, court_.playbook(), options.lesson) {
   network.layers().Initialize(weights_, random_, kOutputGain, std::sqrt(6.0));
   magnet_ = average_ = weights_;
+  round_.received.reserve(options.games_per_round);
 }
 
 void Member::DrawOpponent() {
@@ -63,40 +64,56 @@ void Member::Begin() {
   lesson_.Begin();
 }
 
-Member::Work Member::PlayRound(std::span<const float> opponent_weights, const Tuning& settings) {
+void Member::PlayRound(std::span<const float> opponent_weights, const Tuning& settings,
+                       absl::FunctionRef<bool()> stopped) {
   Begin();
-  for (auto& [opponent, record] : records_) record.Fade(kFading);
-  // Against itself it leads by 0, whatever the luck of the seat.
-  const auto note = [&](int64_t opponent, const Tally& tally) {
-    const auto record = records_.find(opponent);
-    if (opponent != number_ && record != records_.end()) record->second += tally;
-  };
-  Tally tally;
-  const auto learn = [&](const PlayedGame& game) {
+  round_.random = random_;
+  round_.received.assign(std::min(games_waiting(), options_.games_per_round), {});
+  round_.played = {};
+  const auto learn = [&](const PlayedGame& game, Tally& tally) {
     lesson_.AddPlayed(game);
     tally.Count(game.margin());
   };
 
-  Work work{.games = options_.games_per_round};
-  for (; work.games > 0 && !waiting_.empty(); --work.games, waiting_.pop_front()) {
-    const int64_t opponent = waiting_.front().league->opponent;
-    court_.Replay(waiting_.front(), opponent == number_, learn);
-    note(opponent, std::exchange(tally, {}));
+  for (size_t i = 0; i < round_.received.size(); ++i) {
+    if (stopped()) return;
+    court_.Replay(waiting_[i], waiting_[i].league->opponent == number_,
+                  [&](const PlayedGame& game) { learn(game, round_.received[i]); });
   }
   const int64_t received_steps = lesson_.moves();
-  court_.Play(opponent_weights, static_cast<int>(work.games), random_, [&](const PlayedGame& game) {
-    learn(game);
+  Work& work = round_.work = {.games = options_.games_per_round - std::ssize(round_.received)};
+  const auto watch = [&](const PlayedGame& game) {
+    learn(game, round_.played);
     work.moves += std::ssize(game.turns);
-  });
-  note(opponent_, tally);
+  };
+  court_.Play(opponent_weights, static_cast<int>(work.games), round_.random, watch, stopped);
+  if (stopped()) return;
   work.steps = lesson_.moves();
   work.own_steps = work.steps - received_steps;
 
   const Lesson::Anchor anchor{.pull = settings.magnet * tuning_.magnet,
                               .entropy = settings.entropy * tuning_.entropy,
                               .magnet = magnet_};
-  work.diverged = !optimizer_.Step(weights_, lesson_.Gradient(weights_, &anchor),
-                                   settings.learning_rate * tuning_.learning_rate);
+  round_.gradient = lesson_.Gradient(weights_, &anchor, stopped);
+}
+
+Member::Work Member::FinishRound(const Tuning& settings) {
+  random_ = round_.random;
+  for (auto& [opponent, record] : records_) record.Fade(kFading);
+  // Against itself it leads by 0, whatever the luck of the seat.
+  const auto note = [&](int64_t opponent, const Tally& tally) {
+    const auto record = records_.find(opponent);
+    if (opponent != number_ && record != records_.end()) record->second += tally;
+  };
+  for (const Tally& tally : round_.received) {
+    note(waiting_.front().league->opponent, tally);
+    waiting_.pop_front();
+  }
+  note(opponent_, round_.played);
+
+  Work work = round_.work;
+  work.diverged =
+      !optimizer_.Step(weights_, round_.gradient, settings.learning_rate * tuning_.learning_rate);
   Follow();
   return work;
 }

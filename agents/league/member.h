@@ -5,7 +5,9 @@
 #include <deque>
 #include <map>
 #include <span>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "agents/league/court.h"
 #include "agents/league/lesson.h"
 #include "agents/league/standings.h"
@@ -65,9 +67,13 @@ class Member {
     int64_t moves = 0;
     bool diverged = false;
   };
-  // Makes one update from a round of games: those that wait, and as many more as it takes against
+  // Finds the gradient of a round of games: those that wait, and as many more as it takes against
   // `opponent_weights`, which are empty if it is its own opponent. `settings` are the league's.
-  Work PlayRound(std::span<const float> opponent_weights, const Tuning& settings);
+  // It changes nothing that a later round depends on, and gives up once `stopped`.
+  void PlayRound(std::span<const float> opponent_weights, const Tuning& settings,
+                 absl::FunctionRef<bool()> stopped);
+  // Makes the update of the round that it has just played in full.
+  Work FinishRound(const Tuning& settings);
   // Makes one update toward so many of `games`, drawn at random. Returns false if it diverged.
   [[nodiscard]] bool Imitate(const std::deque<GameRecord>& games, int count, double learning_rate);
 
@@ -79,6 +85,16 @@ class Member {
   void Serialize(Archive& archive);
 
  private:
+  // What PlayRound leaves for FinishRound.
+  struct Round {
+    Random random;
+    // Of each waiting game that it took, and of all those that it played.
+    std::vector<Tally> received;
+    Tally played;
+    Work work;
+    std::span<const float> gradient;
+  };
+
   void Begin();
   // Moves the running averages toward the weights.
   void Follow();
@@ -102,6 +118,7 @@ class Member {
 
   Court court_;
   Lesson lesson_;
+  Round round_;
 };
 
 }  // namespace rlserve

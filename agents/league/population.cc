@@ -64,11 +64,24 @@ void Population::LineUp() {
   }
 }
 
-absl::StatusOr<LeagueRound> Population::PlayRound(const Tuning& settings) {
+absl::StatusOr<LeagueRound> Population::PlayRound(const Tuning& settings,
+                                                  absl::FunctionRef<bool()> stopped) {
+  const auto match = standings_.NextMatch(kPlentyOfMatches * options_.member.games_per_round);
+  Random random = random_;
+  Tally result;
   RunShards(options_.team, options_.members() + 1, [&](int number) {
-    if (number == options_.members()) return PlayMatch();
-    work_[number] = members_[number].PlayRound(lineup_.bouts[number].opponent_weights, settings);
+    if (number < options_.members()) {
+      members_[number].PlayRound(lineup_.bouts[number].opponent_weights, settings, stopped);
+    } else if (match) {
+      result = PlayMatch(*match, random, stopped);
+    }
   });
+  if (stopped()) return LeagueRound{.dropped = true};
+
+  random_ = random;
+  if (match) standings_.Record(match->first, match->second, result);
+  RunShards(options_.team, options_.members(),
+            [&](int number) { work_[number] = members_[number].FinishRound(settings); });
   ++counts_.rounds;
   LeagueRound round;
   for (const Member::Work& work : work_) {
@@ -79,15 +92,14 @@ absl::StatusOr<LeagueRound> Population::PlayRound(const Tuning& settings) {
   return round;
 }
 
-void Population::PlayMatch() {
-  const int games = options_.member.games_per_round;
-  const auto match = standings_.NextMatch(kPlentyOfMatches * games);
-  if (!match) return;
+Tally Population::PlayMatch(std::pair<int, int> places, Random& random,
+                            absl::FunctionRef<bool()> stopped) {
   Tally tally;
-  court_.Begin(*standings_.versions()[match->first].weights);
-  court_.Play(*standings_.versions()[match->second].weights, games, random_,
-              [&](const PlayedGame& game) { tally.Count(game.margin()); });
-  standings_.Record(match->first, match->second, tally);
+  const auto count = [&](const PlayedGame& game) { tally.Count(game.margin()); };
+  court_.Begin(*standings_.versions()[places.first].weights);
+  court_.Play(*standings_.versions()[places.second].weights, options_.member.games_per_round,
+              random, count, stopped);
+  return tally;
 }
 
 bool Population::Review(const Tuning& settings, int64_t transitions) {

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "agents/league/league_learner.h"
 #include "agents/league/member.h"
@@ -49,7 +51,8 @@ class Population {
   const Lineup& lineup() const { return lineup_; }
 
   // Each member makes an update, and two versions play a match. `settings` are the league's.
-  absl::StatusOr<LeagueRound> PlayRound(const Tuning& settings);
+  // See LeagueLearner::PlayRound for `stopped`.
+  absl::StatusOr<LeagueRound> PlayRound(const Tuning& settings, absl::FunctionRef<bool()> stopped);
   // Call it after each round. If a member's turn has come it may copy another or be frozen. Returns
   // whether the versions' shares have changed.
   bool Review(const Tuning& settings, int64_t transitions);
@@ -63,7 +66,8 @@ class Population {
   void Serialize(Archive& archive);
 
  private:
-  void PlayMatch();
+  // Between the versions at two places.
+  Tally PlayMatch(std::pair<int, int> places, Random& random, absl::FunctionRef<bool()> stopped);
   // Population-based training (Jaderberg et al., 2019).
   void Tune(Member& member);
   void Freeze(const Member& member, const Tuning& settings, int64_t transitions);

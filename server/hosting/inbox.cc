@@ -117,7 +117,8 @@ absl::StatusOr<LeagueRound> Inbox::PlayRound() {
   RETURN_IF_ERROR(failure_);
   LeagueRound round;
   Teach(nullptr, 1, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(round, dynamic_cast<LeagueLearner&>(*learner_->games()).PlayRound());
+    ASSIGN_OR_RETURN(
+        round, dynamic_cast<LeagueLearner&>(*learner_->games()).PlayRound([] { return false; }));
     return absl::OkStatus();
   });
   transitions_ += round.own_steps;

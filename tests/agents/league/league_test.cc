@@ -24,6 +24,8 @@ constexpr char kPlainSelfPlay[] = R"({
   "self_play": 1, "main_agents": 1, "main_exploiters": 0, "league_exploiters": 0, "max_versions": 1
 })";
 
+bool Never() { return false; }
+
 class Subject {
  public:
   Subject(std::shared_ptr<const Game> game, const std::string& json, Team* team = nullptr)
@@ -41,7 +43,7 @@ class Subject {
   std::string bytes() { return SaveToBytes(*learner_); }
 
   void Play(int rounds) {
-    for (int round = 0; round < rounds; ++round) Must(league().PlayRound());
+    for (int round = 0; round < rounds; ++round) Must(league().PlayRound(Never));
   }
   void CatchUp() {
     while (league().update_due()) ASSERT_OK(league().Update());
@@ -214,7 +216,7 @@ TEST(LeagueTraining, LearnsFromWorkersGamesAloneAndHoldsFewOfThem) {
   Subject subject(game, R"({"games_per_round": 64, "hidden": [32]})");
   for (int round = 0; round < 600; round += 3) {
     for (GameRecord& record : subject.WorkersGames(3 * 64)) subject.league().Add(std::move(record));
-    for (int lag = 0; lag < 3; ++lag) ASSERT_EQ(Must(subject.league().PlayRound()).games, 0);
+    for (int lag = 0; lag < 3; ++lag) ASSERT_EQ(Must(subject.league().PlayRound(Never)).games, 0);
   }
   EXPECT_LT(subject.exploitability(), 0.12);
   EXPECT_EQ(subject.statistic("unused_games"), 0);
@@ -225,12 +227,30 @@ TEST(LeagueTraining, LearnsFromWorkersGamesAloneAndHoldsFewOfThem) {
   EXPECT_EQ(subject.statistic("unused_games"), 4 * 5);
 }
 
+TEST(LeagueTraining, DropsARoundThatIsStoppedAtAnyPointAndPlaysItAgain) {
+  const auto game = GameNamed("LeducPoker-v0");
+  constexpr char kSettings[] = R"({"games_per_round": 16, "hidden": [8]})";
+  Subject broken(game, kSettings), whole(game, kSettings);
+  for (Subject* subject : {&broken, &whole}) {
+    subject->Play(3);
+    for (GameRecord& record : subject->WorkersGames(5)) subject->league().Add(std::move(record));
+  }
+  int drops = 0;
+  for (;; ++drops) {
+    int asked = 0;
+    if (!Must(broken.league().PlayRound([&] { return ++asked > drops; })).dropped) break;
+  }
+  whole.Play(1);
+  EXPECT_GT(drops, 40);
+  EXPECT_TRUE(broken.bytes() == whole.bytes());
+}
+
 TEST(LeagueTraining, SaysSoWhenItDivergesAndStillActs) {
   Subject subject(GameNamed("KuhnPoker-v0"),
                   R"({"games_per_round": 16, "learning_rate": 1e6, "hidden": [16, 16, 16, 16]})");
   absl::Status status;
   for (int round = 0; round < 100 && status.ok(); ++round)
-    status = subject.league().PlayRound().status();
+    status = subject.league().PlayRound(Never).status();
   EXPECT_THAT(status, Fails(StatusCode::kFailedPrecondition, "lower learning_rate"));
   const std::vector<double> probabilities = subject.After({0, 1}).probabilities;
   EXPECT_NEAR(probabilities[0] + probabilities[1], 1, 1e-9);

@@ -158,8 +158,9 @@ TEST(Member, SeeksOutThoseThatBeatItAndAllocatesNothing) {
       member.DrawOpponent();
       ++drawn[member.opponent()];
       const bool alone = member.opponent() == 0;
-      member.PlayRound(alone ? std::span<const float>() : *opponents.at(member.opponent()),
-                       {.learning_rate = 0});
+      member.PlayRound(alone ? std::span<const float>() : *opponents.at(member.opponent()), {},
+                       [] { return false; });
+      member.FinishRound({.learning_rate = 0});
     }
   };
   play(20);
