@@ -20,6 +20,8 @@ import pytest
 import rlserve
 
 ROOT = Path(__file__).resolve().parents[1]
+# Before a command, it makes files' permissions apply to root too.
+WITHOUT_ROOT = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 
 def eventually(condition, seconds=60):

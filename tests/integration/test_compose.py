@@ -39,7 +39,9 @@ class Project:
 
     def run(self, name, command=None):
         service, image = self.config["services"][name], Image()
+        files = self.files(name)
         if "build" not in service:  # Debian's program stands in for the image.
+            files[f"/usr/bin/{name}"] = shutil.which(name)
             image.entrypoint, image.user, image.environment = [name], NOBODY, {}
         volumes = {
             mount["target"]: volume(self.folder / f"{name}-data", image.user, image.user, 0o700)
@@ -50,7 +52,7 @@ class Project:
             self._binary,
             command or image.entrypoint + service["command"],
             image.user,
-            self.files(name),
+            files,
             volumes,
             image.environment | service.get("environment", {}),
             hosts=self.config["services"],
