@@ -11,6 +11,7 @@ from harness import ROOT, Cli, Server
 
 
 def pytest_configure():
+    os.environ.pop("RLSERVE_SERVER", None)
     # A background job may ignore these, as would the processes that the tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)

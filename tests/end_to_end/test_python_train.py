@@ -15,7 +15,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import rlserve.cli.main
-from harness import eventually
+from harness import eventually, http_get
 from rlserve.cli.scoring import score
 from rlserve.cli.simulators import Simulator
 from rlserve.cli.training import Training
@@ -121,6 +121,26 @@ def test_mistakes_are_explained_and_leave_no_agent(train, client, monkeypatch, w
     assert client.list_agents() == []
 
 
+def test_a_misspelt_flag_gets_one_message(train, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        train("dqn CartPole-v1 --step 5")
+    assert capsys.readouterr().err.splitlines() == [
+        "rlserve: did not expect '--step'; did you mean '--steps'?",
+        "See `python -m rlserve train --help`.",
+    ]
+
+
+def test_a_config_file_may_have_a_trailing_comma(train, client, tmp_path, capsys):
+    config = tmp_path / "settings.json"
+    config.write_text('{"discount": 0.5,\n"hidden": [8, 8, ],\n}')
+    train(f"dqn CartPole-v1 --name a --steps 8 --eval-episodes 0 --config {config}")
+    assert client.agent("a").info().settings["hidden"] == [8, 8]
+    config.write_text('{"discount": 0.5,\n,"hidden": [8]}')
+    with pytest.raises(SystemExit, match="2"):
+        train(f"dqn CartPole-v1 --config {config}")
+    assert re.search("settings.json: .*line 2", capsys.readouterr().err)
+
+
 def test_ctrl_c_saves_and_says_how_to_resume(binary, cli, tmp_path):
     curve = tmp_path / "curve.csv"
     command = [sys.executable, "-m", "rlserve", "train", "q-learning", "Taxi-v4", "--name", "t"]
@@ -128,6 +148,8 @@ def test_ctrl_c_saves_and_says_how_to_resume(binary, cli, tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, **pipes, text=True) as process:
         eventually(lambda: curve.exists() and curve.read_text().count("\n") > 1)
+        page = next(line for line in process.stderr if line.startswith("Watch it at "))
+        assert "<html" in http_get(page.split()[-1])
         process.send_signal(signal.SIGINT)
         output, error = process.communicate()
     result = json.loads(output)

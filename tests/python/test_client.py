@@ -6,12 +6,13 @@ import pickle
 import signal
 import socket
 import tempfile
+from pathlib import Path
 
 import grpc
 import pytest
 
 import rlserve
-from harness import eventually, fails_with, python_process, reserved_port
+from harness import eventually, fails_with, http_get, python_process, reserved_port
 
 
 def has_closed(address):
@@ -28,6 +29,40 @@ def has_closed(address):
 def test_a_refused_connection_does_not_wait_for_the_timeout():
     with reserved_port() as port, fails_with("UNAVAILABLE", f":{port}: start one with"):
         rlserve.connect(f"127.0.0.1:{port}", timeout=3600)
+
+
+@pytest.mark.parametrize("address", ["localhost", "http://127.0.0.1:50051", "50051"])
+def test_an_address_of_another_form_is_refused_before_it_is_dialled(address, monkeypatch):
+    monkeypatch.delattr(rlserve.client, "Connection")
+    with fails_with("INVALID_ARGUMENT", "must be HOST:PORT"):
+        rlserve.connect(address)
+
+
+def test_the_default_address_comes_from_a_variable(server, monkeypatch):
+    monkeypatch.setenv("RLSERVE_SERVER", server.address)
+    with rlserve.connect() as client:
+        assert client.address == server.address
+
+
+def test_a_private_server_says_where_its_page_is(shared_client):
+    assert "<html" in http_get(shared_client.page_url)
+
+
+def test_ctrl_c_while_a_private_server_starts_leaves_nothing_behind(binary, tmp_path, monkeypatch):
+    program, scratch = tmp_path / "slow", tmp_path / "scratch"
+    program.write_text(f"#!/bin/sh\necho $$ >{tmp_path}/pid\nexec cat\n")
+    program.chmod(0o755)
+    scratch.mkdir()
+    monkeypatch.setenv("RLSERVE_BINARY", str(program))
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    with python_process("import rlserve; rlserve.local()") as process:
+        pid = eventually(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        # It then waits for the server's first line.
+        eventually(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "S")
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == -signal.SIGINT
+    assert not Path(f"/proc/{pid.strip()}").exists()
+    assert list(scratch.iterdir()) == []
 
 
 def test_a_silent_port_times_out():

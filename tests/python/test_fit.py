@@ -114,6 +114,33 @@ def test_an_exception_in_the_simulator_leaves_the_agent_usable(agent, failure):
     assert agent.fit(Counter(), 3).returns == [3]
 
 
+def test_a_simulator_for_the_old_gym_is_told_what_to_return(agent):
+    class NoInfo(Counter):
+        def reset(self, *, seed=None):
+            return super().reset()[0]
+
+    class OneFlag(Counter):
+        def step(self, action):
+            return self.count, 1, False, {}
+
+    with fails_with("INVALID_ARGUMENT", r"reset must return \(observation, info\)"):
+        agent.fit(NoInfo(), 10)
+    with fails_with("INVALID_ARGUMENT", "step must return .*terminated, truncated"):
+        agent.fit(OneFlag(), 10)
+
+
+@pytest.mark.parametrize("form", [np.float64, np.ndarray.tolist, tuple])
+def test_an_observation_may_be_float64_or_a_list(client, form):
+    env = gymnasium.make("CartPole-v1")
+    other = gymnasium.wrappers.TransformObservation(env, form, env.observation_space)
+    values = []
+    for simulator in (env, other):
+        agent = client.create_agent(None, "sarsa", env.observation_space, env.action_space, seed=0)
+        agent.fit(simulator, 200, seed=0)
+        values.append(agent.values(simulator.reset(seed=0)[0]).tolist())
+    assert values[0] == values[1] != [0, 0]
+
+
 def test_what_is_not_the_agents_simulator_is_refused(agent):
     with fails_with("INVALID_ARGUMENT", "observation_space is Box"):
         agent.fit(gymnasium.make("CartPole-v1"), 10)

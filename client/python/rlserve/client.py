@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -33,7 +34,7 @@ from rlserve.writer import Writer
 
 
 def connect(
-    address: str = "127.0.0.1:50051",
+    address: str | None = None,
     *,
     timeout: float = 5,
     wait: bool = False,
@@ -50,6 +51,8 @@ def connect(
 ) -> "Client":
     """Connects to a running server within `timeout` seconds.
 
+    The `address` is HOST:PORT, and by default that in RLSERVE_SERVER, or else 127.0.0.1:50051.
+
     A refused connection fails at once, unless told to `wait` for a server that is starting. Later,
     a call waits `reconnect` seconds for a server that was lost, and `call_timeout` for its answer:
     by default ten minutes, or a day for an evaluation, a solution, a search or an upload.
@@ -58,7 +61,7 @@ def connect(
     that is not its host, and this client's `cert` and `key`. Without it, a token goes beyond
     loopback only if `insecure`. Each of these defaults to a variable, such as RLSERVE_TOKEN_FILE.
     """
-    address, timeout = arguments.text(address, "address"), _seconds(timeout, "timeout")
+    address, timeout = _address(address), _seconds(timeout, "timeout")
     credentials = Credentials(token, token_file, tls, ca, tls_name, cert, key, insecure)
     connection = Connection(
         address,
@@ -99,15 +102,18 @@ def local(
     connection = Connection(
         server.address, Credentials(server.token), reconnect=3, on_close=server.close
     )
-    return Client(connection, server.http_address)
+    return Client(connection, server.http_address, server.page_url)
 
 
 class Client:
     """Made by `connect` or `local`. Thread-safe, but of no use in a forked process."""
 
-    def __init__(self, connection: Connection, http_address: str | None = None) -> None:
+    def __init__(
+        self, connection: Connection, http_address: str | None = None, page_url: str | None = None
+    ) -> None:
         self.address = connection.address
         self.http_address = http_address  # Where a private server has its /metrics.
+        self.page_url = page_url  # Where it has its web page.
         self._connection = connection
         self._writers: dict[str, Writer] = {}
 
@@ -161,7 +167,10 @@ class Client:
         if env is None and isinstance(observation_space, EnvSource):
             env, observation_space = observation_space, None
         if {observation_space is None, action_space is None} != {env is not None}:
-            raise invalid_argument("give either observation_space and action_space, or env")
+            raise invalid_argument(
+                "after the name and the algorithm, give either a simulator's observation_space "
+                "and action_space, or the id of a hosted env"
+            )
         request = agent_pb.CreateAgentRequest(
             name=None if name is None else arguments.text(name, "name"),
             algorithm=arguments.text(algorithm, "algorithm"),
@@ -305,6 +314,18 @@ class Client:
             spaces = space_from_proto(info.observation_space), space_from_proto(info.action_space)
         writer = self._writers.setdefault(info.name, Writer(self._connection))
         return Agent(self._connection, writer, info.name, spaces, info.traits.memory_size)
+
+
+def _address(given: str | None) -> str:
+    if given is None:
+        given = os.environ.get("RLSERVE_SERVER") or "127.0.0.1:50051"
+    address = arguments.text(given, "address")
+    # gRPC would look "http://..." up as a name, and dial port 443 if there is none.
+    if not re.fullmatch(r"(?!https?://).+:\d+", address):
+        raise invalid_argument(
+            f"the address {address!r} must be HOST:PORT, such as 127.0.0.1:50051"
+        )
+    return address
 
 
 def _seconds(value: float, field: str) -> float:

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from rlserve.arguments import real
+from rlserve.errors import invalid_argument
 from rlserve.interaction import Interaction, Rows
 from rlserve.reports import MASK, Reports, VectorEnv, stack_masks, take
 from rlserve.tensors import Array, read_tensor
@@ -57,12 +58,24 @@ def fit_env(
 ) -> list[float]:
     """Takes one round trip a step: an episode's end travels with the next one's start."""
     returns, total = [], 0.0
-    observation, info = env.reset(seed=seed)
+    first: Any = env.reset(seed=seed)
+    if not (isinstance(first, tuple | list) and len(first) == 2 and isinstance(first[1], Mapping)):
+        raise invalid_argument(
+            "the simulator's reset must return (observation, info), with a dict for info"
+        )
+    observation, info = first
     budget = _Budget(stream, steps)
     action = stream.start(observation, info.get(MASK))
     budget.spend(0)
     while budget.left:
-        observation, paid, terminated, truncated, info = env.step(action)
+        outcome = env.step(action)
+        try:
+            observation, paid, terminated, truncated, info = outcome
+        except (TypeError, ValueError):  # Gym's had one `done`.
+            raise invalid_argument(
+                "the simulator's step must return "
+                "(observation, reward, terminated, truncated, info)"
+            ) from None
         reward = real(paid, "reward")
         total += reward
         ended = terminated or truncated

@@ -4,12 +4,14 @@ import argparse
 import ast
 import contextlib
 import decimal
+import difflib
 import json
 import math
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rlserve.arguments import INT32_MAX, INT64_MAX, UINT64_MAX
 
@@ -37,9 +39,14 @@ _SERVER_FLAGS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"rlserve: {message}\nSee `{self.prog} --help`.\n")
+
+
 def parse(words: list[str] | None) -> argparse.Namespace:
     """Exits with status 2 at a mistake."""
-    program = argparse.ArgumentParser(prog="python -m rlserve", allow_abbrev=False)
+    program = _Parser(prog="python -m rlserve", allow_abbrev=False)
     summary = "Train a hosted agent on any Gymnasium environment, which runs in this process"
     parser = program.add_subparsers(dest="command", required=True).add_parser(
         "train",
@@ -71,7 +78,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         _whole(0, INT32_MAX),
     )
     add("--curve FILE.csv", "Append the learning curve to this file")
-    add("--server HOST:PORT", "Use that server instead of a private one")
+    add("--server HOST:PORT", "Use that server instead of a private one ($RLSERVE_SERVER)")
     add("--state-dir DIR", "Where a private server keeps agents (default: as `rlserve` does)")
     add("--threads N", "That server's threads, and ALE's (default: all cores)", _whole(0, 1024))
     parser.add_argument("--json", action="store_true", help="Print the result as one line of JSON")
@@ -83,7 +90,15 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         value: Any = {"metavar": placeholder, "type": kind}
         switch: Any = {"action": "store_const", "const": True}
         remote.add_argument(flag, help=meaning, **(value if placeholder else switch))
-    options = program.parse_args(words)
+    options, extras = program.parse_known_args(words)
+    if extras:
+        close = difflib.get_close_matches(
+            extras[0], re.findall(r"--[\w-]+", parser.format_usage()), 1, 0.8
+        )
+        advice = f"; did you mean {close[0]!r}?" if close else ""
+        parser.error(f"did not expect {extras[0]!r}{advice}")
+    if not options.server and not options.state_dir:
+        options.server = os.environ.get("RLSERVE_SERVER")
     if server_flags(options) and not options.server:
         parser.error(f"{server_flags(options)[0]} is for a client of --server")
     return options
@@ -174,7 +189,13 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 def _json_object(path: str) -> dict[str, Any]:
     try:
-        content = json.loads(Path(path).read_bytes())
+        data = Path(path).read_bytes()
+        # `rlserve train` takes a trailing comma. The first choice steps over strings.
+        pattern = r'("(?:\\.|[^"\\])*")|,(?=\s*[]}])'
+        text = re.sub(
+            pattern, lambda found: found[1] or " ", data.decode(json.detect_encoding(data))
+        )
+        content = json.loads(text)
     except (OSError, ValueError) as error:
         raise argparse.ArgumentTypeError(f"{path}: {error}") from None
     if not isinstance(content, dict):

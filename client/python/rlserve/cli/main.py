@@ -75,8 +75,8 @@ def _train(options: argparse.Namespace, signals: _Signals) -> dict[str, Any]:
         print(
             f"Resuming {what}, from step {step:,}" if step else f"Training {what}", file=sys.stderr
         )
-        if client.http_address:
-            print(f"Watch it at http://{client.http_address}/#agent={agent.name}", file=sys.stderr)
+        if client.page_url:
+            print(f"Watch it at {client.page_url}#agent={agent.name}", file=sys.stderr)
         bar = stack.enter_context(contextlib.closing(display.ProgressBar()))
 
         def report(progress: Progress) -> bool:
