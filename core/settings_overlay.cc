@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -119,7 +120,9 @@ class Slot {
   using Setter = void (Reflection::*)(Message*, const FieldDescriptor*, T) const;
 
   absl::Status Refuse(const Value& value) const {
-    return Invalid(name_, " is ", Show(value), ", but takes ", Accepts(field_));
+    const bool could_be_list = field_.is_repeated() && !name_.ends_with(']');
+    return Invalid(name_, " is ", Show(value), ", but takes ", Accepts(field_),
+                   could_be_list ? ", or several in brackets: [A,B]" : "");
   }
 
   template <class T>
@@ -234,6 +237,19 @@ absl::Status SetField(const Value& value, Message& message, const FieldDescripto
   return absl::OkStatus();
 }
 
+// Our name for what the textbook and other libraries call `key`, or else `key`.
+std::string Translate(const std::string& key) {
+  constexpr std::pair<const char*, const char*> kOurs[] = {
+      {"gamma", "discount"},      {"lr", "learning_rate"},
+      {"alpha", "learning_rate"}, {"step_size", "learning_rate"},
+      {"net_arch", "hidden"},     {"buffer_size", "replay_capacity"},
+      {"gae_lambda", "lambda"},   {"learning_starts", "warmup_steps"}};
+  for (const auto& [theirs, ours] : kOurs) {
+    if (key == theirs) return ours;
+  }
+  return key;
+}
+
 absl::StatusOr<const FieldDescriptor*> FindField(const Message& message, absl::string_view key,
                                                  const std::string& prefix) {
   const std::string wanted = NormalizeSpelling(key);
@@ -244,7 +260,9 @@ absl::StatusOr<const FieldDescriptor*> FindField(const Message& message, absl::s
     names.push_back(prefix + std::string(field->name()));
   }
   const std::string name = absl::StrCat(prefix, key);
-  return Invalid("unknown key ", Quote(name), Suggest(name, names));
+  const std::string ours = Translate(wanted);
+  const bool has_ours = message.GetDescriptor()->FindFieldByName(ours) != nullptr;
+  return Invalid("unknown key ", Quote(name), Suggest(has_ours ? prefix + ours : name, names));
 }
 
 absl::Status Merge(const Struct& overrides, Message& message, const std::string& prefix) {

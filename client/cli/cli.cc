@@ -1,10 +1,15 @@
 // The only file that includes CLI11, which is slow to compile.
 #include "client/cli/cli.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 
@@ -52,23 +57,42 @@ class Level {
 
   // After parsing: refuses what was not understood, and passes the rest to the readers.
   absl::Status Read(const std::vector<std::string>& command_names = {}) const {
-    for (const std::string& extra : app_.remaining()) {
-      if (extra == "--") continue;
+    std::vector<std::string> extras = app_.remaining();
+    std::erase(extras, "--");
+    for (const std::string& extra : extras) {
       if (IsFlag(extra)) return UnknownFlag(extra.substr(0, extra.find('=')));
-      if (command_names.empty()) return Invalid("did not expect the argument ", Quote(extra));
-      return Invalid("there is no command ", Quote(extra), Suggest(extra, command_names));
+      if (!command_names.empty()) {
+        return Invalid("there is no command ", Quote(extra), Suggest(extra, command_names));
+      }
     }
+    // A flag's own error says more about `--set KEY VALUE` than the word that is left over.
     for (const Parameter& parameter : parameters_) RETURN_IF_ERROR(Read(parameter));
-    return absl::OkStatus();
+    if (extras.empty()) return absl::OkStatus();
+    const bool is_setting = Has("--set") && absl::StrContains(extras.front(), '=');
+    return Invalid("did not expect the argument ", Quote(extras.front()),
+                   is_setting ? "; each setting needs a --set before it" : "");
   }
 
  private:
+  bool Has(const std::string& flag) const {
+    return std::ranges::count(parameters_, flag, NameOf) > 0;
+  }
+
   absl::Status UnknownFlag(const std::string& flag) const {
+    const std::string unknown = "there is no flag " + Quote(flag);
+    if (flag == "--port" || flag == "--host") {
+      return Invalid(unknown, "; use ", Has("--listen") ? "--listen" : "--server", " HOST:PORT");
+    }
     std::vector<std::string> known = {"--help"};
     for (const Parameter& parameter : parameters_) {
       if (IsFlag(parameter.spelling)) known.push_back(NameOf(parameter));
     }
-    return Invalid("there is no flag ", Quote(flag), Suggest(flag, known));
+    const std::string advice = Suggest(flag, known);
+    if (Has("--set") && flag.starts_with("--") && !absl::StrContains(advice, "did you mean")) {
+      return Invalid(unknown, "; if it is a setting, write ",
+                     Quote("--set " + flag.substr(2) + "=VALUE"));
+    }
+    return Invalid(unknown, advice);
   }
 
   absl::Status Read(const Parameter& parameter) const {
@@ -140,6 +164,7 @@ class CommandLine {
     RETURN_IF_ERROR(program_.Read(names));
     if (Chosen() == nullptr) return Invalid("give a command: ", absl::StrJoin(names, ", "));
     RETURN_IF_ERROR(Chosen()->level.Read());
+    if (Chosen()->usage.name != "serve") session_.ReadServerVariable();
     RETURN_IF_ERROR(session_.Check());
     RETURN_IF_ERROR(Chosen()->command->Check());
     return Chosen()->command;
@@ -216,9 +241,18 @@ absl::Status FlushResults() {
   return absl::DataLossError(absl::StrCat("cannot write the result: ", std::strerror(errno)));
 }
 
+// A closed standard stream's number would go to the next file or socket that is opened, which
+// would then be read as input or have results written into it.
+void FillClosedStreams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
 }  // namespace
 
 int Run(int argc, const char* const* argv, Launcher launch) {
+  FillClosedStreams();
   const std::vector<std::string> words(argv + 1, argv + argc);
   Session session(std::move(launch));
   const Commands commands = BuiltinCommands();
@@ -233,6 +267,8 @@ int Run(int argc, const char* const* argv, Launcher launch) {
               << "`.\n";
     return kMisuse;
   }
+  // gRPC would log each failed handshake, beside the one message that explains it.
+  if (session.remote()) setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   absl::Status status = *command != nullptr ? (*command)->Run(session) : absl::OkStatus();
   status.Update(FlushResults());
   status.Update(session.Close());

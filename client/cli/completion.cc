@@ -135,6 +135,7 @@ std::string Complete(const Commands& commands, Session& session,
   PartialLine line(commands, session);
   if (words.empty()) return line.Finish("");
   for (const std::string& word : words.first(words.size() - 1)) line.Take(word);
+  session.ReadServerVariable();
   return line.Finish(words.back());
 }
 

@@ -91,10 +91,12 @@ absl::StatusOr<Struct> ReadJsonFile(const std::string& path) {
   if (absl::StrContains(text, '\0')) return Invalid(path, " is not UTF-8 text; save it as UTF-8");
   Value value;
   const auto parsed = JsonStringToMessage(std::string(text), &value);
-  if (!parsed.ok() && !text.empty()) {
+  if (!parsed.ok() && absl::StrContains(text, '{')) {
     return Annotate(LocateError(text, std::string(parsed.message())), path);
   }
-  if (!value.has_struct_value()) return Invalid(path, " must hold a JSON object, {...}");
+  if (!value.has_struct_value()) {
+    return Invalid(path, R"( must hold a JSON object, {"KEY": VALUE, ...})");
+  }
   return std::move(*value.mutable_struct_value());
 }
 

@@ -6,10 +6,9 @@
 #include "client/cli/completion.h"
 
 namespace rlserve::cli {
-namespace {
 
-absl::StatusOr<std::string> StateDir(const std::string& flag) {
-  if (!flag.empty()) return flag;
+absl::StatusOr<std::string> Session::StateDir() const {
+  if (!state_dir_.empty()) return state_dir_;
   // The XDG specification says to ignore a relative path.
   if (const char* xdg = std::getenv("XDG_STATE_HOME"); xdg != nullptr && xdg[0] == '/') {
     return absl::StrCat(xdg, "/rlserve");
@@ -21,7 +20,10 @@ absl::StatusOr<std::string> StateDir(const std::string& flag) {
       "neither XDG_STATE_HOME nor HOME is set; say where to keep agents with --state-dir");
 }
 
-}  // namespace
+void Session::ReadServerVariable() {
+  const char* address = std::getenv("RLSERVE_SERVER");
+  if (address != nullptr && !remote() && state_dir_.empty()) server_address_ = address;
+}
 
 std::vector<Parameter> Session::Parameters() {
   const auto read_limit = [this](const std::string& text) -> absl::Status {
@@ -30,7 +32,8 @@ std::vector<Parameter> Session::Parameters() {
     return absl::OkStatus();
   };
   return {
-      {"--server HOST:PORT", "Use this server instead of an embedded one", Text(server_address_)},
+      {"--server HOST:PORT", "Use this server instead of an embedded one ($RLSERVE_SERVER)",
+       Text(server_address_)},
       {"--state-dir DIR",
        "Where agents are kept (default: $XDG_STATE_HOME/rlserve, or ~/.local/state/rlserve)",
        Text(state_dir_)},
@@ -61,7 +64,7 @@ std::vector<std::string> Session::LocationFlags() const {
 }
 
 std::vector<std::string> Session::StoredAgents() const {
-  const absl::StatusOr<std::string> state_dir = StateDir(state_dir_);
+  const absl::StatusOr<std::string> state_dir = StateDir();
   if (remote() || !state_dir.ok()) return {};
   return launch_.stored_agents(*state_dir);
 }
@@ -101,7 +104,7 @@ void Session::Print(const Json& json, const std::string& text) const {
 }
 
 absl::StatusOr<EmbeddedServer> Session::Launch(ServerOptions options) {
-  ASSIGN_OR_RETURN(options.state_dir, StateDir(state_dir_));
+  ASSIGN_OR_RETURN(options.state_dir, StateDir());
   options.threads = threads();
   options.limits = limits_;
   ASSIGN_OR_RETURN(embedded_, launch_.start(options));

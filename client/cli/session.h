@@ -51,6 +51,8 @@ class Session {
   std::vector<Parameter> Parameters();
   // Those about reaching `--server`.
   ServerFlags& server_flags() { return server_flags_; }
+  // Takes $RLSERVE_SERVER for `--server`, unless that or `--state-dir` was given.
+  void ReadServerVariable();
   // Finds mistakes in both kinds.
   absl::Status Check() const;
   bool json() const { return json_; }
@@ -63,6 +65,7 @@ class Session {
   const std::string& program() const { return launch_.program; }
   // Those of an embedded server.
   const Limits& limits() const { return limits_; }
+  absl::StatusOr<std::string> StateDir() const;
   // The flags with which a later command finds the same agents.
   std::vector<std::string> LocationFlags() const;
   // The names in the state directory, read without a server. None with `--server`.

@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -36,8 +38,16 @@ absl::Status Check(const AccessOptions& options) {
   return absl::OkStatus();
 }
 
+bool OthersMay(const std::filesystem::path& path, mode_t permission) {
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 && (file.st_mode & permission) != 0;
+}
+
+// A private folder protects its files, as that of make-credentials does.
 void WarnIfExposed(const std::string& path) {
-  if (struct stat file{}; stat(path.c_str(), &file) == 0 && (file.st_mode & S_IROTH) != 0) {
+  std::error_code ignored;
+  const std::filesystem::path file = std::filesystem::canonical(path, ignored);
+  if (OthersMay(file, S_IROTH) && OthersMay(file.parent_path(), S_IXOTH)) {
     LogWarning(absl::StrCat("every user may read ", path, "; protect it with `chmod o-r`"));
   }
 }

@@ -61,11 +61,13 @@ absl::StatusOr<std::shared_ptr<const Policy>> Thaw(const BorrowedPolicy& borrowe
   return policy;
 }
 
-// Nothing if it refuses these spaces with its default settings.
+// Nothing if it refuses these spaces, and the game if there is one, with its default settings.
 std::optional<LearnerTraits> TryDefaults(const Algorithm& algorithm, const Spaces& spaces,
-                                         const AlgorithmRegistry& algorithms, Team* team) {
+                                         const AlgorithmRegistry& algorithms, Team* team,
+                                         std::shared_ptr<const Game> game = nullptr) {
   absl::StatusOr<Blueprint> blueprint = Blueprint::New(algorithm, spaces, {});
   if (!blueprint.ok()) return std::nullopt;
+  blueprint->game = std::move(game);
   const auto learner = blueprint->MakeLearner(algorithms, team);
   return learner.ok() ? std::optional((*learner)->traits()) : std::nullopt;
 }
@@ -199,10 +201,15 @@ absl::Status WithAlternatives(const absl::Status& refusal, const Blueprint& blue
                               const AlgorithmRegistry& algorithms, Team* team) {
   // That says what to do already, and trying the others would take memory that no budget counts.
   if (absl::StrContains(refusal.message(), "--limit")) return refusal;
-  if (TryDefaults(*blueprint.algorithm, blueprint.spaces, algorithms, team)) return refusal;
-  const std::vector<std::string> able =
-      AlgorithmsFor(blueprint.spaces, algorithms, team,
-                    [](const LearnerTraits& traits) { return !traits.predicts; });
+  const auto attempt = [&](const Algorithm& algorithm) {
+    return TryDefaults(algorithm, blueprint.spaces, algorithms, team, blueprint.game);
+  };
+  if (attempt(*blueprint.algorithm)) return refusal;
+  std::vector<std::string> able;
+  for (const Algorithm& algorithm : algorithms.entries()) {
+    const std::optional<LearnerTraits> traits = attempt(algorithm);
+    if (traits && !traits->predicts) able.push_back(algorithm.name);
+  }
   return {refusal.code(),
           absl::StrCat(refusal.message(),
                        able.empty() ? "; no algorithm takes these spaces with its default settings"

@@ -30,8 +30,10 @@ absl::StatusOr<Pairing> Pair(const Request& request, Host& host) {
   ASSIGN_OR_RETURN(pairing.agent, host.agents.Find(request.agent()));
   const Blueprint& blueprint = pairing.agent->blueprint();
   if (!request.has_env() && !blueprint.env) {
-    return Invalid("the agent ", Quote(request.agent()),
-                   " was made from spaces, so name an environment");
+    return Invalid(
+        "the agent ", Quote(request.agent()),
+        " was made from spaces, so name a hosted environment that has them, or run it on ",
+        "your own simulator with `fit` and `act`");
   }
   ASSIGN_OR_RETURN(pairing.env,
                    MakeCountedEnv(host.envs, request.has_env() ? request.env() : *blueprint.env,

@@ -20,7 +20,10 @@ absl::Status ErrorOf(int error, absl::string_view verb, const fs::path& path) {
   const absl::Status status =
       absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " ", path.string()));
   // Abseil gives these codes that would blame the request, or the caller's credentials.
-  if (absl::IsPermissionDenied(status)) return absl::FailedPreconditionError(status.message());
+  if (absl::IsPermissionDenied(status) || error == ENOTDIR) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        status.message(), "; --state-dir must be a directory that the server's user can write"));
+  }
   if (error == EFBIG) return absl::ResourceExhaustedError(status.message());
   return error == EIO ? absl::UnavailableError(status.message()) : status;
 }

@@ -70,7 +70,8 @@ std::vector<std::string> Store::Names() const {
 absl::Status Store::CheckFree(const std::string& name) const {
   RETURN_IF_ERROR(CheckName(name));
   if (!Exists(agents_.path / name)) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrCat("there is already an agent ", Quote(name)));
+  return absl::AlreadyExistsError(absl::StrCat("there is already an agent ", Quote(name),
+                                               "; choose another name, or delete it"));
 }
 
 absl::Status Store::CheckExists(const std::string& name) const {

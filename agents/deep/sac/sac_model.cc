@@ -19,20 +19,19 @@ absl::StatusOr<std::vector<SacModel::Control>> ControlsOf(const Space& actions) 
   std::vector<SacModel::Control> controls;
   for (const Space::Leaf& leaf : actions.leaves()) {
     if (leaf.kind != Space::Kind::kBox || !IsReal(leaf.dtype)) {
-      return Invalid("sac needs actions that are Boxes of real numbers, not ", actions.ToString());
+      return Invalid("it needs actions that are Boxes of real numbers, not ", actions.ToString());
     }
     for (int number = leaf.offset; number < leaf.offset + leaf.size; ++number) {
       const double low = actions.low()[number], high = actions.high()[number];
       if (low <= -kNoBound || high >= kNoBound) {
-        return Invalid("sac needs finite bounds on every action, but element ",
-                       number - leaf.offset, " of action", leaf.path, " runs from ", low, " to ",
-                       high);
+        return Invalid("it needs finite bounds on every action, but element ", number - leaf.offset,
+                       " of action", leaf.path, " runs from ", low, " to ", high);
       }
       if (low < high) controls.push_back({number, {low, high, (low + high) / 2, (high - low) / 2}});
     }
   }
   if (controls.empty()) {
-    return Invalid("sac needs an action that can vary, not ", actions.ToString());
+    return Invalid("it needs an action that can vary, not ", actions.ToString());
   }
   return controls;
 }

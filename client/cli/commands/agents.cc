@@ -5,6 +5,7 @@
 #include "client/cli/command.h"
 #include "client/cli/env_flags.h"
 #include "client/cli/json_file.h"
+#include "client/cli/mix_ups.h"
 #include "client/cli/overrides.h"
 #include "client/cli/ratings_report.h"
 #include "client/cli/report.h"
@@ -92,8 +93,9 @@ class Create : public Command {
       const absl::Status status = ReadSpaces(file, request);
       if (!status.ok()) return Annotate(status, spaces_);
     }
-    ASSIGN_OR_RETURN(const v1::CreateAgentResponse response, session.Call(request));
-    const v1::AgentInfo& agent = response.agent();
+    const absl::StatusOr<v1::CreateAgentResponse> response = session.Call(request);
+    if (!response.ok()) return ExplainMixUp(response.status(), request, session);
+    const v1::AgentInfo& agent = response->agent();
     session.Print(agent, absl::StrCat("Created ", Quote(name_), ": ", algorithm_, ", which sees ",
                                       SpaceText(agent.observation_space()), " and chooses from ",
                                       SpaceText(agent.action_space()), ".\n"));

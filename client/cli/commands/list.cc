@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <filesystem>
+#include <string>
+#include <system_error>
 
 #include "absl/strings/str_join.h"
 #include "client/cli/command.h"
@@ -84,6 +87,19 @@ absl::Status ListAlgorithms(Session& session, const std::string& name) {
   return absl::OkStatus();
 }
 
+// Says where it looked. To a server, a directory that it cannot read is an empty one.
+absl::StatusOr<std::string> NoAgents(const Session& session) {
+  if (session.remote()) return "There are no agents.\n";
+  ASSIGN_OR_RETURN(const std::string state_dir, session.StateDir());
+  std::error_code error;
+  const std::filesystem::directory_iterator agents(state_dir + "/agents", error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    return NotNow("cannot read ", state_dir, ": ", error.message(),
+                  "; choose another directory with --state-dir");
+  }
+  return absl::StrCat("There are no agents in ", state_dir, ".\n");
+}
+
 absl::Status ListAgents(Session& session) {
   ASSIGN_OR_RETURN(const auto listing, session.Call(v1::ListAgentsRequest()));
   Table table;
@@ -94,8 +110,11 @@ absl::Status ListAgents(Session& session) {
                agent.has_episode_return() ? Rounded(agent.episode_return()) : "-",
                agent.failure().message()});
   }
-  session.Print(Json::Array(listing.agents()),
-                listing.agents().empty() ? "There are no agents.\n" : table.ToString());
+  std::string text = table.ToString();
+  if (listing.agents().empty()) {
+    ASSIGN_OR_RETURN(text, NoAgents(session));
+  }
+  session.Print(Json::Array(listing.agents()), text);
   return absl::OkStatus();
 }
 

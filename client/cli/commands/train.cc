@@ -1,9 +1,15 @@
 #include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <future>
 #include <iostream>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/synchronization/mutex.h"
 #include "client/cli/command.h"
 #include "client/cli/completion.h"
 #include "client/cli/env_flags.h"
+#include "client/cli/mix_ups.h"
 #include "client/cli/overrides.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
@@ -71,7 +77,8 @@ class Train : public Command {
 
   absl::Status Check() const override {
     if (!env_.name.empty() || (!name_.empty() && env_.assignments.empty())) return absl::OkStatus();
-    return Invalid("ENV is missing (an id from `rlserve list envs`, or the path of an MDP file)");
+    return Invalid("ENV is missing after the algorithm ", Quote(algorithm_),
+                   "; give both, as in `rlserve train dqn CartPole-v1`");
   }
 
   absl::Status Run(Session& session) override {
@@ -84,13 +91,17 @@ class Train : public Command {
     }
 
     Signals signals;
-    ASSIGN_OR_RETURN(const Client client, session.Connect());
-    RETURN_IF_ERROR(Start(client, wanted));
+    // A server that is shutting down would wait for this client.
+    const absl::Cleanup let_go = [&] { client_of_run_.reset(); };
     std::atomic<int> signal = 0;
     const std::jthread stopper = signals.OnSignal([&](int received) {
       signal = received;
-      Stop(client);
+      Stop(received);
     });
+    ASSIGN_OR_RETURN(const Client client, session.Connect());
+    const absl::StatusOr<v1::AgentInfo> agent = FindOrCreate(client, wanted);
+    if (!agent.ok()) return ExplainMixUp(agent.status(), wanted, session);
+    RETURN_IF_ERROR(Start(client, wanted, *agent));
     ASSIGN_OR_RETURN(const v1::Run run, Watch(client));
 
     if (run.state() == v1::RUN_STATE_FAILED) {
@@ -108,9 +119,9 @@ class Train : public Command {
   }
 
  private:
-  // Makes the agent or finds it, and starts its run.
-  absl::Status Start(const Client& client, const v1::CreateAgentRequest& wanted) {
-    ASSIGN_OR_RETURN(const v1::AgentInfo agent, FindOrCreate(client, wanted));
+  absl::Status Start(const Client& client, const v1::CreateAgentRequest& wanted,
+                     const v1::AgentInfo& agent) {
+    const absl::MutexLock lock(&starting_);
     name_ = agent.name();
     auto request = About<v1::StartRunRequest>(name_);
     request.set_logged(!wanted.has_env());
@@ -124,6 +135,7 @@ class Train : public Command {
       DeleteIfNew(client);
       return started.status();
     }
+    client_of_run_ = client;
     std::cerr << absl::StrCat(
         is_new_ ? "Training " : "Resuming ", Quote(name_), ": ", algorithm_, " on ",
         wanted.has_env() ? env_.name : "its logged data",
@@ -152,9 +164,16 @@ class Train : public Command {
     if (is_new_) client.Call(About<v1::DeleteAgentRequest>(name_)).IgnoreError();
   }
 
-  // Watch reports how the run ends.
-  void Stop(const Client& client) const {
-    client.Call(About<v1::StopRunRequest>(name_)).IgnoreError();
+  // Before there is a run, there is nothing to save or to wait for. Watch reports how one ends.
+  void Stop(int signal) {
+    const absl::MutexLock lock(&starting_);
+    if (!client_of_run_) std::_Exit(128 + signal);
+    const std::future<void> stopping = std::async(std::launch::async, [&] {
+      client_of_run_->Call(About<v1::StopRunRequest>(name_)).IgnoreError();
+    });
+    if (stopping.wait_for(std::chrono::seconds(1)) == std::future_status::timeout) {
+      std::cerr << "\nWaiting for the agent to be saved. Another Ctrl-C leaves without waiting.\n";
+    }
   }
 
   absl::StatusOr<v1::Run> Watch(const Client& client) const {
@@ -194,6 +213,9 @@ class Train : public Command {
   bool workers_only_ = false;
   SettingFlags settings_;
   bool is_new_ = false;
+  // Held while the run is asked for, so that a signal finds it either started or not.
+  absl::Mutex starting_;
+  std::optional<Client> client_of_run_;
 };
 
 }  // namespace
