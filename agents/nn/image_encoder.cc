@@ -68,9 +68,12 @@ void ImageEncoder::ForEachNumber(const Batch& observations, int row, Visit visit
       }
       return;
     }
-    for (ptrdiff_t frame = 0; frame < frames; ++frame) {
-      for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel, numbers += depth) {
-        visit_run((pixel * frames + frame) * depth, numbers, depth);
+    // A channel at a time, since an inner loop over a pixel's few numbers would be slow.
+    for (ptrdiff_t frame = 0; frame < frames; ++frame, numbers += pixels * depth) {
+      for (ptrdiff_t i = 0; i < depth; ++i) {
+        for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel) {
+          visit((pixel * frames + frame) * depth + i, Within(bound_, numbers[pixel * depth + i]));
+        }
       }
     }
   });

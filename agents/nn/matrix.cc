@@ -25,9 +25,9 @@ constexpr int kTileRows = 6;
 constexpr int kTileVectors = kLanes >= 16 ? 4 : 2;
 
 template <int kRows, int kVectors, class D>
-HWY_INLINE void MultiplyTile(D d, const Product& product, const Strip& strip, int row) {
+HWY_INLINE void MultiplyTile(D /*tag*/, const Product& product, const Strip& strip, int row) {
   Tile<kRows, kVectors, D> tile;
-  tile.last = strip.end - strip.begin - hn::MaxLanes(d);
+  tile.Span(strip);
   tile.Clear();
   const float* left = product.left + row * product.left_row_stride;
   const float* right = strip.numbers;
@@ -50,16 +50,17 @@ HWY_NOINLINE void MultiplyStrip(D d, const Product& shared_product, const Strip&
   }
   const Product product = shared_product;
   const Strip strip = shared_strip;
+  // Fewer than four rows wait on their sums, so seven or eight are taken as two halves.
   int row = 0;
-  for (; row + kTileRows <= product.rows; row += kTileRows) {
+  for (; product.rows - row >= kTileRows + 3; row += kTileRows) {
     MultiplyTile<kTileRows, kVectors>(d, product, strip, row);
   }
-  if (row + 4 <= product.rows) {
-    MultiplyTile<4, kVectors>(d, product, strip, row);
-    row += 4;
+  while (row < product.rows) {
+    const int rows = product.rows - row > kTileRows ? 4 : product.rows - row;
+    WithConstant<1, kTileRows>(
+        rows, [&](auto count) HWY_ATTR { MultiplyTile<count, kVectors>(d, product, strip, row); });
+    row += rows;
   }
-  for (; row + 2 <= product.rows; row += 2) MultiplyTile<2, kVectors>(d, product, strip, row);
-  if (row < product.rows) MultiplyTile<1, kVectors>(d, product, strip, row);
 }
 
 template <class D>
@@ -78,14 +79,26 @@ void MultiplyByStrips(D d, const Product& product) {
   }
 }
 
-// For too few rows to fill a tile, or so little depth that writing the result takes the time.
-void MultiplyByRows(const Product product) {
-  for (int next = 0; next < product.columns; next += kRowColumns) {
-    const int begin = std::min(next, product.columns - kRowColumns);
-    const Strip strip{product.right + begin, product.columns, begin, begin + kRowColumns};
-    for (int row = 0; row < product.rows; ++row) {
-      MultiplyTile<1, kRowVectors>(Wide(), product, strip, row);
-    }
+template <int kVectors>
+HWY_NOINLINE void MultiplyRows(const Product& shared_product, int begin, int end, int first_row,
+                               int end_row) {
+  const Product product = shared_product;
+  const Strip strip{product.right + begin, product.columns, begin, end};
+  for (int row = first_row; row < end_row; ++row) {
+    MultiplyTile<1, kVectors>(Wide(), product, strip, row);
+  }
+}
+
+// For too few rows to fill a tile, or so little depth that writing the result takes the time. A
+// few rows at a time are finished, so that it is written nearly in order.
+void MultiplyByRows(const Product& product) {
+  constexpr int kRows = 16;
+  for (int row = 0; row < product.rows; row += kRows) {
+    ForEachRowStrip(product.columns, [&](int begin, int end) HWY_ATTR {
+      WithConstant<2, kRowVectors>(VectorsFor(end - begin), [&](auto vectors) HWY_ATTR {
+        MultiplyRows<vectors>(product, begin, end, row, std::min(row + kRows, product.rows));
+      });
+    });
   }
 }
 
@@ -116,13 +129,45 @@ HWY_INLINE void DotRows(D d, const Product& product, ptrdiff_t row) {
   }
 }
 
+void FinishRow(const Product& product, ptrdiff_t row) {
+  const float* sums = product.result + row * product.columns;
+  const auto finish = [&](auto tile, int column) HWY_ATTR {
+    tile.Load(sums + column, 0);
+    tile.Finish(product, row, column);
+  };
+  int column = 0;
+  for (; column + kLanes <= product.columns; column += kLanes) finish(Tile<1, 1, Wide>(), column);
+  for (; column < product.columns; ++column) finish(Tile<1, 1, Single>(), column);
+}
+
+constexpr int kDotRows = 5;
+
+// A lone row of the result is also the one column of the product with its sides swapped, in which
+// several sums run at once.
+template <class D>
+void DotLoneRow(D d, const Product& product, ptrdiff_t row) {
+  const Product swapped = {.rows = product.columns,
+                           .columns = 1,
+                           .depth = product.depth,
+                           .left = product.right,
+                           .left_row_stride = product.depth,
+                           .left_depth_stride = 1,
+                           .right = product.left + row * product.left_row_stride,
+                           .result = product.result + row * product.columns};
+  for (int next = 0; next < swapped.rows; next += kDotRows) {
+    DotRows<kDotRows>(d, swapped, std::min(next, swapped.rows - kDotRows));
+  }
+  FinishRow(product, row);
+}
+
 // For a transposed `right` that is not worth transposing back.
 template <class D>
 void MultiplyByDots(D d, const Product product) {
-  constexpr int kRows = 5;
   int row = 0;
-  for (; row + kRows <= product.rows; row += kRows) DotRows<kRows>(d, product, row);
-  for (; row < product.rows; ++row) DotRows<1>(d, product, row);
+  for (; row + kDotRows <= product.rows; row += kDotRows) DotRows<kDotRows>(d, product, row);
+  for (; row < product.rows; ++row) {
+    product.columns < kDotRows ? DotRows<1>(d, product, row) : DotLoneRow(d, product, row);
+  }
 }
 
 }  // namespace
@@ -131,7 +176,11 @@ void MultiplyInRegisters(const Product& product) {
   const bool wide = product.columns >= kLanes;
   if (!product.right_transposed) {
     const bool thin = product.rows < 4 || product.depth <= 4;
-    if (thin && product.columns >= kRowColumns) return MultiplyByRows(product);
+    // A tile is as good while it spans a lone row, or half of each of several.
+    const int spanned = std::min(product.rows, 2) * kTileVectors * kLanes;
+    if (thin && product.columns > std::min(spanned, kRowColumns - 1)) {
+      return MultiplyByRows(product);
+    }
     return wide ? MultiplyByStrips(Wide(), product) : MultiplyByStrips(Single(), product);
   }
   if (product.depth < std::max(kLanes, 4)) return MultiplyByDots(Single(), product);
@@ -141,16 +190,7 @@ void MultiplyInRegisters(const Product& product) {
 
 void FinishInPlace(const Product& shared_product) {
   const Product product = shared_product;
-  for (ptrdiff_t row = 0; row < product.rows; ++row) {
-    const float* sums = product.result + row * product.columns;
-    const auto finish = [&](auto tile, int column) HWY_ATTR {
-      tile.Load(sums + column, 0);
-      tile.Finish(product, row, column);
-    };
-    int column = 0;
-    for (; column + kLanes <= product.columns; column += kLanes) finish(Tile<1, 1, Wide>(), column);
-    for (; column < product.columns; ++column) finish(Tile<1, 1, Single>(), column);
-  }
+  for (int row = 0; row < product.rows; ++row) FinishRow(product, row);
 }
 
 }  // namespace rlserve::HWY_NAMESPACE

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "agents/nn/tile-inl.h"
 
@@ -78,7 +79,8 @@ struct ColumnMarks {
   uint32_t halves[2][Block::kRows];
 };
 
-template <class Marks>
+// Only a strip that is not `kFull` needs an index for its last vector.
+template <int kVectors, bool kFull, class Marks>
 HWY_NOINLINE void MultiplyBlock(const Product& shared_product, const Block block,
                                 const Marks& marks_of, const Strip strip) {
   const Product product = shared_product;
@@ -93,7 +95,8 @@ HWY_NOINLINE void MultiplyBlock(const Product& shared_product, const Block block
     if (i + 1 < block.rows) next_marks = marks_of[i + 1];
     const ptrdiff_t row = block.first_row + i;
     float* const result = product.result + row * product.columns + strip.begin;
-    Tile<1, kRowVectors, Wide> tile;
+    Tile<1, kVectors, Wide> tile;
+    if (!kFull) tile.Span(strip);
     resumes ? tile.Load(result, 0) : tile.Clear();
     for (; marks != 0; marks &= marks - 1) {
       const ptrdiff_t k = std::countr_zero(marks);
@@ -104,29 +107,51 @@ HWY_NOINLINE void MultiplyBlock(const Product& shared_product, const Block block
 }
 
 // A block's rows of `right`, laid out to stay in the first-level cache if that pays.
-inline Strip RightOf(const Product& product, const Block& block, int begin, float* panel) {
+template <int kVectors>
+Strip RightOf(const Product& product, const Block& block, int begin, int end, float* panel) {
   constexpr int kMinCopyRows = 16;
-  const int end = begin + kRowColumns;
   if (product.right_transposed) {
     return TransposeToPanel(product, begin, end, block.first, block.depth, panel, kRowColumns);
   }
   const ptrdiff_t stride = product.columns;
   const float* right = product.right + block.first * stride + begin;
-  if (stride == kRowColumns || block.rows < kMinCopyRows) return {right, stride, begin, end};
+  const Strip in_place = {right, stride, begin, end};
+  if (stride == kVectors * kLanes || block.rows < kMinCopyRows) return in_place;
   for (ptrdiff_t k = 0; k < block.depth; ++k) {
-    Tile<1, kRowVectors, Wide> line;
+    Tile<1, kVectors, Wide> line;
+    line.Span(in_place);
     line.Load(right + k * stride, 0);
     line.Store(panel + k * kRowColumns, 0);
   }
   return {panel, kRowColumns, begin, end};
 }
 
+template <class Marks>
+void MultiplyBlockStrip(const Product& product, const Block& block, const Marks& marks, int begin,
+                        int end, float* panel) {
+  const auto multiply = [&](auto vectors, auto full) HWY_ATTR {
+    MultiplyBlock<vectors, full>(product, block, marks,
+                                 RightOf<vectors>(product, block, begin, end, panel));
+  };
+  if (end - begin == kRowColumns) return multiply(Constant<kRowVectors>(), std::true_type());
+  WithConstant<kRowVectors / 2, kRowVectors>(VectorsFor(end - begin), [&](auto vectors) HWY_ATTR {
+    multiply(vectors, std::false_type());
+  });
+}
+
 // Judges by a lattice of 64 numbers.
 inline bool SuitsSkipping(const Product& product) {
-  // A number that is not skipped costs more than it does in a tile, and more so with wide vectors.
-  constexpr int kMinZeros = kLanes >= 16 ? 42 : 20;
-  if (product.columns % kRowColumns != 0 || product.depth < 16) return false;
-  if (product.right_transposed && (product.depth % 4 != 0 || product.rows < 4)) return false;
+  // A number that is not skipped costs more than it does in a tile, and more so with wide vectors
+  // or in a strip that is not full.
+  constexpr int kMaxKept = kLanes >= 16 ? 22 : 44;
+  const int vectors = VectorsFor(product.columns);
+  if (vectors < kRowVectors * 3 / 4 || product.depth < 16) return false;
+  // A layer with few outputs keeps to dot products, so that a row gets the same bits in any batch.
+  if (product.columns < 16) return false;
+  // Transposing takes four numbers of a line at a time.
+  if (product.right_transposed && ((product.depth - 1) % Block::kDepth < 3 || product.rows < 4)) {
+    return false;
+  }
   if (product.left_depth_stride != 1 && (product.left_row_stride != 1 || product.rows < kLanes)) {
     return false;
   }
@@ -135,7 +160,7 @@ inline bool SuitsSkipping(const Product& product) {
     zeros += product.left[(i * product.rows >> 6) * product.left_row_stride +
                           ((i * 39 & 63) * product.depth >> 6) * product.left_depth_stride] == 0;
   }
-  return zeros >= kMinZeros;
+  return (64 - zeros) * RowStripsFor(product.columns) * kRowVectors <= kMaxKept * vectors;
 }
 
 // Returns false, having done nothing, if the product is too dense or of an awkward shape.
@@ -150,9 +175,9 @@ inline bool MultiplySkippingZeros(const Product& product) {
       block.numbers = product.left + block.first_row * product.left_row_stride +
                       block.first * product.left_depth_stride;
       const auto multiply = [&](const auto& marks) HWY_ATTR {
-        for (int begin = 0; begin < product.columns; begin += kRowColumns) {
-          MultiplyBlock(product, block, marks, RightOf(product, block, begin, panel));
-        }
+        ForEachRowStrip(product.columns, [&](int begin, int end) HWY_ATTR {
+          MultiplyBlockStrip(product, block, marks, begin, end, panel);
+        });
       };
       if (product.left_depth_stride == 1) {
         multiply(RowMarks{block.numbers, product.left_row_stride, block.depth});

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <type_traits>
 
 #include "agents/nn/matrix.h"
 
@@ -32,6 +33,33 @@ struct Strip {
   int end;
 };
 
+constexpr int VectorsFor(int columns) { return (columns + kLanes - 1) / kLanes; }
+constexpr int RowStripsFor(int columns) { return (columns + kRowColumns - 1) / kRowColumns; }
+
+// Calls visit(begin, end) for the fewest strips that each fit a lone row's sums. They are of nearly
+// equal widths, since a narrow one would take as long as a full one.
+template <class Visit>
+HWY_INLINE void ForEachRowStrip(int columns, const Visit visit) {
+  for (int begin = 0, strips = RowStripsFor(columns); strips > 0; --strips) {
+    const int vectors = (VectorsFor(columns - begin) + strips - 1) / strips;
+    const int end = std::min(begin + vectors * kLanes, columns);
+    visit(begin, end);
+    begin = end;
+  }
+}
+
+template <int kValue>
+using Constant = std::integral_constant<int, kValue>;
+
+// Calls visit(constant) with `count`, which is from kLeast to kMost, as a constant.
+template <int kLeast, int kMost, class Visit>
+HWY_INLINE void WithConstant(int count, const Visit visit) {
+  if constexpr (kMost > kLeast) {
+    if (count < kMost) return WithConstant<kLeast, kMost - 1>(count, visit);
+  }
+  visit(Constant<kMost>());
+}
+
 // Sums that stay in registers. The last vector of a row starts `last` columns in, overlapping the
 // one before if it must. That computes a few numbers twice, but needs no masks and no padding.
 template <int kRows, int kVectors, class D>
@@ -46,6 +74,8 @@ struct Tile {
     }
   }
   HWY_INLINE int Column(int v) const { return v + 1 < kVectors ? v * hn::MaxLanes(D()) : last; }
+
+  HWY_INLINE void Span(const Strip& strip) { last = strip.end - strip.begin - hn::MaxLanes(D()); }
 
   HWY_INLINE void Clear() {
     ForEach([](auto& sum, auto, auto) HWY_ATTR { sum = hn::Zero(D()); });

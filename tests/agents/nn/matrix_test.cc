@@ -47,8 +47,11 @@ std::vector<float> PlainProduct(const Product& product) {
 }
 
 TEST_P(EveryKernel, EqualsThePlainProductAtAnyShapeAndSparsity) {
-  constexpr int kShapes[][3] = {{1, 64, 64},  {3, 100, 7},  {11, 2, 64},    {23, 19, 37},
-                                {5, 128, 68}, {17, 64, 17}, {20, 128, 132}, {261, 64, 100}};
+  // Rows, columns and depth.
+  constexpr int kShapes[][3] = {{1, 64, 64},   {3, 100, 7},   {11, 2, 64},    {23, 19, 37},
+                                {5, 128, 68},  {17, 64, 17},  {20, 128, 132}, {261, 64, 100},
+                                {1, 17, 48},   {1, 400, 100}, {2, 65, 3},     {7, 48, 48},
+                                {8, 100, 100}, {9, 41, 66},   {19, 71, 2},    {18, 137, 70}};
   Random random(0);
   for (const auto [rows, columns, depth] : kShapes) {
     for (const double zeros : {0.0, 0.8, 1.0}) {
@@ -73,11 +76,43 @@ TEST_P(EveryKernel, EqualsThePlainProductAtAnyShapeAndSparsity) {
       backward.gate = gate.data();
       gradient.left_row_stride = 1;
       gradient.left_depth_stride = rows;
-      for (const Product& product : {forward, backward, gradient}) {
+      Product dots = forward;
+      dots.right_transposed = true;
+      dots.gate = gate.data();
+      for (const Product& product : {forward, backward, gradient, dots}) {
         std::ranges::fill(result, std::nanf(""));
         Multiply(product);
         ASSERT_EQ(result, PlainProduct(product)) << rows << "x" << columns << "x" << depth;
       }
+    }
+  }
+}
+
+TEST_P(EveryKernel, GivesARowTheSameBitsAloneAsInABatch) {
+  constexpr int kRows = 13, kDepth = 100;
+  Random random(1);
+  for (const int columns : {7, 17, 48, 100}) {
+    std::vector<float> left = Numbers(kRows * kDepth, 0.6, random), right(kDepth * columns);
+    for (float& number : right) number = static_cast<float>(random.Normal());
+    std::vector<float> together(kRows * columns), alone(together.size());
+    for (const bool transposed : {false, true}) {
+      Product product = {.rows = kRows,
+                         .columns = columns,
+                         .depth = kDepth,
+                         .left = left.data(),
+                         .left_row_stride = kDepth,
+                         .left_depth_stride = 1,
+                         .right = right.data(),
+                         .right_transposed = transposed && columns < 16,
+                         .result = together.data()};
+      Multiply(product);
+      product.rows = 1;
+      for (ptrdiff_t row = 0; row < kRows; ++row) {
+        product.left = &left[row * kDepth];
+        product.result = &alone[row * columns];
+        Multiply(product);
+      }
+      ASSERT_EQ(alone, together) << columns;
     }
   }
 }
