@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 #include <tuple>
 
+#include "absl/container/fixed_array.h"
+#include "agents/approximators/point_set.h"
 #include "agents/export/policy_graph.h"
 #include "core/random.h"
 
@@ -32,21 +35,25 @@ class Basis final : public FeatureMap {
       : fourier_(options.kind == Kind::kFourier), dimensions_(dimensions) {
     const double root = std::pow(fourier_ ? 256.5 : 81.5, 1.0 / dimensions);
     order_ = OrDefault(options.order, std::clamp(static_cast<int>(root) - 1, 2, 7));
-    int coupled = 1;
     double newest = dimensions * order_;
-    for (double total = 1 + newest; coupled < dimensions; ++coupled) {
-      newest *= static_cast<double>(order_) * (dimensions - coupled) / (coupled + 1);
+    for (double total = 1 + newest; coupled_ < dimensions; ++coupled_) {
+      newest *= static_cast<double>(order_) * (dimensions - coupled_) / (coupled_ + 1);
       if ((total += newest) > kMostCoupledTerms) break;
     }
-    AddTerms({}, 0, coupled);
+    AddTerms({}, 0, coupled_);
   }
 
   int count() const override { return static_cast<int>(terms_.size()); }
 
   void Compute(std::span<const double> point, Features& features) const override {
-    for (int index = 0; index < count(); ++index) {
-      const Term& term = terms_[index];
-      features.push_back({index, fourier_ ? Cosine(term, point) : Monomial(term, point)});
+    features.resize(count());
+    if (fourier_) {
+      // A cosine is the real part of a product of turns.
+      Multiply(point, features, [](double x) { return std::polar(1.0, std::numbers::pi * x); });
+      for (Input::Feature& feature : features) feature.value *= terms_[feature.index].amplitude;
+    } else {
+      // Powers over [-1, 1] span the same functions as over [0, 1], and are far less alike.
+      Multiply(point, features, [](double x) { return 2 * x - 1; });
     }
   }
 
@@ -99,62 +106,86 @@ class Basis final : public FeatureMap {
     }
   }
 
-  static double Cosine(const Term& term, std::span<const double> point) {
-    double phase = 0;
-    for (const auto& [dimension, degree] : term.degrees) phase += degree * point[dimension];
-    return term.amplitude * std::cos(std::numbers::pi * phase);
+  // Each term is an earlier one times the base of one dimension.
+  template <class BaseOf>
+  void Multiply(std::span<const double> point, Features& features, BaseOf base_of) const {
+    using Number = decltype(base_of(0));
+    absl::FixedArray<Number, 32> bases(dimensions_);
+    std::ranges::transform(point, bases.begin(), base_of);
+    features[0] = {0, 1};
+    MultiplyOn(Number{1}, 0, coupled_, bases.data(), features.data(), 1);
   }
 
-  // Powers over [-1, 1] span the same functions as over [0, 1], and are far less alike.
-  static double Monomial(const Term& term, std::span<const double> point) {
-    double product = 1;
-    for (const auto& [dimension, degree] : term.degrees) {
-      for (int i = 0; i < degree; ++i) product *= 2 * point[dimension] - 1;
+  // Writes the terms that extend `term` from `index` on, in the order of AddTerms. Returns their
+  // end.
+  template <class Number>
+  int MultiplyOn(Number term, int first_dimension, int coupled, const Number* bases,
+                 Input::Feature* features, int index) const {
+    for (int dimension = first_dimension; dimension < dimensions_; ++dimension) {
+      const bool extends = coupled > 1 && dimension + 1 < dimensions_;
+      Number product = term;
+      for (int degrees = order_; degrees > 0; --degrees) {
+        product *= bases[dimension];
+        features[index] = {index, std::real(product)};
+        ++index;
+        if (extends)
+          index = MultiplyOn(product, dimension + 1, coupled - 1, bases, features, index);
+      }
     }
-    return product;
+    return index;
   }
 
   bool fourier_;
   int dimensions_;
   int order_;
+  int coupled_ = 1;
   std::vector<Term> terms_;
 };
+
+// [count, dimensions]: points that are evenly spaced along every axis.
+std::vector<double> LatinHypercube(int count, int dimensions) {
+  std::vector<double> points(static_cast<size_t>(count) * dimensions);
+  Random random(0);
+  for (int dimension = 0; dimension < dimensions; ++dimension) {
+    const std::vector<int> places = Permutation(count, random);
+    for (int i = 0; i < count; ++i) points[i * dimensions + dimension] = (places[i] + 0.5) / count;
+  }
+  return points;
+}
 
 // Round fields, sharp (coarse coding) or Gaussian (radial), and a constant for what they miss.
 class Fields final : public FeatureMap {
  public:
   Fields(const ApproximatorOptions& options, int dimensions)
       : gaussian_(options.kind == Kind::kRadial),
-        dimensions_(dimensions),
         fields_(OrDefault(options.centers,
                           (gaussian_ ? 32 : 128) * std::min(dimensions * dimensions, 12))),
-        centers_(static_cast<size_t>(fields_) * dimensions) {
-    // A Latin hypercube: evenly spaced along every axis.
-    Random random(0);
-    for (int dimension = 0; dimension < dimensions; ++dimension) {
-      const std::vector<int> places = Permutation(fields_, random);
-      for (int field = 0; field < fields_; ++field) {
-        centers_[field * dimensions + dimension] = (places[field] + 0.5) / fields_;
-      }
-    }
+        centers_(dimensions, LatinHypercube(fields_, dimensions)) {
     squared_width_ = options.width > 0 ? std::max(options.width * options.width, 1e-300)
-                     : gaussian_       ? SquaredReach(std::min(4 * dimensions, 16)) / 4
-                                       : SquaredReach(fields_ / 16);
+                     : gaussian_       ? SquaredReach(dimensions, std::min(4 * dimensions, 16)) / 4
+                                       : SquaredReach(dimensions, fields_ / 16);
   }
 
   int count() const override { return fields_ + 1; }
 
   void Compute(std::span<const double> point, Features& features) const override {
-    for (int field = 0; field < fields_; ++field) {
-      const double reach = SquaredDistance(point, center(field)) / squared_width_;
-      if (reach > (gaussian_ ? kNegligible : 1)) continue;
-      features.push_back({field, gaussian_ ? std::exp(-reach / 2) : 1});
+    // Which fields are near is hard to predict, so they are gathered without a branch.
+    features.resize(fields_);
+    Input::Feature* next = features.data();
+    const double farthest = squared_width_ * (gaussian_ ? kNegligible : 1);
+    centers_.ForEachDistance(point, [&](int field, double distance) {
+      *next = {field, distance};
+      next += distance <= farthest;
+    });
+    features.resize(next - features.data());
+    for (auto& [field, value] : features) {
+      value = gaussian_ ? std::exp(-(value / squared_width_) / 2) : 1;
     }
     features.push_back({fields_, 1});
   }
 
   Symbol Export(Symbol points) const override {
-    const Symbol reach = SquaredDistances(points, centers_, dimensions_) / squared_width_;
+    const Symbol reach = centers_.ExportDistances(points) / squared_width_;
     const Symbol fields = gaussian_ ? Where(reach <= kNegligible, (reach / -2).Apply("Exp"), 0)
                                     : (reach <= 1).Cast(DType::kFloat64);
     return Join({fields, points.Columns(0, 1) * 0 + 1});
@@ -163,18 +194,16 @@ class Fields final : public FeatureMap {
  private:
   static constexpr double kNegligible = 20;  // In squared deviations.
 
-  const double* center(int field) const { return &centers_[field * dimensions_]; }
-
   // The squared radius within which a typical centre has this many others.
-  double SquaredReach(int others) const {
+  double SquaredReach(int dimensions, int others) const {
     if (fields_ == 1) return 0.25;
     const int samples = std::min(fields_, 16);
+    const std::vector<double> centers = centers_.Numbers();
     std::vector<double> distances(fields_);
     double sum = 0;
     for (int sample = 0; sample < samples; ++sample) {
-      for (int field = 0; field < fields_; ++field) {
-        distances[field] = SquaredDistance(std::span(center(sample), dimensions_), center(field));
-      }
+      centers_.ForEachDistance(std::span(centers).subspan(sample * dimensions, dimensions),
+                               [&](int field, double distance) { distances[field] = distance; });
       const auto last = distances.begin() + std::clamp(others, 1, fields_ - 1);
       std::ranges::nth_element(distances, last);
       sum += *last;
@@ -183,9 +212,8 @@ class Fields final : public FeatureMap {
   }
 
   bool gaussian_;
-  int dimensions_;
   int fields_;
-  std::vector<double> centers_;
+  PointSet centers_;
   double squared_width_;
 };
 
@@ -219,6 +247,7 @@ class Tiles final : public FeatureMap {
   int count() const override { return tilings_ * cells_; }
 
   void Compute(std::span<const double> point, Features& features) const override {
+    features.resize(tilings_);
     const Axis* axis = axes_.data();
     for (int tiling = 0; tiling < tilings_; ++tiling) {
       uint64_t cell = 0;
@@ -227,7 +256,7 @@ class Tiles final : public FeatureMap {
             cell * (tiles_ + 1) + static_cast<int>(point[axis->dimension] * tiles_ + axis->offset);
       }
       if (hashed_) cell = Scramble(cell * tilings_ + tiling) % cells_;
-      features.push_back({tiling * cells_ + static_cast<int>(cell), 1});
+      features[tiling] = {tiling * cells_ + static_cast<int>(cell), 1};
     }
   }
 
@@ -268,24 +297,6 @@ class Tiles final : public FeatureMap {
 };
 
 }  // namespace
-
-double SquaredDistance(std::span<const double> point, const double* other) {
-  double sum = 0;
-  for (size_t i = 0; i < point.size(); ++i) sum += (point[i] - other[i]) * (point[i] - other[i]);
-  return sum;
-}
-
-Symbol SquaredDistances(Symbol points, std::span<const double> others, int dimensions) {
-  const auto square = [&](int dimension) {
-    std::vector<double> places;
-    for (size_t i = dimension; i < others.size(); i += dimensions) places.push_back(others[i]);
-    const Symbol difference = points.Columns(dimension, 1) - places;
-    return difference * difference;
-  };
-  Symbol sum = square(0);
-  for (int dimension = 1; dimension < dimensions; ++dimension) sum = sum + square(dimension);
-  return sum;
-}
 
 // ONNX shifts only unsigned numbers, and more runtimes multiply signed ones. The bits are the same.
 Symbol Scramble(Symbol bits) {

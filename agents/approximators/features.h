@@ -14,7 +14,7 @@ class FeatureMap {
   virtual ~FeatureMap() = default;
 
   virtual int count() const = 0;
-  // Appends the features that are not zero, each index at most once.
+  // Overwrites `features` with those that are not zero, each index at most once.
   virtual void Compute(std::span<const double> point,
                        std::vector<Input::Feature>& features) const = 0;
   // The same in an exported model: [rows, count()] of doubles or, if every feature is 0 or 1, a
@@ -26,11 +26,6 @@ class FeatureMap {
 // about `budget` features.
 std::shared_ptr<const FeatureMap> MakeFeatureMap(const ApproximatorOptions& options, int dimensions,
                                                  int budget);
-
-double SquaredDistance(std::span<const double> point, const double* other);
-// [rows, others], for `others` of `dimensions` numbers each. It rounds as SquaredDistance does, so
-// the same points tie.
-Symbol SquaredDistances(Symbol points, std::span<const double> others, int dimensions);
 
 // A hash that is the same in every process, unlike Abseil's: SplitMix64's finaliser.
 constexpr uint64_t Scramble(uint64_t bits) {

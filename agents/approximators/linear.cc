@@ -1,15 +1,34 @@
 #include "agents/approximators/linear.h"
 
+#include <array>
 #include <numeric>
 
 #include "agents/approximators/features.h"
 #include "agents/approximators/unit_scale.h"
 #include "agents/export/policy_graph.h"
 #include "core/archive.h"
+#include "core/huge_pages.h"
 #include "core/status.h"
 
 namespace rlserve {
 namespace {
+
+// Adds each feature's row of `weights` to `initial`, for as many outputs at a time as stay in
+// registers.
+template <size_t kCount = 16>
+void SumRows(std::span<const Input::Feature> features, const double* weights, ptrdiff_t stride,
+             double initial, std::span<double> outputs) {
+  for (; outputs.size() >= kCount; outputs = outputs.subspan(kCount), weights += kCount) {
+    std::array<double, kCount> sums;
+    sums.fill(initial);
+    for (const auto& [index, value] : features) {
+      const double* row = weights + index * stride;
+      for (size_t i = 0; i < kCount; ++i) sums[i] += value * row[i];
+    }
+    std::ranges::transform(sums, outputs.begin(), KeepFinite);
+  }
+  if constexpr (kCount > 1) SumRows<kCount / 2>(features, weights, stride, initial, outputs);
+}
 
 // The observation is its own feature vector.
 class OwnFeatures final : public Linear {
@@ -53,7 +72,6 @@ class MappedFeatures final : public Linear {
 
   void Encode(const Batch& observations, int row, Input& input) const override {
     const int category = scale_.Place(observations, row, input.numbers);
-    input.features.clear();
     map_->Compute(input.numbers, input.features);
     if (category == 0) return;
     const int first = category * map_->count();
@@ -96,9 +114,12 @@ class MappedFeatures final : public Linear {
 Linear::Linear(const ApproximatorOptions& options, const Outputs& outputs, int64_t features)
     : outputs_(outputs.count),
       initial_(outputs.initial),
-      weights_(features * outputs.count),
       kind_(options.kind),
-      raw_steps_(options.raw_steps) {}
+      raw_steps_(options.raw_steps) {
+  // An observation's rows lie far apart.
+  ReserveHuge(weights_, features * outputs.count);
+  weights_.resize(features * outputs.count);
+}
 
 void Linear::Measure(const Input& input) {
   if (raw_steps_) return;
@@ -109,13 +130,7 @@ void Linear::Measure(const Input& input) {
 
 std::span<const double> Linear::Predict(Input& input) const {
   input.outputs.resize(outputs_);
-  for (int output = 0; output < outputs_; ++output) {
-    double sum = initial_;
-    for (const auto& [index, value] : input.features) {
-      sum += value * weights_[index * outputs_ + output];
-    }
-    input.outputs[output] = KeepFinite(sum);
-  }
+  SumRows(input.features, weights_.data(), outputs_, initial_, input.outputs);
   return input.outputs;
 }
 
@@ -139,8 +154,11 @@ void Linear::Step(Input& input, int output, double error, double rate) {
 }
 
 void Linear::Step(Input& input, std::span<const double> direction, double rate) {
-  for (int output = 0; output < outputs_; ++output) {
-    if (direction[output] != 0) Step(input, output, direction[output], rate);
+  if (kind_ == Kind::kTable) input.features.assign(1, {input.row, 1});
+  const double scaled = Scaled(rate);
+  for (const auto [index, value] : input.features) {
+    double* const row = &weights_[index * outputs_];
+    for (size_t i = 0; i < direction.size(); ++i) row[i] += scaled * direction[i] * value;
   }
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agents/approximators/features.h"
 #include "agents/approximators/linear.h"
+#include "agents/approximators/point_set.h"
 #include "agents/approximators/unit_scale.h"
 #include "agents/export/policy_graph.h"
 #include "core/archive.h"
@@ -26,7 +26,8 @@ class Memory final : public Linear {
         scale_(std::move(scale)),
         capacity_(capacity),
         neighbors_(options.neighbors > 0 ? options.neighbors : kDefaultNeighbors),
-        stride_(scale_.dimensions() + 1) {
+        stride_(scale_.dimensions() + 1),
+        points_(stride_) {
     const double filling_width = std::pow(capacity, -1.0 / scale_.dimensions());
     const double width = options.width > 0 ? options.width : std::max(filling_width, 0.025);
     squared_width_ = std::max(width * width, 1e-300);
@@ -40,7 +41,7 @@ class Memory final : public Linear {
     scale_.Observe(observations, row, input.numbers);
     if (Search(observations, row, input) >= squared_width_ && size() < capacity_) {
       for (const double value : Predict(input)) weights_.push_back(value - initial_);
-      points_.insert(points_.end(), input.numbers.begin(), input.numbers.end());
+      points_.Add(input.numbers);
       Search(observations, row, input);
     }
     Measure(input);
@@ -52,7 +53,7 @@ class Memory final : public Linear {
     const Symbol categories = scale_.ExportCategories(observations).Cast(DType::kFloat64);
     const Symbol points =
         Join({scale_.ExportPoints(observations), categories * kBetweenCategories});
-    const Symbol distances = SquaredDistances(points, points_, stride_);
+    const Symbol distances = points_.ExportDistances(points);
     const Symbol nearest = distances.Reduce("ReduceMin");
     if (kind() == Kind::kNearest) {
       const auto [least, neighbors] = graph.Least(distances, std::min(neighbors_, size()));
@@ -67,14 +68,19 @@ class Memory final : public Linear {
   std::unique_ptr<Approximator> Clone() const override { return std::make_unique<Memory>(*this); }
 
   void Serialize(Archive& archive) override {
-    archive(scale_, points_);
-    archive.Require(points_.size() % stride_ == 0 && size() <= capacity_, "a memory's size");
-    if (archive.ok()) weights_.resize(static_cast<size_t>(size()) * outputs_);
+    std::vector<double> numbers = points_.Numbers();
+    archive(scale_, numbers);
+    archive.Require(numbers.size() % stride_ == 0 && numbers.size() / stride_ <= capacity_,
+                    "a memory's size");
+    if (archive.reading() && archive.ok()) {
+      points_ = PointSet(stride_, numbers);
+      weights_.resize(static_cast<size_t>(size()) * outputs_);
+    }
     Linear::Serialize(archive);
   }
 
  private:
-  int size() const { return static_cast<int>(points_.size() / stride_); }
+  int size() const { return points_.size(); }
 
   // How much farther than the nearest a neighbour may be, in squared distance. A kernel's weight is
   // negligible four deviations out.
@@ -90,11 +96,18 @@ class Memory final : public Linear {
     std::vector<Input::Feature>& found = input.features;
     found.resize(size());
     double nearest = HUGE_VAL;
-    for (int index = 0; index < found.size(); ++index) {
-      found[index] = {index, SquaredDistance(input.numbers, &points_[index * stride_])};
-      nearest = std::min(nearest, found[index].value);
+    points_.ForEachDistance(input.numbers, [&](int index, double distance) {
+      found[index] = {index, distance};
+      nearest = std::min(nearest, distance);
+    });
+    // Which are in reach is hard to predict, so they are gathered without a branch.
+    const double farthest = nearest + reach();
+    size_t kept = 0;
+    for (const Input::Feature neighbor : found) {
+      found[kept] = neighbor;
+      kept += neighbor.value <= farthest;
     }
-    std::erase_if(found, [&](const Input::Feature& it) { return it.value > nearest + reach(); });
+    found.resize(kept);
     if (kind() == Kind::kNearest && found.size() > neighbors_) {
       std::ranges::partial_sort(
           found, found.begin() + neighbors_, {},
@@ -115,7 +128,7 @@ class Memory final : public Linear {
   int neighbors_;
   int stride_;
   double squared_width_;
-  std::vector<double> points_;  // [size, stride]: the coordinates, then the category.
+  PointSet points_;  // The coordinates, then the category.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "agents/approximators/approximator.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/archive.h"
 #include "core/random.h"
@@ -98,6 +99,17 @@ TEST_P(EveryKind, FollowsATraceAsItWouldStep) {
   EXPECT_LT(stepped.At({0.2, 0.7}, 1), 3);
   if (GetParam() == Kind::kNetwork) return;  // Each visit also moves its inputs' statistics.
   EXPECT_NEAR(traced.At({0.2, 0.7}, 1), stepped.At({0.2, 0.7}, 1), 1e-12);
+}
+
+TEST(Linear, KeepsAnyNumberOfOutputsApart) {
+  for (const int count : {3, 17, 47}) {
+    Fit fit({.kind = Kind::kLinear, .raw_steps = true}, kSquare, {.count = count, .initial = 1});
+    Numbers direction(count);
+    std::iota(direction.begin(), direction.end(), -1);
+    fit->Step(fit.Visit({1, 0.5}), direction, 2);
+    // 1 + 2 * direction * (1 * 0.25 + 0.5 * 1)
+    for (int i = 0; i < count; ++i) EXPECT_EQ(fit.At({0.25, 1}, i), 1 + 1.5 * (i - 1));
+  }
 }
 
 TEST(Tiles, GeneraliseByTheShareOfTilesInCommon) {

@@ -1,0 +1,82 @@
+#include "agents/approximators/features.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "agents/approximators/point_set.h"
+#include "core/random.h"
+
+namespace rlserve {
+namespace {
+
+using Kind = Approximator::Kind;
+
+// The slow, obvious twin of a basis: a term for each vector of degrees with few enough that are not
+// 0, sorted by value.
+std::vector<double> PlainTerms(Kind kind, const std::vector<double>& point, int order,
+                               int coupled) {
+  std::vector<double> terms;
+  for (int code = 0; code < std::pow(order + 1, point.size()); ++code) {
+    double phase = 0, squared_length = 0, product = 1;
+    int rest = code, used = 0;
+    for (const double x : point) {
+      const int degree = rest % (order + 1);
+      rest /= order + 1;
+      used += degree > 0;
+      phase += std::numbers::pi * degree * x;
+      squared_length += degree * degree;
+      product *= std::pow(2 * x - 1, degree);
+    }
+    const double cosine = std::cos(phase) / std::pow(std::max(squared_length, 1.0), 0.25);
+    if (used <= coupled) terms.push_back(kind == Kind::kFourier ? cosine : product);
+  }
+  std::ranges::sort(terms);
+  return terms;
+}
+
+TEST(Bases, EqualTheirFormulas) {
+  // Dimensions, order, and how many dimensions a term then couples.
+  constexpr int kSizes[][3] = {{1, 255, 1}, {3, 5, 3}, {7, 3, 3}, {5, 7, 2}};
+  Random random(0);
+  for (const Kind kind : {Kind::kPolynomial, Kind::kFourier}) {
+    for (const auto [dimensions, order, coupled] : kSizes) {
+      std::vector<double> point(dimensions), terms;
+      for (double& x : point) x = random.Uniform();
+      std::vector<Input::Feature> features;
+      MakeFeatureMap({.kind = kind, .order = order}, dimensions, 0)->Compute(point, features);
+      for (const auto& [index, value] : features) {
+        ASSERT_EQ(index, terms.size());
+        terms.push_back(value);
+      }
+      std::ranges::sort(terms);
+      const std::vector<double> plain = PlainTerms(kind, point, order, coupled);
+      ASSERT_EQ(terms.size(), plain.size());
+      for (size_t i = 0; i < terms.size(); ++i) ASSERT_NEAR(terms[i], plain[i], 1e-13);
+    }
+  }
+}
+
+TEST(PointSet, MeasuresEachPointHoweverManyThereAre) {
+  PointSet points(3);
+  std::vector<double> numbers, expected;
+  for (double i = 0; i < 35; ++i) {
+    const std::vector<double> point = {i, -2 * i, 7};
+    points.Add(point);
+    numbers.insert(numbers.end(), point.begin(), point.end());
+    expected.push_back((i - 1) * (i - 1) + 4 * i * i + 4);
+    std::vector<double> distances;
+    points.ForEachDistance(std::vector<double>{1, 0, 5}, [&](int index, double distance) {
+      EXPECT_EQ(index, distances.size());
+      distances.push_back(distance);
+    });
+    ASSERT_EQ(distances, expected);
+    ASSERT_EQ(PointSet(3, numbers).Numbers(), numbers);
+  }
+}
+
+}  // namespace
+}  // namespace rlserve
