@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/huge_pages.h"
 #include "envs/drawing/state_graph.h"
 
 namespace rlserve {
@@ -37,13 +38,14 @@ Masks MasksOf(const Mdp& mdp) {
 }  // namespace
 
 TableSampler::TableSampler(EnvTable table)
-    : sums_(table.mdp.probabilities),
-      reward_noise_(std::move(table.reward_noise)),
+    : reward_noise_(std::move(table.reward_noise)),
       draw_(std::move(table.draw)),
       first_action_(table.first_action),
       shows_probability_(table.shows_probability),
       restricts_actions_(ActionsDiffer(table.mdp)) {
   const Mdp& mdp = table.mdp;
+  ReserveHuge(sums_, mdp.probabilities.size());
+  sums_.assign(mdp.probabilities.begin(), mdp.probabilities.end());
   for (int choice = 0; choice < mdp.choice_count(); ++choice) {
     const auto first = sums_.begin() + mdp.first_outcome[choice];
     std::partial_sum(first, sums_.begin() + mdp.first_outcome[choice + 1], first);

@@ -43,6 +43,11 @@ class TableSampler : public Dynamics {
     const Mdp& mdp = model_->mdp;
     const int choice = mdp.FindChoice(state.index, static_cast<int>(action - first_action_));
     const int first = mdp.first_outcome[choice];
+    // A large table comes from memory, and its arrays can do so side by side.
+    __builtin_prefetch(&mdp.next_states[first]);
+    __builtin_prefetch(&mdp.probabilities[first]);
+    __builtin_prefetch(&mdp.rewards[first]);
+    __builtin_prefetch(&mdp.terminated[first]);
     const int outcome =
         first + Pick(&sums_[first], mdp.first_outcome[choice + 1] - first, random.Uniform());
     state = {mdp.next_states[outcome], mdp.probabilities[outcome]};
@@ -83,7 +88,16 @@ class TableSampler : public Dynamics {
   // The first of `count` running sums that is above `draw`, or else the last. The search has no
   // branch that depends on the draw.
   static int Pick(const double* sums, size_t count, double draw) {
+    constexpr size_t kWays = 8;
     size_t first = 0;
+    // A long list is probed in several places at once, so that the waits for memory overlap.
+    while (count >= 4 * kWays) {
+      const size_t step = count / kWays;
+      size_t passed = 0;
+      for (size_t way = 1; way < kWays; ++way) passed += sums[first + way * step - 1] <= draw;
+      first += passed * step;
+      count -= (kWays - 1) * step;
+    }
     for (; count > 1; count -= count / 2) {
       first += (sums[first + count / 2 - 1] <= draw) * (count / 2);
     }
