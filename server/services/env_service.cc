@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include "rlserve/v1/env_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/services/env_handles.h"
@@ -10,6 +12,20 @@ namespace rlserve {
 namespace {
 
 using grpc::ServerContext;
+
+absl::StatusOr<v1::ListEnvsResponse> List(const EnvRegistry& envs) {
+  v1::ListEnvsResponse listing;
+  for (const EnvType& type : envs.entries()) {
+    v1::EnvConfig config;
+    config.set_id(type.name);
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(envs, config));
+    v1::ListEnvsResponse::Entry& entry = *listing.add_envs();
+    *entry.mutable_spec() = ToProto(env->spec());
+    entry.set_summary(type.summary);
+    for (v1::SettingInfo& option : DescribeOptions(type)) *entry.add_options() = std::move(option);
+  }
+  return listing;
+}
 
 class EnvService final
     : public ServiceOf<v1::EnvService,
@@ -29,16 +45,11 @@ class EnvService final
   grpc::Status ListEnvs(ServerContext* context, const v1::ListEnvsRequest*,
                         v1::ListEnvsResponse* response) override {
     return Answer(host_, *context, "EnvService/ListEnvs", [&]() -> absl::Status {
-      for (const EnvType& type : host_.envs.entries()) {
-        v1::EnvConfig config;
-        config.set_id(type.name);
-        ASSIGN_OR_RETURN(const std::shared_ptr<const Env> env, MakeEnv(host_.envs, config));
-        v1::ListEnvsResponse::Entry& entry = *response->add_envs();
-        *entry.mutable_spec() = ToProto(env->spec());
-        entry.set_summary(type.summary);
-        for (v1::SettingInfo& option : DescribeOptions(type))
-          *entry.add_options() = std::move(option);
+      const std::lock_guard lock(listing_mutex_);
+      if (listing_.envs().empty()) {
+        ASSIGN_OR_RETURN(listing_, List(host_.envs));
       }
+      *response = listing_;
       return absl::OkStatus();
     });
   }
@@ -94,6 +105,9 @@ class EnvService final
 
   Host& host_;
   EnvHandles handles_;
+  // Kept, since making it builds every table.
+  std::mutex listing_mutex_;
+  v1::ListEnvsResponse listing_;
 };
 
 }  // namespace
