@@ -16,6 +16,10 @@ add_executable(rollouts_bench rollouts_bench.cc)
 target_link_libraries(rollouts_bench PRIVATE rlserve_worker)
 target_compile_options(rollouts_bench PRIVATE -O2)
 
+add_executable(width_client width/client.cc)
+target_link_libraries(width_client PRIVATE rlserve_client)
+target_compile_options(width_client PRIVATE -O2)
+
 # What `./run bench` builds: the program, and everything above.
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 add_custom_target(benchmarks)

@@ -32,7 +32,8 @@ class Cell:
 def expected_seconds(cell: Cell, cells: Sequence[Cell]) -> float:
     if cell.predicted is not None:
         return cell.predicted
-    paces = [(it.seconds - it.fixed) / it.size for it in cells if it.family == cell.family]
+    family = [it for it in cells if it.family == cell.family and it.predicted is None]
+    paces = [(it.seconds - it.fixed) / it.size for it in family]
     return cell.fixed + cell.size * max(statistics.median(paces), 0)
 
 
