@@ -141,6 +141,14 @@ def test_a_config_file_may_have_a_trailing_comma(train, client, tmp_path, capsys
     assert re.search("settings.json: .*line 2", capsys.readouterr().err)
 
 
+def test_a_reader_that_has_left_is_no_failure(binary, cli):
+    command = [sys.executable, "-m", "rlserve", "train", "q-learning", "Taxi-v4", "--steps", "8"]
+    command += ["--eval-episodes", "0", "--state-dir", cli.state_dir]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+
+
 def test_ctrl_c_saves_and_says_how_to_resume(binary, cli, tmp_path):
     curve = tmp_path / "curve.csv"
     command = [sys.executable, "-m", "rlserve", "train", "q-learning", "Taxi-v4", "--name", "t"]

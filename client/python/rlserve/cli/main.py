@@ -51,7 +51,10 @@ def main(words: list[str] | None = None) -> int:
     except (Error, OSError) as error:
         print(f"rlserve: {error.message if isinstance(error, Error) else error}", file=sys.stderr)
         return 1
-    print(json.dumps(result) if options.json else display.describe(result))
+    try:
+        print(json.dumps(result) if options.json else display.describe(result), flush=True)
+    except BrokenPipeError:  # A reader that has seen enough. Python would flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if result["state"] == "finished":
         return 0
     print(f"The agent is saved. To resume:\n  {_resume_command(options, result)}", file=sys.stderr)
