@@ -1,6 +1,7 @@
 #include "core/wire.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -86,6 +87,22 @@ absl::Status Refuse(const Expected& expected, size_t index, double value) {
       whole(high));
 }
 
+// Magnitudes are ordered as their bits are, with NaN last, and compilers vectorise this form.
+template <class Source>
+bool AllFitFloats(std::span<const Source> numbers) {
+  if constexpr (std::is_floating_point_v<Source>) {
+    using Bits = std::conditional_t<sizeof(Source) == sizeof(int32_t), int32_t, int64_t>;
+    constexpr auto kLargestBits = std::bit_cast<Bits>(static_cast<Source>(kLargest));
+    Bits signs = 0;
+    for (const Source number : numbers) {
+      signs |= kLargestBits - (std::bit_cast<Bits>(number) & std::numeric_limits<Bits>::max());
+    }
+    return signs >= 0;
+  } else {
+    return true;
+  }
+}
+
 template <class Source>
 absl::Status CheckNumbers(std::span<const Source> numbers, DType source, const Expected& expected) {
   const auto check = [&](auto acceptable) {
@@ -97,6 +114,7 @@ absl::Status CheckNumbers(std::span<const Source> numbers, DType source, const E
     return absl::OkStatus();
   };
   if (IsReal(expected.dtype)) {
+    if (AllFitFloats(numbers)) return absl::OkStatus();
     return check([&](size_t i) { return std::abs(static_cast<double>(numbers[i])) <= kLargest; });
   }
   // The largest 64-bit integers round up to a double that does not convert back.
@@ -106,18 +124,19 @@ absl::Status CheckNumbers(std::span<const Source> numbers, DType source, const E
     return (value >= expected.low[bound]) & (value <= std::min(expected.high[bound], ceiling)) &
            (std::is_integral_v<Source> || value == std::trunc(value));
   };
-  if (expected.low.size() == 1) return check([&](size_t i) -> bool { return fits(numbers[i], 0); });
-  // Pixels share their bounds, so the two extremes speak for them all.
-  if constexpr (std::is_same_v<Source, uint8_t>) {
-    uint8_t least = 255, most = 0;
-    for (const uint8_t number : numbers)
+  // Rows of one number share their bounds, as do pixels, so the two extremes speak for them all.
+  if constexpr (std::is_integral_v<Source>) {
+    Source least = std::numeric_limits<Source>::max(), most = std::numeric_limits<Source>::min();
+    for (const Source number : numbers) {
       least = std::min(least, number), most = std::max(most, number);
+    }
     bool all = true;
-    for (size_t bound = 0; bound < expected.row_size; ++bound) {
+    for (size_t bound = 0; bound < expected.low.size(); ++bound) {
       all &= fits(least, bound) && fits(most, bound);
     }
     if (all) return absl::OkStatus();
   }
+  if (expected.low.size() == 1) return check([&](size_t i) -> bool { return fits(numbers[i], 0); });
   return check([&](size_t i) -> bool { return fits(numbers[i], i % expected.row_size); });
 }
 

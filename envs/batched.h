@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -141,8 +143,11 @@ class BatchOf final : public BatchBase {
 
  private:
   using Action = typename Rules::Action;
+  using State = typename Rules::State;
 
-  static constexpr int kShardRows = 1024;
+  static constexpr bool kMovesInPacks = requires { typename Rules::Numbers; };
+  // Enough to be worth waking a thread for.
+  static constexpr int kShardRows = kMovesInPacks ? 8192 : 1024;
 
   void Begin(Copy& copy, const typename Rules::Start& start = {}) const {
     copy.steps = 0;
@@ -179,13 +184,13 @@ class BatchOf final : public BatchBase {
     const std::span rewards(timestep.rewards);
     const std::span terminated(timestep.terminated);
     const std::span truncated(timestep.truncated);
-    for (int row = first; row < last; ++row) {
+    const auto advance = [&](int row, auto step) {
       Copy& copy = copies[row];
       StepResult result;
       if (copy.ended) {
         Begin(copy);
       } else {
-        result = rules.Step(copy.state, chosen[row], copy.random);
+        result = step(copy);
         ++copy.steps;
       }
       const bool out_of_time = copy.steps >= time_limit;
@@ -194,7 +199,41 @@ class BatchOf final : public BatchBase {
       terminated[row] = result.terminated;
       truncated[row] = out_of_time;
       rules.Observe(copy.state, timestep.observations, row);
+    };
+    int row = first;
+    if constexpr (kMovesInPacks) {
+      constexpr int kWidth = Rules::Numbers::kSize;
+      for (; row + kWidth <= last; row += kWidth) {
+        const std::array<State, kWidth> moved = MovePack<kWidth>(rules, &copies[row], &chosen[row]);
+        for (int i = 0; i < kWidth; ++i) {
+          advance(row + i, [&](Copy& copy) { return rules.Judge(copy.state = moved[i]); });
+        }
+      }
     }
+    for (; row < last; ++row) {
+      advance(row, [&](Copy& copy) { return rules.Step(copy.state, chosen[row], copy.random); });
+    }
+  }
+
+  // Where the actions would take some copies. Those that have ended move too, to no effect.
+  template <int kWidth>
+  [[gnu::flatten]] static std::array<State, kWidth> MovePack(const Rules& rules, const Copy* copies,
+                                                             const Action* chosen) {
+    constexpr int kMembers = sizeof(State) / sizeof(double);
+    using Members = std::array<double, kMembers>;
+    std::array<typename Rules::Numbers, kMembers> before = {};
+    typename Rules::Numbers actions = 0;
+    for (int i = 0; i < kWidth; ++i) {
+      const auto members = std::bit_cast<Members>(copies[i].state);
+      for (int member = 0; member < kMembers; ++member) before[member].Set(i, members[member]);
+      actions.Set(i, static_cast<double>(chosen[i]));
+    }
+    const auto after = rules.Move(before, actions);
+    std::array<Members, kWidth> moved;
+    for (int i = 0; i < kWidth; ++i) {
+      for (int member = 0; member < kMembers; ++member) moved[i][member] = after[member][i];
+    }
+    return std::bit_cast<std::array<State, kWidth>>(moved);
   }
 
   // Same-step autoreset.

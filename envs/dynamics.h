@@ -46,6 +46,15 @@ absl::Status ReadStartOptions(const StartOptions& options,
 //
 //   Picture Draw(const State& state) const;
 //
+// If its State is all doubles and its steps draw nothing, a batch can move several copies at once.
+// For that it adds these, and its Step is Move and then Judge:
+//
+//   using Numbers = Pack;  // From envs/pack.h.
+//   // The State's members, in order, after the action. `Real` is double or Numbers.
+//   template <class Real>
+//   std::array<Real, N> Move(const std::array<Real, N>& state, const Real& action) const;
+//   StepResult Judge(const State& moved) const;
+//
 // One with a FiniteModel also adds, for exploring starts:
 //
 //   void Enter(State& state, int model_state, Random& random) const;

@@ -1,10 +1,13 @@
 // A pole hinged on a cart, from Barto, Sutton and Anderson (1983), with Gymnasium's constants.
+#include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "envs/batched.h"
 #include "envs/classic_control/physics.h"
 #include "envs/drawing/figures.h"
+#include "envs/pack.h"
 #include "envs/registry.h"
 #include "rlserve/v1/env_options.pb.h"
 
@@ -23,6 +26,7 @@ constexpr double kMaxPosition = 2.4;
 constexpr double kMaxAngle = 12 * 2 * std::numbers::pi / 360;
 
 struct CartPole : Dynamics {
+  using Numbers = Pack;
   struct State {
     double position, velocity, angle, spin;
 
@@ -37,18 +41,26 @@ struct CartPole : Dynamics {
   }
 
   StepResult Step(State& state, Action action, Random&) const {
-    const auto [position, velocity, angle, spin] = state;
-    const double sine = std::sin(angle);
-    const double cosine = std::cos(angle);
-    const double force = static_cast<double>(2 * action - 1) * kForce;
-    const double push = (force + kPoleMoment * (spin * spin) * sine) / kTotalMass;
-    const double angular_acceleration =
+    state = std::bit_cast<State>(
+        Move(std::bit_cast<std::array<double, 4>>(state), static_cast<double>(action)));
+    return Judge(state);
+  }
+
+  template <class Real>
+  std::array<Real, 4> Move(const std::array<Real, 4>& state, const Real& action) const {
+    const auto& [position, velocity, angle, spin] = state;
+    const auto [sine, cosine] = SineAndCosine(angle);
+    const Real force = (2.0 * action - 1.0) * kForce;
+    const Real push = (force + kPoleMoment * (spin * spin) * sine) / kTotalMass;
+    const Real angular_acceleration =
         (kGravity * sine - cosine * push) /
         (kHalfLength * (4.0 / 3.0 - kPoleMass * (cosine * cosine) / kTotalMass));
-    const double acceleration = push - kPoleMoment * angular_acceleration * cosine / kTotalMass;
-    state = {position + kSeconds * velocity, velocity + kSeconds * acceleration,
-             angle + kSeconds * spin, spin + kSeconds * angular_acceleration};
+    const Real acceleration = push - kPoleMoment * angular_acceleration * cosine / kTotalMass;
+    return {position + kSeconds * velocity, velocity + kSeconds * acceleration,
+            angle + kSeconds * spin, spin + kSeconds * angular_acceleration};
+  }
 
+  StepResult Judge(const State& state) const {
     const bool fell = std::abs(state.position) > kMaxPosition || std::abs(state.angle) > kMaxAngle;
     return {sutton_barto_reward ? (fell ? -1.0 : 0.0) : 1.0, fell};
   }
