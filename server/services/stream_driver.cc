@@ -10,12 +10,16 @@ namespace {
 
 // A stream is answered in place while its recent requests took less than this many seconds.
 constexpr double kQuick = 500e-6;
-// How much of its slowest request a stream remembers after each further one.
+// How much of the slowest request is remembered after each further one.
 constexpr double kMemory = 0.99;
 // Sleeping and waking are a quarter of a round trip. So after this many requests that each came
 // within `kStayAwake`, a poller waits that long for the next without sleeping.
 constexpr int kBriskRequests = 8;
 constexpr auto kStayAwake = std::chrono::microseconds(100);
+// The kernel tends to wake a client on the core of the thread that wrote to it, where it would wait
+// for that thread's sequel. So a long one first leaves the client time to take its reply.
+constexpr auto kLongSequel = std::chrono::microseconds(250);
+constexpr auto kHeadStart = std::chrono::microseconds(170);
 // A poller that has been on one request for this long is relieved.
 constexpr auto kStuck = std::chrono::milliseconds(10);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
@@ -34,6 +38,13 @@ StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& str
                            OpenStreams& open_streams)
     : quota_(streams), open_streams_(open_streams), queues_(threads), pool_(kWorkersPerClient) {
   for (Queue& queue : queues_) queue.events = builder.AddCompletionQueue();
+}
+
+void StreamDriver::Listen(absl::FunctionRef<void(grpc::ServerCompletionQueue*)> await) {
+  for (const Queue& queue : queues_) {
+    ++listeners_;
+    await(queue.events.get());
+  }
 }
 
 void StreamDriver::Start() {
@@ -56,16 +67,16 @@ void StreamDriver::Poll(Queue& queue) {
                 grpc::CompletionQueue::GOT_EVENT;
     }
     if (!arrived && !queue.events->Next(&tag, &ok)) return;
-    Stream& stream = *static_cast<Stream*>(tag);
-    if (stream.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
+    Call& call = *static_cast<Call*>(tag);
+    if (call.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
     ++queue.turn;
-    stream.Proceed(ok, /*may_answer_in_place=*/true);
+    call.Proceed(ok, /*may_answer_in_place=*/true);
     ++queue.turn;
   }
 }
 
 void StreamDriver::Relieve(Queue& queue) {
-  const auto needed = [this] { return stopping_ || streams_ > listeners_; };
+  const auto needed = [this] { return stopping_ || calls_ > listeners_; };
   for (uint64_t seen = 0;; seen = queue.turn) {
     {
       const absl::MutexLock lock(&mutex_, absl::Condition(&needed));
@@ -76,7 +87,7 @@ void StreamDriver::Relieve(Queue& queue) {
       bool ok = false;
       if (queue.events->AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kStuck) ==
           grpc::CompletionQueue::GOT_EVENT) {
-        static_cast<Stream*>(tag)->Proceed(ok, /*may_answer_in_place=*/false);
+        static_cast<Call*>(tag)->Proceed(ok, /*may_answer_in_place=*/false);
       }
     }
   }
@@ -85,7 +96,7 @@ void StreamDriver::Relieve(Queue& queue) {
 void StreamDriver::Stop() {
   {
     // No operation may start on a queue that has been shut down.
-    const auto drained = [this] { return streams_ == 0; };
+    const auto drained = [this] { return calls_ == 0; };
     const absl::MutexLock lock(&mutex_, absl::Condition(&drained));
     stopping_ = true;
   }
@@ -95,17 +106,28 @@ void StreamDriver::Stop() {
   pollers_.clear();
 }
 
-StreamDriver::Stream::Stream(StreamDriver& driver) : driver_(driver) {
-  const absl::MutexLock lock(&driver_.mutex_);
-  ++driver_.streams_;
+void StreamDriver::Pace::Time(absl::FunctionRef<void()> work) {
+  const double start = ThreadSeconds();
+  work();
+  slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_);
 }
 
-StreamDriver::Stream::~Stream() {
+StreamDriver::Call::Call(StreamDriver& driver) : driver_(driver) {
   const absl::MutexLock lock(&driver_.mutex_);
-  --driver_.streams_;
+  ++driver_.calls_;
+}
+
+StreamDriver::Call::~Call() {
+  const absl::MutexLock lock(&driver_.mutex_);
+  --driver_.calls_;
 }
 
 void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
+  if (state_ == State::kWriting) {
+    if (!ok) written_ = false;
+    if (--unfinished_ > 0) return;
+    ok = written_;
+  }
   const absl::Status admitted = state_ == State::kAccepting && ok ? Begin() : absl::OkStatus();
   if (state_ == State::kEnding || (state_ == State::kAccepting && !ok)) {
     delete this;
@@ -114,23 +136,34 @@ void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
     End(admitted);
   } else if (!ok) {
     state_ = State::kEnding;
-    driver_.pool_->Run(client_, [this] { End(absl::OkStatus()); });
+    HandOff(client_, [this] { End(absl::OkStatus()); });
   } else if (state_ != State::kReading) {
     state_ = State::kReading;
     Read();
-  } else if (may_answer_in_place && slowest_.value_or(kQuick) < kQuick && Prepare()) {
+  } else if (may_answer_in_place && !long_sequel_ && pace_.within(kQuick) && Prepare()) {
     Respond();
   } else {
-    driver_.pool_->Run(client_, [this] { Respond(); });
+    HandOff(client_, [this] { Respond(); });
   }
 }
 
 void StreamDriver::Stream::Respond() {
-  const double start = ThreadSeconds();
-  Handle();
-  slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_.value_or(0));
-  state_ = State::kWriting;
-  Write();
+  bool has_sequel = false;
+  pace_.Time([&] {
+    Handle();
+    state_ = State::kWriting;
+    has_sequel = HasSequel();
+    unfinished_ = has_sequel ? 2 : 1;
+    long_sequel_ &= has_sequel;
+    if (!has_sequel) return;
+    Write();
+    if (long_sequel_) std::this_thread::sleep_for(kHeadStart);
+    const auto start = std::chrono::steady_clock::now();
+    Sequel();
+    long_sequel_ = std::chrono::steady_clock::now() - start > kLongSequel;
+  });
+  if (!has_sequel) return Write();
+  Proceed(/*ok=*/true, /*may_answer_in_place=*/false);
 }
 
 }  // namespace rlserve

@@ -12,8 +12,10 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "core/quota.h"
 #include "core/status.h"
@@ -30,6 +32,9 @@ namespace rlserve {
 // up the remaining streams. If one proves slow after all, a second thread reads meanwhile.
 class StreamDriver {
  public:
+  class Call;
+  class Pace;
+
   // Adds its queues to a server that is not yet built.
   StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams,
                OpenStreams& open_streams);
@@ -43,13 +48,19 @@ class StreamDriver {
   // and `open(client)` makes the Session of a new stream. A Session has `absl::Status Handle(const
   // Request&, Response&)`, and `bool Prepare(const Request&)`, which tries to take what Handle
   // would wait for; if it succeeds, Handle follows at once on the same thread. The response is
-  // reused between requests, and its `error` field carries a failure.
+  // reused between requests, and its `error` field carries a failure. A Session may also have
+  // `bool HasSequel()`; if that is true after Handle, its `Sequel()` runs on the same thread while
+  // the response is on its way, and before the next request is read.
   template <class Service, class Base, class Request, class Response, class Open>
   void Serve(Service& service,
              void (Base::*request)(grpc::ServerContext*,
                                    grpc::ServerAsyncReaderWriter<Response, Request>*,
                                    grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*),
              MethodCounters& counters, Open open);
+
+  // For each queue, `await` makes a Call that awaits a client there. One that gets its client makes
+  // the next.
+  void Listen(absl::FunctionRef<void(grpc::ServerCompletionQueue*)> await);
 
  private:
   class Stream;
@@ -71,7 +82,7 @@ class StreamDriver {
   std::vector<Queue> queues_;
   absl::Mutex mutex_;
   // Those that await a client are always as many, and are counted in both.
-  int streams_ ABSL_GUARDED_BY(mutex_) = 0;
+  int calls_ ABSL_GUARDED_BY(mutex_) = 0;
   int listeners_ = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<FairPool> pool_;
@@ -79,15 +90,48 @@ class StreamDriver {
   std::vector<std::jthread> reliefs_;
 };
 
-// The life of a stream, which has one operation in flight at a time and deletes itself at the end.
-class StreamDriver::Stream {
+// How much processor time the slowest of some recent requests took. Thread-safe.
+class StreamDriver::Pace {
  public:
-  explicit Stream(StreamDriver& driver);
-  virtual ~Stream();
+  // The first request is presumed slow.
+  bool within(double seconds) const {
+    const double slowest = slowest_;
+    return slowest >= 0 && slowest < seconds;
+  }
+  void Time(absl::FunctionRef<void()> work);
 
-  bool reading() const { return state_ == State::kReading; }
-  // The operation in flight is over.
-  void Proceed(bool ok, bool may_answer_in_place);
+ private:
+  std::atomic<double> slowest_ = -1;
+};
+
+// What a queue's events are for. It has one operation in flight at a time, and deletes itself at
+// the end.
+class StreamDriver::Call {
+ public:
+  explicit Call(StreamDriver& driver);
+  virtual ~Call();
+
+  // Whether that operation brings a request.
+  virtual bool reading() const = 0;
+  // It is over.
+  virtual void Proceed(bool ok, bool may_answer_in_place) = 0;
+
+ protected:
+  void* tag() { return this; }
+  void HandOff(const std::string& client, FairPool::Task task) {
+    driver_.pool_->Run(client, std::move(task));
+  }
+
+  StreamDriver& driver_;
+};
+
+// The life of a stream.
+class StreamDriver::Stream : public Call {
+ public:
+  using Call::Call;
+
+  bool reading() const final { return state_ == State::kReading; }
+  void Proceed(bool ok, bool may_answer_in_place) final;
 
  protected:
   // Makes the session, and a new stream to await the next client. The limit may refuse it.
@@ -96,10 +140,11 @@ class StreamDriver::Stream {
   virtual bool Prepare() = 0;
   virtual void Handle() = 0;
   virtual void Write() = 0;
+  virtual bool HasSequel() = 0;
+  virtual void Sequel() = 0;
   // Destroys the session, which may wait, and then finishes the call.
   virtual void End(const absl::Status& status) = 0;
 
-  StreamDriver& driver_;
   std::string client_;
 
  private:
@@ -108,8 +153,11 @@ class StreamDriver::Stream {
   void Respond();
 
   State state_ = State::kAccepting;
-  // The processor time of the slowest recent request, in seconds. The first is presumed slow.
-  std::optional<double> slowest_;
+  Pace pace_;
+  bool long_sequel_ = false;  // After the last response.
+  // Of a write and its sequel, whichever ends last carries on.
+  std::atomic<int> unfinished_ = 0;
+  std::atomic<bool> written_ = true;
 };
 
 template <class Request, class Response, class Accept, class Open>
@@ -121,7 +169,9 @@ class StreamDriver::TypedStream final : public Stream {
   void Await() { accept_(&context_, &stream_, tag()); }
 
  private:
-  void* tag() { return static_cast<Stream*>(this); }
+  using Session = std::invoke_result_t<Open, std::string>;
+
+  static constexpr bool kMayHaveSequel = requires(Session session) { session->Sequel(); };
 
   absl::Status Begin() override {
     (new TypedStream(driver_, counters_, accept_, open_))->Await();
@@ -147,6 +197,13 @@ class StreamDriver::TypedStream final : public Stream {
     *response_.mutable_error() = StatusToProto(status);
   }
   void Write() override { stream_.Write(response_, tag()); }
+  bool HasSequel() override {
+    if constexpr (kMayHaveSequel) return session_->HasSequel();
+    return false;
+  }
+  void Sequel() override {
+    if constexpr (kMayHaveSequel) session_->Sequel();
+  }
   void End(const absl::Status& status) override {
     session_.reset();
     entry_.reset();
@@ -165,7 +222,7 @@ class StreamDriver::TypedStream final : public Stream {
   std::optional<Claim> claim_;
   std::optional<Contribution> open_stream_;
   std::optional<OpenStreams::Entry> entry_;
-  std::invoke_result_t<Open, std::string> session_;
+  Session session_;
 };
 
 template <class Service, class Base, class Request, class Response, class Open>
@@ -176,15 +233,13 @@ void StreamDriver::Serve(Service& service,
                                                void*),
                          MethodCounters& counters, Open open) {
   counters.streams = true;
-  for (const Queue& queue : queues_) {
-    ++listeners_;
-    const auto accept = [&service, request, queue = queue.events.get()](auto* context, auto* stream,
-                                                                        void* tag) {
+  Listen([&](grpc::ServerCompletionQueue* queue) {
+    const auto accept = [&service, request, queue](auto* context, auto* stream, void* tag) {
       (service.*request)(context, stream, queue, queue, tag);
     };
     (new TypedStream<Request, Response, decltype(accept), Open>(*this, counters, accept, open))
         ->Await();
-  }
+  });
 }
 
 }  // namespace rlserve
