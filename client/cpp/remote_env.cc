@@ -5,6 +5,17 @@
 #include "core/wire.h"
 
 namespace rlserve {
+namespace {
+
+OpenCall Open(const Connection& connection) {
+  const absl::Status status = Outage(connection).AwaitServer();
+  connection.RereadToken();
+  return status.ok() ? OpenCall(connection, Rpc<v1::StreamEnvRequest>::kPath) : OpenCall(status);
+}
+
+}  // namespace
+
+RemoteEnv::RemoteEnv(const Client& client) : client_(client), stream_(Open(client.connection())) {}
 
 absl::StatusOr<RemoteEnv> RemoteEnv::Create(const Client& client, const std::string& id, int size) {
   v1::CreateEnvRequest request;
@@ -42,6 +53,26 @@ absl::Status RemoteEnv::Reset(const v1::ResetRequest& request) {
 absl::Status RemoteEnv::Step(const Batch& actions) {
   WriteBatch(actions, v1::TENSOR_FORM_DATA, *request_.mutable_step()->mutable_actions());
   RETURN_IF_ERROR(Exchange());
+  return ReadStep();
+}
+
+absl::Status RemoteEnv::BeginStep(const Batch& actions) {
+  RETURN_IF_ERROR(CheckIdle());
+  WriteBatch(actions, v1::TENSOR_FORM_DATA, *request_.mutable_step()->mutable_actions());
+  if (const absl::Status status = stream_.Send(request_); !status.ok()) return Explain(status);
+  stepping_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status RemoteEnv::FinishStep() {
+  if (!std::exchange(stepping_, false)) return NotNow("FinishStep must follow BeginStep");
+  const absl::StatusOr<bool> received = stream_.Receive(response_);
+  RETURN_IF_ERROR(
+      Explain(received.value_or(true) ? received.status() : NotNow("the stream is closed")));
+  return ReadStep();
+}
+
+absl::Status RemoteEnv::ReadStep() {
   const v1::StepResponse& step = response_.step();
   RETURN_IF_ERROR(Read(step.observations(), view_));
   RETURN_IF_ERROR(Read(step.final_observations(), final_view_));
@@ -51,6 +82,7 @@ absl::Status RemoteEnv::Step(const Batch& actions) {
 }
 
 absl::StatusOr<std::string> RemoteEnv::Snapshot() const {
+  RETURN_IF_ERROR(CheckIdle());
   v1::SnapshotRequest request;
   request.set_handle(handle());
   ASSIGN_OR_RETURN(v1::SnapshotResponse response, client_.Call(request));
@@ -58,6 +90,7 @@ absl::StatusOr<std::string> RemoteEnv::Snapshot() const {
 }
 
 absl::Status RemoteEnv::Restore(const std::string& snapshot) {
+  RETURN_IF_ERROR(CheckIdle());
   v1::RestoreRequest request;
   request.set_handle(handle());
   request.set_snapshot(snapshot);
@@ -66,6 +99,7 @@ absl::Status RemoteEnv::Restore(const std::string& snapshot) {
 }
 
 absl::StatusOr<v1::Picture> RemoteEnv::Render(int row) const {
+  RETURN_IF_ERROR(CheckIdle());
   v1::RenderRequest request;
   request.set_handle(handle());
   request.add_envs(row);
@@ -74,8 +108,16 @@ absl::StatusOr<v1::Picture> RemoteEnv::Render(int row) const {
   return std::move(*response.mutable_pictures(0));
 }
 
+absl::Status RemoteEnv::CheckIdle() const {
+  return stepping_ ? NotNow("a step is under way: call FinishStep first") : absl::OkStatus();
+}
+
 absl::Status RemoteEnv::Exchange() {
-  const absl::Status status = stream_.Exchange(request_, response_);
+  RETURN_IF_ERROR(CheckIdle());
+  return Explain(stream_.Exchange(request_, response_));
+}
+
+absl::Status RemoteEnv::Explain(const absl::Status& status) const {
   if (absl::IsUnavailable(status) && !handle().empty()) {
     return absl::UnavailableError(
         absl::StrCat(status.message(), "; its environments went with it, so create them anew"));

@@ -39,6 +39,11 @@ class RemoteEnv {
   absl::Status Reset(const v1::ResetRequest& request);
   // `actions` has a row for each environment.
   absl::Status Step(const Batch& actions);
+  // Step in two halves. Between them the server works while the caller does something else, such as
+  // choosing actions for a second RemoteEnv. The results change, or a refusal comes, in FinishStep;
+  // until then, any other call to the server is FAILED_PRECONDITION.
+  absl::Status BeginStep(const Batch& actions);
+  absl::Status FinishStep();
 
   absl::StatusOr<std::string> Snapshot() const;
   absl::Status Restore(const std::string& snapshot);
@@ -56,16 +61,20 @@ class RemoteEnv {
   const View& final_view() const { return final_view_; }
 
  private:
-  explicit RemoteEnv(const Client& client)
-      : client_(client), stream_(client.OpenStream<v1::StreamEnvRequest>()) {}
+  explicit RemoteEnv(const Client& client);
 
+  absl::Status CheckIdle() const;
   absl::Status Exchange();
+  // What went wrong, if anything, with a request whose transport ended in `status`.
+  absl::Status Explain(const absl::Status& status) const;
+  absl::Status ReadStep();
   absl::Status Read(const v1::Observations& message, View& view) const;
   // Shows `message` with no step behind it.
   absl::Status Show(const v1::Observations& message);
 
   Client client_;
-  ClientStream<v1::StreamEnvRequest> stream_;
+  OpenCall stream_;
+  bool stepping_ = false;
   v1::StreamEnvRequest request_;
   v1::StreamEnvResponse response_;
   v1::CreateEnvResponse created_;

@@ -197,6 +197,16 @@ TEST_F(ClientTest, GivesMasksAndFinalObservations) {
   }
 }
 
+TEST_F(ClientTest, StepsInTwoHalves) {
+  RemoteEnv env = Must(RemoteEnv::Create(client_, "CliffWalking-v1"));
+  ASSERT_OK(env.Reset(0));
+  ASSERT_OK(env.BeginStep(Numbers(env.spaces().action, {0})));
+  EXPECT_THAT(env.Reset(0), Fails(StatusCode::kFailedPrecondition, "FinishStep first"));
+  ASSERT_OK(env.FinishStep());
+  EXPECT_THAT(Leaf<int64_t>(env.observations()), ElementsAre(24));
+  EXPECT_THAT(env.FinishStep(), Fails(StatusCode::kFailedPrecondition, "BeginStep"));
+}
+
 TEST_F(ClientTest, RestoresASnapshot) {
   RemoteEnv env = Must(RemoteEnv::Create(client_, "CartPole-v1"));
   ASSERT_OK(env.Reset(1));
