@@ -3,7 +3,8 @@
 Start with `connect`, or with `local` for a private server.
 """
 
-from rlserve.agent import Agent, Decision
+from rlserve.acting import Decision
+from rlserve.agent import Agent
 from rlserve.client import Client, connect, local
 from rlserve.control import Axis, ControlProblem
 from rlserve.env import Env

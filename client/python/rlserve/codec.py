@@ -63,7 +63,7 @@ class Codec(abc.ABC):
         for leaf in self.split(value, field, batched):
             write_tensor(leaf, tensors.add())
 
-    def read_one(self, tensors: Tensors) -> Any:
+    def read_one(self, tensors: Sequence[Tensor]) -> Any:
         """The element in a reply of one row."""
         return self._read_one(iter(tensors[:]))
 
@@ -77,7 +77,7 @@ class _Array(Codec):
         self._dtype = np.dtype(space.dtype)
 
     def is_batch(self, value: Any) -> bool:
-        if isinstance(value, np.ndarray) and value.dtype != object:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return value.ndim > len(self._shape)
         axes = 0
         while _is_sequence(value) and axes <= len(self._shape):
@@ -104,16 +104,21 @@ class _Array(Codec):
     def elements(self, batch: Any) -> Iterable[Any]:
         return list(batch)
 
+    def read_one(self, tensors: Sequence[Tensor]) -> Any:
+        tensor = tensors[0]
+        dtype = DTYPES[tensor.dtype]
+        array: Array = np.ndarray(self._shape, dtype, bytearray(tensor.data))
+        return array if dtype is self._dtype else array.astype(self._dtype, copy=False)
+
     def _read_one(self, tensors: Iterator[Tensor]) -> Any:
-        tensor = next(tensors)
-        array: Array = np.ndarray(self._shape, DTYPES[tensor.dtype], bytearray(tensor.data))
-        return array.astype(self._dtype, copy=False)
+        return self.read_one([next(tensors)])
 
     def write_one(self, value: Any, field: str, tensors: Tensors) -> None:
         if type(value) is np.ndarray and value.shape == self._shape:
             data_type = DATA_TYPES.get(value.dtype)
             if data_type is not None:
-                tensors.add(dtype=data_type, data=value.tobytes())
+                tensor = tensors.add()
+                tensor.dtype, tensor.data = data_type, value.tobytes()
                 return
         super().write_one(value, field, tensors)
 
@@ -122,8 +127,8 @@ class _Discrete(_Array):
     def elements(self, batch: Any) -> Iterable[Any]:
         return list(batch.tolist())
 
-    def _read_one(self, tensors: Iterator[Tensor]) -> Any:
-        return _INT64.unpack(next(tensors).data)[0]
+    def read_one(self, tensors: Sequence[Tensor]) -> Any:
+        return _INT64.unpack(tensors[0].data)[0]
 
     def write_one(self, value: Any, field: str, tensors: Tensors) -> None:
         try:
@@ -131,7 +136,7 @@ class _Discrete(_Array):
         except (struct.error, TypeError, OverflowError):
             super().write_one(value, field, tensors)
         else:
-            tensors.add(data=data)
+            tensors.add().data = data
 
 
 class _Tuple(Codec):

@@ -63,6 +63,8 @@ class Connection:
         self._call_timeout = call_timeout
         self._on_close = on_close
         self._call_channel = self._new_channel()
+        # For each kind of request: its unary method on that channel, and its timeout.
+        self._methods: dict[type[Message], tuple[Any, float]] = {}
         self._stream_channel = self._new_channel()
 
     def ping(self, timeout: float | None = None, wait: bool = False) -> None:
@@ -74,13 +76,15 @@ class Connection:
 
     def call(self, request: Message, response_type: type[Response]) -> Response:
         """If the server is lost it waits, and sends the request again where `resend_of` allows."""
-        data, resend, outage = _serialize(request), resend_of(request), Outage(self)
+        data, resend, outage = _serialize(request), resend_of(request), None
         if resend is Resend.NEVER:
+            outage = Outage(self)
             outage.await_server()
         while True:
             try:
                 return response_type.FromString(self._call_once(request, data))
             except Error as error:
+                outage = outage or Outage(self)
                 outage.ride(error, resend)
 
     def watch(
@@ -150,11 +154,21 @@ class Connection:
             self._on_close()
 
     def _call_once(self, request: Message, data: bytes) -> bytes:
-        timeout = self._timeout(request)
-        with self._calling(timeout) as channel:
-            method: Any = channel.unary_unary(_method_path(request.DESCRIPTOR))
+        """It does without `_calling`, since a context manager would slow a quick call."""
+        self._check_open()
+        method, timeout = self._methods.get(type(request)) or self._add_method(request)
+        try:
             response: bytes = method(data, timeout, self.secrets.metadata)
-            return response
+        except (grpc.RpcError, KeyboardInterrupt) as error:
+            raise self._recover(error, timeout) from None
+        return response
+
+    def _add_method(self, request: Message) -> tuple[Any, float]:
+        # Read first, so that a channel that another thread is replacing stays out of the new table.
+        methods, timeout = self._methods, self._timeout(request)
+        with self._calling(timeout) as channel:
+            methods[type(request)] = channel.unary_unary(_method_path(request.DESCRIPTOR)), timeout
+        return methods[type(request)]
 
     def _timeout(self, request: Message) -> float:
         return self._call_timeout or default_timeout(request)
@@ -180,13 +194,17 @@ class Connection:
         self._check_open()
         try:
             yield self._call_channel
-        except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-                raise timed_out(timeout) from None
-            raise self._explain(error) from None
-        except KeyboardInterrupt:
-            self._call_channel = self._new_channel()
-            raise
+        except (grpc.RpcError, KeyboardInterrupt) as error:
+            raise self._recover(error, timeout) from None
+
+    def _recover(self, error: grpc.RpcError | KeyboardInterrupt, timeout: float) -> BaseException:
+        """Makes ready for the next call, and gives what to raise."""
+        if isinstance(error, KeyboardInterrupt):
+            self._call_channel, self._methods = self._new_channel(), {}
+            return error
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return timed_out(timeout)
+        return self._explain(error)
 
     def _check_open(self) -> None:
         refuse_fork()

@@ -125,28 +125,31 @@ def feed(
     rows = reports.reset(seed)
     budget = _Budget(stream, steps)
     while True:
-        is_step = ~rows.columns["starts"]
-        sent, taken = rows, int(np.count_nonzero(is_step))
+        starts = rows.columns["starts"]
+        sent, taken = rows, len(starts) - int(np.count_nonzero(starts))
         if taken >= budget.left:
-            sent, taken = take(rows, is_step & (np.cumsum(is_step) <= budget.left)), budget.left
+            sent, taken = take(rows, ~starts & (np.cumsum(~starts) <= budget.left)), budget.left
         columns = sent.columns
-        clipped = {"rewards": columns["rewards"].clip(-1, 1)} if clip_rewards else {}
-        chosen = stream.send_rows(Rows(sent.leaves, columns | clipped)).actions
+        chosen = stream.send_rows(_clipped(sent) if clip_rewards else sent).actions
         taken = budget.spend(taken)
-        if (
-            sent is not rows and budget.left
-        ):  # It was not the last, so every lane must act after all.
-            rows = Rows(rows.leaves, rows.columns | {"starts": np.ones_like(is_step)})
+        if sent is not rows and budget.left:
+            # It was not the last, so every lane must act after all.
+            rows = Rows(rows.leaves, rows.columns | {"starts": np.ones_like(starts)})
             yield taken, []
             continue
 
         lanes, ended = columns["lanes"], columns["terminated"] | columns["truncated"]
         totals += np.bincount(lanes, columns["rewards"], len(totals))
-        yield taken, totals[lanes[ended]].tolist()
-        totals[lanes[ended]] = 0
+        finished = lanes[ended]
+        yield taken, totals[finished].tolist()
+        totals[finished] = 0
         if budget.left == 0:
             return
-        rows = reports.step(lanes[~ended], map(read_tensor, chosen))
+        rows = reports.step(lanes[~ended], map(read_tensor, chosen[:]))
+
+
+def _clipped(rows: Rows) -> Rows:
+    return Rows(rows.leaves, rows.columns | {"rewards": rows.columns["rewards"].clip(-1, 1)})
 
 
 def _copy_one(

@@ -43,7 +43,7 @@ class Reports:
         elif len(lanes):
             for last, leaf in zip(self._last_actions, leaves, strict=True):
                 last[lanes] = leaf
-        actions = self._actions.join(leaf.copy() for leaf in self._last_actions)
+        actions = self._actions.join(map(np.ndarray.copy, self._last_actions))
         observations, rewards, terminated, truncated, infos = self._envs.step(actions)
         outcome = {
             "starts": self._ended,

@@ -21,8 +21,7 @@ class Resend(enum.Enum):
 
 
 def resend_of(request: Message) -> Resend:
-    is_numbered = getattr(request, "sequence", 0) > 0
-    if is_numbered or request.DESCRIPTOR.name.startswith(_HARMLESS):
+    if type(request).__name__.startswith(_HARMLESS) or getattr(request, "sequence", 0) > 0:
         return Resend.FREELY
     if getattr(request, "exist_ok", False) and getattr(request, "name", ""):
         return Resend.FREELY
@@ -30,4 +29,4 @@ def resend_of(request: Message) -> Resend:
 
 
 def default_timeout(request: Message) -> float:
-    return 24 * 3600 if request.DESCRIPTOR.name.startswith(_LONG) else 600
+    return 24 * 3600 if type(request).__name__.startswith(_LONG) else 600
