@@ -26,14 +26,9 @@ def ours(config: str, trial: Trial) -> Sample:
     return sample(config, steps, trainers.hosted(config, "CartPole-v1", steps, trial.seed))
 
 
-@functools.cache  # Other rows report these runs too.
 def peer(library: str, config: str, trial: Trial) -> Sample:
     steps, threads = trial.size(STEPS), THREADS[config][library]
     return sample(config, steps, trainers.baselines(library, config, steps, trial.seed, threads))
-
-
-def sb3_dqn(name: str, trial: Trial) -> Sample:
-    return peer("SB3", f"dqn-{name}", trial)
 
 
 def row(config: str, beside_sb3: float) -> Row:
