@@ -46,6 +46,7 @@ def test_the_default_address_comes_from_a_variable(server, monkeypatch):
 
 def test_a_private_server_says_where_its_page_is(shared_client):
     assert "<html" in http_get(shared_client.page_url)
+    assert "rlserve_runs" in http_get(f"{shared_client.page_url}metrics")
 
 
 def test_ctrl_c_while_a_private_server_starts_leaves_nothing_behind(binary, tmp_path, monkeypatch):

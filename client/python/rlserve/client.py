@@ -102,18 +102,15 @@ def local(
     connection = Connection(
         server.address, Credentials(server.token), reconnect=3, on_close=server.close
     )
-    return Client(connection, server.http_address, server.page_url)
+    return Client(connection, server.page_url)
 
 
 class Client:
     """Made by `connect` or `local`. Thread-safe, but of no use in a forked process."""
 
-    def __init__(
-        self, connection: Connection, http_address: str | None = None, page_url: str | None = None
-    ) -> None:
+    def __init__(self, connection: Connection, page_url: str | None = None) -> None:
         self.address = connection.address
-        self.http_address = http_address  # Where a private server has its /metrics.
-        self.page_url = page_url  # Where it has its web page.
+        self.page_url = page_url  # Of a private server, whose metrics are at this plus "metrics".
         self._connection = connection
         self._writers: dict[str, Writer] = {}
 

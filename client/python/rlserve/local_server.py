@@ -73,10 +73,7 @@ class LocalServer:
         try:
             addresses = json.loads(process.stdout.readline() if ready else b"")
             self.address: str = addresses["grpc"]
-            self.http_address: str = addresses["http"]
-            # See page_path.h.
-            secret = self.token[: len(self.token) // 2].encode().hex()
-            self.page_url = f"http://{self.http_address}/{secret}/"
+            self.page_url: str = addresses["page"]
             litter.append(private_token_path(self.address))
         except (ValueError, KeyError, TypeError):
             with open(log_path, errors="replace") as output:
