@@ -1,9 +1,9 @@
 #include "agents/approximators/linear.h"
 
-#include <array>
 #include <numeric>
 
 #include "agents/approximators/features.h"
+#include "agents/approximators/loops.h"
 #include "agents/approximators/unit_scale.h"
 #include "agents/export/policy_graph.h"
 #include "core/archive.h"
@@ -12,23 +12,6 @@
 
 namespace rlserve {
 namespace {
-
-// Adds each feature's row of `weights` to `initial`, for as many outputs at a time as stay in
-// registers.
-template <size_t kCount = 16>
-void SumRows(std::span<const Input::Feature> features, const double* weights, ptrdiff_t stride,
-             double initial, std::span<double> outputs) {
-  for (; outputs.size() >= kCount; outputs = outputs.subspan(kCount), weights += kCount) {
-    std::array<double, kCount> sums;
-    sums.fill(initial);
-    for (const auto& [index, value] : features) {
-      const double* row = weights + index * stride;
-      for (size_t i = 0; i < kCount; ++i) sums[i] += value * row[i];
-    }
-    std::ranges::transform(sums, outputs.begin(), KeepFinite);
-  }
-  if constexpr (kCount > 1) SumRows<kCount / 2>(features, weights, stride, initial, outputs);
-}
 
 // The observation is its own feature vector.
 class OwnFeatures final : public Linear {
@@ -130,7 +113,8 @@ void Linear::Measure(const Input& input) {
 
 std::span<const double> Linear::Predict(Input& input) const {
   input.outputs.resize(outputs_);
-  SumRows(input.features, weights_.data(), outputs_, initial_, input.outputs);
+  SumRows(input.features, weights_.data(), initial_, input.outputs);
+  for (double& output : input.outputs) output = KeepFinite(output);
   return input.outputs;
 }
 

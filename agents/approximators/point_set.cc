@@ -17,20 +17,9 @@ std::vector<double> PointSet::Numbers() const {
 }
 
 void PointSet::Add(std::span<const double> point) {
-  if (size_ % kBlock == 0) numbers_.resize(Place(size_ + kBlock, 0));
+  if (size_ % kBlockPoints == 0) numbers_.resize(Place(size_ + kBlockPoints, 0));
   for (int i = 0; i < dimensions_; ++i) numbers_[Place(size_, i)] = point[i];
   ++size_;
-}
-
-std::array<double, PointSet::kBlock> PointSet::DistancesToBlock(std::span<const double> point,
-                                                                int first) const {
-  std::array<double, kBlock> sums = {};
-  const double* others = &numbers_[Place(first, 0)];
-  for (const double number : point) {
-    for (int i = 0; i < kBlock; ++i) sums[i] += (number - others[i]) * (number - others[i]);
-    others += kBlock;
-  }
-  return sums;
 }
 
 Symbol PointSet::ExportDistances(Symbol points) const {

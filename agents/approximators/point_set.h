@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "agents/approximators/loops.h"
+
 namespace rlserve {
 
 class Symbol;
@@ -24,10 +26,11 @@ class PointSet {
 
   // Calls visit(index, its squared distance from `point`) for each point in turn.
   template <class Visit>
-  void ForEachDistance(std::span<const double> point, Visit visit) const {
-    for (int first = 0; first < size_; first += kBlock) {
-      const std::array<double, kBlock> distances = DistancesToBlock(point, first);
-      const int count = std::min(kBlock, size_ - first);
+  [[gnu::always_inline]] void ForEachDistance(std::span<const double> point, Visit visit) const {
+    std::array<double, kBlockPoints> distances;
+    for (int first = 0; first < size_; first += kBlockPoints) {
+      MeasureBlock(point, &numbers_[Place(first, 0)], distances);
+      const int count = std::min(kBlockPoints, size_ - first);
       for (int i = 0; i < count; ++i) visit(first + i, distances[i]);
     }
   }
@@ -35,16 +38,13 @@ class PointSet {
   Symbol ExportDistances(Symbol points) const;
 
  private:
-  static constexpr int kBlock = 16;
-
   size_t Place(size_t index, int dimension) const {
-    return (index / kBlock * dimensions_ + dimension) * kBlock + index % kBlock;
+    return (index / kBlockPoints * dimensions_ + dimension) * kBlockPoints + index % kBlockPoints;
   }
-  std::array<double, kBlock> DistancesToBlock(std::span<const double> point, int first) const;
 
   int dimensions_;
   int size_ = 0;
-  std::vector<double> numbers_;  // [blocks, dimensions, kBlock]
+  std::vector<double> numbers_;  // [blocks, dimensions, kBlockPoints]
 };
 
 }  // namespace rlserve

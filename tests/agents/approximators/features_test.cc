@@ -1,12 +1,14 @@
 #include "agents/approximators/features.h"
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <vector>
 
+#include "agents/approximators/loops.h"
 #include "agents/approximators/point_set.h"
 #include "core/random.h"
 
@@ -60,10 +62,34 @@ TEST(Bases, EqualTheirFormulas) {
   }
 }
 
-TEST(PointSet, MeasuresEachPointHoweverManyThereAre) {
+class EveryLoop : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+INSTANTIATE_TEST_SUITE_P(, EveryLoop, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& info) { return hwy::TargetName(info.param); });
+
+TEST_P(EveryLoop, SumsRowsAsAPlainLoopDoes) {
+  const std::vector<Input::Feature> features = {{2, 0.3}, {0, -1.7}, {3, 1e-3}};
+  Random random(0);
+  for (int count = 1; count < 70; ++count) {
+    std::vector<double> weights(4 * count), outputs(count), plain(count, 0.1);
+    for (double& weight : weights) weight = random.Normal();
+    for (const auto [index, value] : features) {
+      for (int i = 0; i < count; ++i) {
+        const volatile double term = value * weights[index * count + i];  // So it is not fused.
+        plain[i] += term;
+      }
+    }
+    SumRows(features, weights.data(), 0.1, outputs);
+    ASSERT_EQ(outputs, plain);
+  }
+}
+
+TEST_P(EveryLoop, MeasuresEachPointHoweverManyThereAre) {
   PointSet points(3);
   std::vector<double> numbers, expected;
-  for (double i = 0; i < 35; ++i) {
+  for (double i = 0; i < 131; ++i) {
     const std::vector<double> point = {i, -2 * i, 7};
     points.Add(point);
     numbers.insert(numbers.end(), point.begin(), point.end());
