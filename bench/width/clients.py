@@ -28,7 +28,10 @@ PROBABILITY = 1 / 17
 
 
 class Python:
-    """Its methods give the time of one call, in the client and the server together."""
+    """Its methods give the time of one call, in the client and the server together.
+
+    That of a bare round trip changes with the machine's load, so take it next to each cell.
+    """
 
     name = "Python"
 
@@ -137,21 +140,24 @@ class Cli:
         enough = max(2 * CELL_SECONDS, min(2 * idle, 0.1))
         command = [str(RLSERVE), "train", info.algorithm, str(info.env_id), "--name", agent.name]
         command += ["--server", self._address, "--eval-episodes", "0"]
-        steps = multiple
+        steps, is_first = multiple, True
         while True:
             start = self._clock()
             subprocess.run([*command, "--steps", str(steps)], capture_output=True, check=True)
             seconds, before, info = self._clock() - start - idle, info, agent.info()
             taken = info.transitions - before.transitions
-            if taken and seconds >= enough:
+            # The first try may have paid for something that is done once.
+            if not is_first and taken and seconds >= enough:
                 return Training(seconds, taken, info.updates - before.updates)
             # A run of games first spends what is left of the last round.
             steps *= math.ceil(1.5 * enough / max(seconds, enough / 16)) if taken else 2
+            is_first = False
 
 
 @dataclass(frozen=True)
 class Clients:
     client: rlserve.Client
+    idle: rlserve.Agent  # It has next to nothing to do, so its calls take a bare round trip.
     libraries: tuple[Python, Cpp]
     cli: Cli
 
@@ -178,7 +184,11 @@ def connected(state: Path) -> Iterator[Clients]:
             text=True,
         ) as cpp,
     ):
-        yield Clients(client, (Python(client, server), Cpp(cpp, server)), Cli(address, server))
+        bit: Space = gymnasium.spaces.Discrete(2)
+        idle = client.create_agent("idle", "q-learning", bit, bit)
+        yield Clients(
+            client, idle, (Python(client, server), Cpp(cpp, server)), Cli(address, server)
+        )
 
 
 def _draw(space: Space, rows: int) -> Any:

@@ -1,7 +1,6 @@
 """Every environment, in batches of each size."""
 
 import functools
-import statistics
 from collections.abc import Callable, Iterator
 
 import gymnasium
@@ -35,10 +34,10 @@ def by_rows(
 
 def stepping(clients: Clients) -> Iterator[Cell]:
     for library in clients.libraries:
-        round_trip = statistics.median(library.step("CartPole-v1", 1) for _ in range(5))
         for env in clients.client.list_envs():
             family = f"Step of {_kind(env)}, {library.name}"
             time = functools.partial(library.step, env.id)
+            round_trip = library.step("CartPole-v1", 1)
             yield from by_rows(family, env.id, time, round_trip, _size(env))
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import statistics
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -30,7 +29,7 @@ OBSERVATIONS: dict[str, spaces.Space[Any]] = {
     ),
 }
 FEATURES = "polynomial", "fourier", "coarse", "radial", "nearest", "kernel"
-IMAGES = (11, 13), (29, 37)
+IMAGES = (11, 13), (37, 43)
 GAME, GAME_MOVES = "ConnectFour-v0", 42
 # 17 states and 17 actions.
 STOCK: dict[str, Any] = {"env": "Inventory-v0", "env_options": {"capacity": ACTIONS - 1}}
@@ -57,24 +56,22 @@ def deep_training(clients: Clients) -> Iterator[Cell]:
 
 def deep_calls(clients: Clients) -> Iterator[Cell]:
     for library in clients.libraries:
-        act_trip, update_trip = _round_trips(clients, library)
         sizes = [("Dict", WIDTHS[0])] + [("Box", width) for width in WIDTHS]
         for algorithm, (shape, width) in itertools.product(_algorithms(clients, "deep"), sizes):
             both = OBSERVATIONS[shape], _actions(algorithm)
             with clients.agent(
                 algorithm.name, *both, **_deep_settings(algorithm, width, 7)
             ) as agent:
-                work = _deep_learner(agent)
+                work, act_trip = _deep_learner(agent), library.act(clients.idle, 1)
+                update_trip = library.update(clients.idle, 1) if width == WIDTHS[0] else 0
                 for rows in reversed(ROWS):  # The most come first, to get past the warm-up.
                     name = f"{algorithm.name}, {shape}, width {width}, {rows} rows"
                     if width == WIDTHS[0]:  # `deep_training` times the updates of the others.
                         seconds, updates = _teach(library, agent, rows)
                         predicted = update_trip + work.learn(rows, updates) / peak()
                         yield Cell(f"Update, {library.name}", name, seconds, predicted=predicted)
-                    seconds, predicted = (
-                        library.act(agent, rows),
-                        act_trip + work.act(rows) / peak(),
-                    )
+                    seconds = library.act(agent, rows)
+                    predicted = act_trip + work.act(rows) / peak()
                     yield Cell(f"Act, {library.name}", name, seconds, predicted=predicted)
 
 
@@ -103,7 +100,7 @@ def classic_training(clients: Clients) -> Iterator[Cell]:
 def features(clients: Clients) -> Iterator[Cell]:
     """Each family of features, of which all are computed for each row and then weighted."""
     library, rows = clients.libraries[1], ROWS[-1]
-    act_trip, update_trip = _round_trips(clients, library)
+    act_trip, update_trip = library.act(clients.idle, 1), library.update(clients.idle, 1)
     for kind, numbers in itertools.product(FEATURES, (3, 11)):
         both = spaces.Box(-1, 1, (numbers,)), spaces.Discrete(ACTIONS)
         with clients.agent("q-learning", *both, approximator={"kind": kind}) as agent:
@@ -118,22 +115,21 @@ def features(clients: Clients) -> Iterator[Cell]:
 
 def classic_calls(clients: Clients) -> Iterator[Cell]:
     for library in clients.libraries:
-        act_trip, update_trip = _round_trips(clients, library)
         for algorithm, shape in itertools.product(_algorithms(clients, "classic"), OBSERVATIONS):
             both = OBSERVATIONS[shape], spaces.Discrete(ACTIONS)
             for agent in _agent_if_any(clients, algorithm, *both):
                 family = f"Update on {shape}, {library.name}"
-                predicted = None
+                predicted, update_trip = None, library.update(clients.idle, 1)
                 if algorithm.name == "lstd" and shape != "Discrete":  # It sums outer products.
                     flops = arithmetic.FEATURE_FLOPS * agent.info().parameters ** 2
                     predicted = update_trip + ROWS[-1] * flops / peak()
                 update, size = functools.partial(library.update, agent), _functions(algorithm)
                 yield from by_rows(family, algorithm.name, update, update_trip, size, predicted)
-                act = functools.partial(library.act, agent)
+                act, act_trip = functools.partial(library.act, agent), library.act(clients.idle, 1)
                 yield from by_rows(f"Act on {shape}, {library.name}", algorithm.name, act, act_trip)
         solved = clients.client.solve(STOCK["env"], name="solved", **STOCK["env_options"]).agent
         assert solved
-        act = functools.partial(library.act, solved)
+        act, act_trip = functools.partial(library.act, solved), library.act(clients.idle, 1)
         yield from by_rows(f"Act on Discrete, {library.name}", "solution", act, act_trip)
         solved.delete()
 
@@ -141,18 +137,17 @@ def classic_calls(clients: Clients) -> Iterator[Cell]:
 def pixels(clients: Clients) -> Iterator[Cell]:
     """Images of the same size are neighbours, however they are laid out."""
     for library in clients.libraries:
-        act_trip, _ = _round_trips(clients, library)
         for height, width in IMAGES:
             for shape in (height, width, 6), (6, height, width), (2, height, width, 3):
                 both = spaces.Box(0, 255, shape, np.uint8), spaces.Discrete(ACTIONS)
                 with clients.agent("ppo", *both) as agent:
                     family = f"Act on {height}x{width} pixels, {library.name}"
                     act = functools.partial(library.act, agent)
+                    act_trip = library.act(clients.idle, 1)
                     yield from by_rows(family, "x".join(map(str, shape)), act, act_trip)
 
 
 def games(clients: Clients) -> Iterator[Cell]:
-    trips = {library: _round_trips(clients, library)[0] for library in clients.libraries}
     for algorithm, batch in itertools.product(_algorithms(clients, "games"), ROWS):
         searches = _has(algorithm, "simulations")
         for width in CHANNELS if searches else WIDTHS:
@@ -164,16 +159,18 @@ def games(clients: Clients) -> Iterator[Cell]:
                     "samples_per_position": 7 if batch > 7 else 0.1 * batch,
                 }
             with clients.agent(algorithm.name, GAME, **settings) as agent:
-                run = clients.cli.train(agent, 1, GAME_MOVES * settings["games_per_round"])
                 assert agent.observation_space.shape
                 work = GameLearner(agent.info().settings, agent.observation_space.shape)
+                # Acting comes first, while a league's mixture is one network.
+                for library in clients.libraries:
+                    name = f"{algorithm.name}, width {width}, {batch} rows"
+                    predicted = library.act(clients.idle, 1) + work.act(batch) / peak()
+                    seconds = library.act(agent, batch)
+                    yield Cell(f"Act, {library.name}", name, seconds, predicted=predicted)
+                run = clients.cli.train(agent, 1, GAME_MOVES * settings["games_per_round"])
                 name = f"width {width}, batch {batch}"
                 predicted = work.learn(run.steps, run.updates) / peak() / run.steps
                 yield Cell(f"train {algorithm.name}", name, run.pace, "move", predicted)
-                for library, trip in trips.items():
-                    name = f"{algorithm.name}, width {width}, {batch} rows"
-                    seconds, predicted = library.act(agent, batch), trip + work.act(batch) / peak()
-                    yield Cell(f"Act, {library.name}", name, seconds, predicted=predicted)
 
 
 def _algorithms(clients: Clients, kind: str) -> list[rlserve.AlgorithmInfo]:
@@ -216,13 +213,6 @@ def _deep_settings(algorithm: rlserve.AlgorithmInfo, width: int, batch: int) -> 
 def _deep_learner(agent: rlserve.Agent) -> DeepLearner:
     inputs, actions = map(spaces.flatdim, (agent.observation_space, agent.action_space))
     return DeepLearner(agent.info().settings, inputs, actions)
-
-
-def _round_trips(clients: Clients, library: Python | Cpp) -> tuple[float, float]:
-    """`Act` and `Update` with next to nothing to do."""
-    with clients.agent("q-learning", spaces.Discrete(2), spaces.Discrete(2)) as agent:
-        act = statistics.median(library.act(agent, 1) for _ in range(5))
-        return act, statistics.median(library.update(agent, 1) for _ in range(5))
 
 
 def _teach(library: Python | Cpp, agent: rlserve.Agent, rows: int) -> tuple[float, float]:
