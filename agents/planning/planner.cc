@@ -152,8 +152,8 @@ absl::StatusOr<Plan> Solve(const Mdp& mdp, const PlanOptions& options) {
   RETURN_IF_ERROR(Check(mdp, options));
   Budget budget(options.max_work, options.cancelled);
   const bool given = !options.policy.empty();
-  Problem problem =
-      given ? MakeChain(mdp, options.discount, options.policy) : MakeProblem(mdp, options.discount);
+  Problem problem = given ? MakeChain(mdp, options.discount, options.policy)
+                          : MakeProblem(mdp, options.discount, options.team);
 
   std::vector<double> later;
   ASSIGN_OR_RETURN(Plan plan, options.horizon > 0 ? InduceBackward(problem, options, budget, later)
@@ -168,7 +168,7 @@ absl::StatusOr<Plan> Solve(const Mdp& mdp, const PlanOptions& options) {
   if (given) {
     plan.policy = LikeliestActions(mdp, options.policy);
     plan.step_policies = {};
-    problem = MakeProblem(mdp, options.discount);
+    problem = MakeProblem(mdp, options.discount, options.team);
   } else {
     ChoicesToActions(mdp, problem, plan.policy);
     ChoicesToActions(mdp, problem, plan.step_policies);

@@ -14,10 +14,53 @@ namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
+// Consecutive choices of a problem, which one thread writes into room that is already there.
+struct Part {
+  Indices choices;
+  Indices outcomes;
+  Problem::Precision precision = {};
+};
+
+template <class T>
+void ResizeHuge(std::vector<T>& array, size_t count) {
+  ReserveHuge(array, count);
+  array.resize(count);
+}
+
+// Clearing new memory takes a third of the time, so two threads share it.
+void MakeRoom(int choices, size_t outcomes, Team* team, Problem& problem) {
+  RunShards(team, 2, [&](int shard) {
+    if (shard == 0) return ResizeHuge(problem.weights, outcomes);
+    ResizeHuge(problem.next_states, outcomes);
+    ResizeHuge(problem.first_outcome, choices + 1);
+    ResizeHuge(problem.rewards, choices);
+    ResizeHuge(problem.ends, choices);
+  });
+}
+
+// Closes the gaps that outcomes which end an episode have left between the parts.
+void Join(std::span<const Part> parts, Problem& problem) {
+  int filled = 0;
+  for (const auto& [choices, outcomes, precision] : parts) {
+    if (const int gap = outcomes.first - filled; gap > 0) {
+      for (int choice : choices) problem.first_outcome[choice + 1] -= gap;
+      for (int outcome : outcomes) {
+        problem.next_states[outcome - gap] = problem.next_states[outcome];
+        problem.weights[outcome - gap] = problem.weights[outcome];
+      }
+    }
+    filled += outcomes.size();
+    problem.precision.Cover(precision);
+  }
+  problem.next_states.resize(filled);
+  problem.weights.resize(filled);
+}
+
 // Adds a choice that mixes the MDP's `choices`, each in proportion to `share(choice)`. Dividing by
 // the total makes thirds of probabilities written as 0.333333.
 template <class Share>
-void AddMixture(const Mdp& mdp, double discount, Indices choices, Share share, Problem& problem) {
+inline void AddMixture(const Mdp& mdp, double discount, Indices choices, Share share, Part& part,
+                       Problem& problem) {
   const auto each_outcome = [&](auto visit) {
     for (int choice : choices) {
       const double factor = share(choice);
@@ -41,13 +84,15 @@ void AddMixture(const Mdp& mdp, double discount, Indices choices, Share share, P
   const double scale = total > 0 ? 1 / total : 0;
   bool ends = discount < 1 || total == 0;
   double total_weight = 0;
+  int place = part.outcomes.last;
   each_outcome([&](int outcome, double probability) {
     const double weight = probability * scale * discount;
     if (weight == 0) return;
     if (mdp.terminated[outcome]) {
       ends = true;
     } else {
-      problem.AddOutcome(mdp.next_states[outcome], weight);
+      problem.next_states[place] = mdp.next_states[outcome];
+      problem.weights[place++] = weight;
       total_weight += weight;
     }
   });
@@ -56,14 +101,16 @@ void AddMixture(const Mdp& mdp, double discount, Indices choices, Share share, P
   const double error = (terms + 3) * kEpsilon;
   // A fair bet must come out as exactly fair, or repeating it would pay for ever.
   if (std::abs(reward) <= error * gross_reward) reward = 0;
-  problem.EndChoice(reward * scale, ends);
+  const int added = part.choices.last++;
+  problem.first_outcome[added + 1] = part.outcomes.last = place;
+  problem.rewards[added] = reward * scale;
+  problem.ends[added] = ends;
 
-  Problem::Precision& precision = problem.precision;
-  precision.least_weight = std::min(precision.least_weight, total_weight * (1 - error));
-  precision.most_weight = std::max(precision.most_weight, total_weight * (1 + error));
   // A reward is at most twice the magnitude, but for what cancelled in its own sum.
-  precision.relative = std::max(precision.relative, 3 * error);
-  precision.absolute = std::max(precision.absolute, 2 * error * (gross_reward - std::abs(reward)));
+  part.precision.Cover({.least_weight = total_weight * (1 - error),
+                        .most_weight = total_weight * (1 + error),
+                        .relative = 3 * error,
+                        .absolute = 2 * error * (gross_reward - std::abs(reward))});
 }
 
 Indices ChoicesOf(const Mdp& mdp, int state) {
@@ -83,29 +130,53 @@ int CopyChoice(const Problem& problem, int choice, Problem& chain, int state, in
 
 }  // namespace
 
-Problem MakeProblem(const Mdp& mdp, double discount) {
+Problem MakeProblem(const Mdp& mdp, double discount, Team* team) {
   Problem problem;
-  ReserveHuge(problem.first_outcome, mdp.first_outcome.size());
-  ReserveHuge(problem.rewards, mdp.actions.size());
-  ReserveHuge(problem.next_states, mdp.next_states.size());
-  ReserveHuge(problem.weights, mdp.next_states.size());
-  const auto whole = [](int /*choice*/) { return 1.0; };
-  for (int state = 0; state < mdp.state_count(); ++state) {
-    const Indices choices = ChoicesOf(mdp, state);
-    if (choices.first == choices.last) AddMixture(mdp, discount, choices, whole, problem);
-    for (int choice : choices) AddMixture(mdp, discount, {choice, choice + 1}, whole, problem);
-    problem.EndState();
+  problem.first_choice.resize(mdp.first_choice.size());
+  for (int state : problem.states()) {
+    problem.first_choice[state + 1] =
+        problem.first_choice[state] + std::max(ChoicesOf(mdp, state).size(), 1);
   }
+  // A small table is not worth waking a thread for.
+  if (mdp.next_states.size() < Problem::kShardSize) team = nullptr;
+  MakeRoom(problem.first_choice.back(), mdp.next_states.size(), team, problem);
+
+  const int shards = problem.shards();
+  std::vector<Part> parts(shards);
+  const auto whole = [](int /*choice*/) { return 1.0; };
+  RunShards(team, shards, [&](int shard) {
+    const Indices states = Shard(shard, shards, mdp.state_count());
+    const int first_choice = problem.first_choice[states.first];
+    const int first_outcome = mdp.first_outcome[mdp.first_choice[states.first]];
+    Part part = {{first_choice, first_choice}, {first_outcome, first_outcome}};
+    for (int state : states) {
+      const auto [first, last] = ChoicesOf(mdp, state);
+      // A terminal state's one choice mixes nothing.
+      for (int choice : Indices{first, std::max(last, first + 1)}) {
+        AddMixture(mdp, discount, {choice, std::min(choice + 1, last)}, whole, part, problem);
+      }
+    }
+    parts[shard] = part;
+  });
+  Join(parts, problem);
   return problem;
 }
 
 Problem MakeChain(const Mdp& mdp, double discount, std::span<const double> policy) {
-  Problem chain;
-  const auto share = [policy](int choice) { return policy[choice]; };
-  for (int state = 0; state < mdp.state_count(); ++state) {
-    AddMixture(mdp, discount, ChoicesOf(mdp, state), share, chain);
-    chain.EndState();
+  size_t outcomes = 0;
+  for (int choice : Indices{0, mdp.choice_count()}) {
+    if (policy[choice] != 0) outcomes += mdp.first_outcome[choice + 1] - mdp.first_outcome[choice];
   }
+  Problem chain;
+  chain.first_choice.resize(mdp.first_choice.size());
+  std::iota(chain.first_choice.begin(), chain.first_choice.end(), 0);
+  MakeRoom(mdp.state_count(), outcomes, nullptr, chain);
+  Part part = {};
+  const auto share = [policy](int choice) { return policy[choice]; };
+  for (int state : chain.states()) {
+    AddMixture(mdp, discount, ChoicesOf(mdp, state), share, part, chain);
+  }
+  Join({&part, 1}, chain);
   return chain;
 }
 
@@ -140,10 +211,8 @@ void Restrict(const Problem& problem, std::span<const int32_t> policy, Problem& 
     offsets[shard + 1] = count;
   });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  ReserveHuge(chain.next_states, offsets.back());
-  ReserveHuge(chain.weights, offsets.back());
-  chain.next_states.resize(offsets.back());
-  chain.weights.resize(offsets.back());
+  ResizeHuge(chain.next_states, offsets.back());
+  ResizeHuge(chain.weights, offsets.back());
 
   RunShards(team, shards, [&](int shard) {
     int filled = offsets[shard];

@@ -1,6 +1,7 @@
 // The form in which the planners read an MDP.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -38,12 +39,14 @@ inline Indices Shard(int shard, int shards, int64_t count) {
 // weight is the discount times the probability of going on to that state, and is above 0. Every
 // state has a choice. A *chain* is a problem with exactly one each, numbered like its state.
 struct Problem {
+  static constexpr int kShardSize = 1 << 15;
+
   int state_count() const { return static_cast<int>(first_choice.size()) - 1; }
   int choice_count() const { return static_cast<int>(rewards.size()); }
   // The work of one pass.
   int64_t size() const { return static_cast<int64_t>(rewards.size() + weights.size()); }
   // How many parts a pass is cut into for threads to share.
-  int shards() const { return static_cast<int>(size() >> 15) + 1; }
+  int shards() const { return static_cast<int>(size() / kShardSize) + 1; }
 
   Indices states() const { return {0, state_count()}; }
   Indices choices(int state) const { return {first_choice[state], first_choice[state + 1]}; }
@@ -86,6 +89,14 @@ struct Problem {
 
   // What error bounds need to know. It holds for any subset of the choices too.
   struct Precision {
+    // Makes it hold for the choices of `other` too.
+    void Cover(const Precision& other) {
+      least_weight = std::min(least_weight, other.least_weight);
+      most_weight = std::max(most_weight, other.most_weight);
+      relative = std::max(relative, other.relative);
+      absolute = std::max(absolute, other.absolute);
+    }
+
     // The sum of each choice's weights lies between these.
     double least_weight = 1;
     double most_weight = 0;
@@ -98,7 +109,7 @@ struct Problem {
 };
 
 // The choices of each state are the MDP's, in order. A terminal state gets one that pays nothing.
-Problem MakeProblem(const Mdp& mdp, double discount);
+Problem MakeProblem(const Mdp& mdp, double discount, Team* team = nullptr);
 
 // The chain of a policy that has a probability for each choice of the MDP. A state where all are 0
 // becomes terminal.

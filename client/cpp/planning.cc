@@ -31,6 +31,7 @@ absl::StatusOr<Solution> Solve(const Client& client, v1::SolveRequest request,
     *request.mutable_matrices() = block;
   }
   RETURN_IF_ERROR(call.SendLast(request));
+  request.Clear();  // An embedded server needs the memory.
 
   Solution solution;
   for (v1::SolveResponse piece;;) {

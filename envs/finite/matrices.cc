@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <string>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "core/status.h"
 #include "core/wire.h"
+#include "envs/finite/mdp_arrays.h"
+#include "envs/finite/mdp_builder.h"
 #include "rlserve/v1/mdp.pb.h"
 
 namespace rlserve {
@@ -29,11 +34,12 @@ T OrZero(const std::vector<T>& array, size_t index) {
 }  // namespace
 
 absl::Status MatricesReader::Add(const v1::Matrices& block) {
-  if (!builder_) RETURN_IF_ERROR(Begin(block));
+  if (actions_.empty()) RETURN_IF_ERROR(Begin(block));
   const absl::StatusOr<int> rows = Read(block);
   if (!rows.ok()) {
     return Annotate(rows.status(), absl::StrCat("in the rows from state ", next_state_));
   }
+  ResizeOutcomes(entries_);
   for (int row = 0; row < *rows; ++row, ++next_state_) RETURN_IF_ERROR(AddState(row));
   return absl::OkStatus();
 }
@@ -42,8 +48,10 @@ absl::StatusOr<Mdp> MatricesReader::Finish() && {
   if (next_state_ < state_count_) {
     return Invalid("the matrices have ", next_state_, " rows, but state_count is ", state_count_);
   }
-  if (!any_live_) return Invalid("the matrices have no transitions");
-  return std::move(*builder_).Build();
+  if (outcomes_ == 0) return Invalid("the matrices have no transitions");
+  ResizeOutcomes(outcomes_);
+  CompleteMdp(mdp_);
+  return std::move(mdp_);
 }
 
 absl::Status MatricesReader::Begin(const v1::Matrices& block) {
@@ -53,8 +61,10 @@ absl::Status MatricesReader::Begin(const v1::Matrices& block) {
   RETURN_IF_ERROR(Admit(std::max<int64_t>(block.entry_count(), state_count_)));
   if (block.actions().empty()) return Invalid("there must be a matrix for at least one action");
   actions_.resize(block.actions_size());
-  builder_.emplace(state_count_, block.actions_size());
-  builder_->Reserve(std::max<int64_t>(block.entry_count(), 0));
+  mdp_.action_count = block.actions_size();
+  mdp_.start.resize(state_count_);
+  mdp_.first_choice.reserve(state_count_ + 1);
+  ReserveOutcomes(std::max<int64_t>(block.entry_count(), 0), mdp_);
   return absl::OkStatus();
 }
 
@@ -101,49 +111,75 @@ absl::StatusOr<int> MatricesReader::Read(const v1::Matrices& block) {
   return count;
 }
 
+void MatricesReader::ResizeOutcomes(size_t count) {
+  mdp_.next_states.resize(count);
+  mdp_.probabilities.resize(count);
+  mdp_.rewards.resize(count);
+  mdp_.terminated.resize(count);
+}
+
 absl::Status MatricesReader::AddState(int row) {
   const double state_reward = OrZero(state_rewards_, row);
   const double start = OrZero(start_, row);
-  bool live = false;
-  for (int action = 0; action < actions_.size(); ++action) {
+  for (int action = 0; action < mdp_.action_count; ++action) {
     const int length = actions_[action].lengths[row];
     const double reward = state_reward + OrZero(action_rewards_, row * actions_.size() + action);
-    ASSIGN_OR_RETURN(const bool available, AddChoice(action, length, reward));
-    live |= available;
+    const double sum = AddOutcomes(actions_[action], length, reward);
+    if (sum == 0) continue;
+    if (!(std::abs(sum - 1) <= kSumTolerance)) return Refuse(action, length);
+    mdp_.actions.push_back(action);
+    mdp_.first_outcome.push_back(outcomes_);
   }
+  mdp_.first_choice.push_back(mdp_.choice_count());
+  const bool live = !mdp_.IsTerminal(next_state_);
   if (start < 0) return Invalid("start is ", start, " in state ", next_state_);
   if (!live && (start > 0 || state_reward != 0)) {
     return Invalid("state ", next_state_,
                    " has no transitions, so it is terminal, and can neither ",
                    "start an episode nor pay a reward");
   }
-  builder_->AddStart(next_state_, start);
-  any_live_ |= live;
+  mdp_.start[next_state_] = start;
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> MatricesReader::AddChoice(int action, int length, double reward) {
-  Rows& rows = actions_[action];
-  const auto place = [&] { return absl::StrCat("state ", next_state_, " and action ", action); };
+inline double MatricesReader::AddOutcomes(Rows& rows, int length, double reward) {
+  const int first = std::exchange(rows.used, rows.used + length);
+  int place = outcomes_;
   double sum = 0;
-  for (const int last = rows.used + length; rows.used < last; ++rows.used) {
-    const int next = rows.next_states[rows.used];
-    const double probability = rows.probabilities[rows.used];
+  for (int entry = first; entry < first + length; ++entry) {
+    const int next = rows.next_states[entry];
+    const double probability = rows.probabilities[entry];
+    if (next < 0 || next >= state_count_ || probability < 0) {
+      return std::numeric_limits<double>::infinity();
+    }
+    if (probability == 0) continue;
+    sum += probability;
+    mdp_.next_states[place] = next;
+    mdp_.probabilities[place] = probability;
+    mdp_.rewards[place] = reward + OrZero(rows.rewards, entry);
+    if (!rows.terminated.empty()) mdp_.terminated[place] = rows.terminated[entry];
+    ++place;
+  }
+  outcomes_ = place;
+  return sum;
+}
+
+absl::Status MatricesReader::Refuse(int action, int length) const {
+  const Rows& rows = actions_[action];
+  const std::string place = absl::StrCat("state ", next_state_, " and action ", action);
+  double sum = 0;
+  for (int entry = rows.used - length; entry < rows.used; ++entry) {
+    const int next = rows.next_states[entry];
+    const double probability = rows.probabilities[entry];
     if (next < 0 || next >= state_count_) {
-      return Invalid(place(), " lead to state ", next, ", but states run from 0 to ",
+      return Invalid(place, " lead to state ", next, ", but states run from 0 to ",
                      state_count_ - 1);
     }
-    if (probability < 0) return Invalid(place(), " have a probability of ", probability);
+    if (probability < 0) return Invalid(place, " have a probability of ", probability);
     sum += probability;
-    builder_->Add(next_state_, action,
-                  {next, probability, reward + OrZero(rows.rewards, rows.used),
-                   OrZero(rows.terminated, rows.used) != 0});
   }
-  if (sum > 0 && std::abs(sum - 1) > kSumTolerance) {
-    return Invalid("the probabilities of ", place(),
-                   absl::StrFormat(" sum to %.9g, but must sum to 1", sum));
-  }
-  return sum > 0;
+  return Invalid("the probabilities of ", place,
+                 absl::StrFormat(" sum to %.9g, but must sum to 1", sum));
 }
 
 }  // namespace rlserve

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "envs/finite/mdp_builder.h"
+#include "core/allowance.h"
+#include "envs/finite/mdp.h"
 
 namespace rlserve {
 namespace v1 {
@@ -37,17 +37,21 @@ class MatricesReader {
   absl::Status Admit(int64_t entries);
   // Returns the number of rows.
   absl::StatusOr<int> Read(const v1::Matrices& block);
+  void ResizeOutcomes(size_t count);
   absl::Status AddState(int row);
-  // Returns whether the action is available.
-  absl::StatusOr<bool> AddChoice(int action, int length, double reward);
+  // Copies the next `length` entries of an action, and returns the sum of their probabilities:
+  // infinity if an entry is out of range.
+  double AddOutcomes(Rows& rows, int length, double reward);
+  // Why the last `length` entries that were copied of an action are not a distribution.
+  absl::Status Refuse(int action, int length) const;
 
   const Allowance allowance_;
   int64_t admitted_ = 0;
-  std::optional<MdpBuilder> builder_;
+  Mdp mdp_;
+  int outcomes_ = 0;  // Those of `mdp_` that are filled.
   int state_count_ = 0;
   int next_state_ = 0;
   int64_t entries_ = 0;
-  bool any_live_ = false;
 
   // The current block. Its memory serves the next.
   std::vector<Rows> actions_;

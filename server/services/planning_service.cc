@@ -123,6 +123,8 @@ absl::Status AnswerSolve(const grpc::ServerContext& context, SolveStream& stream
   RETURN_IF_ERROR(computation.AwaitTurn());
   ASSIGN_OR_RETURN(const Subject subject,
                    ReadSubject(request, stream, host.envs, computation.allowance()));
+  // Only an agent keeps the problem as it came.
+  if (request.agent().empty()) request.clear_env();
   const Mdp& mdp = subject.model->mdp;
   ASSIGN_OR_RETURN(PlanOptions options, ReadPlanOptions(request, mdp));
   v1::SolveSummary summary = Summarize(request, subject.spec.spaces, options);

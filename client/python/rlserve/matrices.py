@@ -10,6 +10,7 @@ import numpy as np
 from rlserve.errors import invalid_argument
 from rlserve.tensors import Array, to_array, write_tensor
 from rlserve.v1 import mdp_pb2
+from rlserve.v1 import planning_service_pb2 as planning_pb
 
 # Small enough for each block to stay in the cache on its way.
 _BLOCK_ENTRIES = 1 << 15
@@ -112,18 +113,21 @@ class Matrices:
             write_tensor(array, getattr(message, field))
         return message
 
-    def blocks(self) -> Iterator[mdp_pb2.Matrices]:
+    def requests(self) -> Iterator[planning_pb.SolveRequest]:
+        """One for each block of rows."""
         # An empty row counts too, since it has a length and a reward.
         sizes = np.arange(self._state_count + 1) * len(self._actions)
         for rows in self._actions:
             sizes += rows.offsets
         cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], _BLOCK_ENTRIES))
         for first, last in itertools.pairwise(sorted({*cuts.tolist(), self._state_count})):
-            yield self._block(first, last)
+            request = planning_pb.SolveRequest()
+            self._write_block(first, last, request.matrices)
+            yield request
 
-    def _block(self, first: int, last: int) -> mdp_pb2.Matrices:
-        entry_count = sum(int(rows.offsets[-1]) for rows in self._actions)
-        block = mdp_pb2.Matrices(state_count=self._state_count, entry_count=entry_count)
+    def _write_block(self, first: int, last: int, block: mdp_pb2.Matrices) -> None:
+        block.state_count = self._state_count
+        block.entry_count = sum(int(rows.offsets[-1]) for rows in self._actions)
         for field, array in self._per_state.items():
             write_tensor(array[first:last], getattr(block, field))
         for rows in self._actions:
@@ -131,7 +135,6 @@ class Matrices:
             write_tensor(np.diff(offsets), message.lengths)
             for field, array in rows.entries.items():
                 write_tensor(array[offsets[0] : offsets[-1]], getattr(message, field))
-        return block
 
     def _set_rewards(self, rewards: Any) -> None:
         states, actions = self._state_count, len(self._actions)

@@ -98,9 +98,9 @@ def requests(
     if isinstance(problem, ControlProblem):
         first.control.CopyFrom(problem.to_proto())
         return iter([first])
-    blocks = _matrices(problem, rewards, options.get("start")).blocks()
-    first.matrices.CopyFrom(next(blocks))
-    return itertools.chain([first], (planning_pb.SolveRequest(matrices=block) for block in blocks))
+    blocks = _matrices(problem, rewards, options.get("start")).requests()
+    first.MergeFrom(next(blocks))
+    return itertools.chain([first], blocks)
 
 
 def _matrices(problem: Any, rewards: Any, start: Any) -> Matrices:
