@@ -137,6 +137,17 @@ absl::StatusOr<bool> Refine(const Matrix& matrix, const Vector& right, int64_t s
   return miss(solution).norm() <= noise();
 }
 
+// Refine, but it gives up after a quarter of the steps if those have made little progress.
+absl::StatusOr<bool> RefineIfQuick(const Matrix& matrix, const Vector& right, int64_t steps,
+                                   Budget& budget, Vector& solution) {
+  constexpr double kPromisingShare = 1e-2;
+  const auto miss = [&] { return (right - matrix * solution).norm(); };
+  const double before = miss();
+  ASSIGN_OR_RETURN(const bool solved, Refine(matrix, right, steps / 4, budget, solution));
+  if (solved || miss() > kPromisingShare * before) return solved;
+  return Refine(matrix, right, steps, budget, solution);
+}
+
 absl::Status SolveSparse(const Entries& entries, Vector right, LinearMethod method, Budget& budget,
                          Vector& solution) {
   if (right.isZero(0)) {
@@ -155,7 +166,7 @@ absl::Status SolveSparse(const Entries& entries, Vector right, LinearMethod meth
   constexpr int64_t kFirstSteps = 32;
   bool solved = false;
   if (method == LinearMethod::kFastest) {
-    ASSIGN_OR_RETURN(solved, Refine(matrix, right, kFirstSteps, budget, solution));
+    ASSIGN_OR_RETURN(solved, RefineIfQuick(matrix, right, kFirstSteps, budget, solution));
   }
   if (!solved) {
     ASSIGN_OR_RETURN(solved, Factor(matrix, right, budget, solution));

@@ -1,5 +1,7 @@
 #include "server/hosting/examiner.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "agents/games/exploitability.h"
@@ -9,26 +11,29 @@ namespace {
 
 // For each outcome of a table, or ending of a game.
 constexpr double kSecondsPerOutcome = 2e-7;
+// A table with more outcomes takes linear solves, whose cost for each grows with the square root.
+constexpr double kFewOutcomes = 3000;
 
 }  // namespace
 
 std::unique_ptr<Examiner> Examiner::For(Agent& agent, const Env& env) {
   std::unique_ptr<Examiner> examiner(new Examiner(agent));
-  size_t outcomes = 0;
+  double work = 0;
   if (env.spec().hidden_game != nullptr) {
     absl::StatusOr<GameTree> tree = GameTree::Of(*env.spec().hidden_game);
     if (!tree.ok()) return nullptr;
-    outcomes = tree->ending_count();
+    work = static_cast<double>(tree->ending_count());
     examiner->tree_ = *std::move(tree);
   } else if (env.model() != nullptr && agent.memory_size() == 0) {
     // What a policy with memory does in a state would depend on how it got there.
-    outcomes = env.model()->mdp.next_states.size();
+    const auto outcomes = static_cast<double>(env.model()->mdp.next_states.size());
+    work = outcomes * std::sqrt(std::max(outcomes / kFewOutcomes, 1.0));
     examiner->grader_.emplace(env.model(), env.spec(), agent.blueprint().discount(),
                               agent.traits());
   } else {
     return nullptr;
   }
-  examiner->expected_seconds_ = kSecondsPerOutcome * static_cast<double>(outcomes);
+  examiner->expected_seconds_ = kSecondsPerOutcome * work;
   return examiner;
 }
 
