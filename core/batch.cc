@@ -40,7 +40,8 @@ void Batch::Serialize(Archive& archive) {
   }
   archive.Require(whole, "the size of a batch");
   if (!whole) Resize(0);
-  if (!archive.reading()) return;
+  const auto is_real = [](const Space::Leaf& part) { return IsReal(part.dtype); };
+  if (!archive.reading() || std::ranges::all_of(space_.leaves(), is_real)) return;
 
   // Zero passes, since it fills the rows that were never written.
   std::vector<double> numbers(space_.size());

@@ -119,13 +119,31 @@ void Replay::FitFrames() {
   while (frames_.bytes() > room && size() > 1) DropOldest();
 }
 
-char* Replay::Pack(const Experience& experience, int row, Cuts cuts) {
+char* Replay::NewRecord() {
   if (size() == capacity_) DropOldest();
   if (const int64_t used = end_ - first_;
       used < capacity_ && used == pages_.size() << page_shift_) {
     pages_.push_back(std::make_unique_for_overwrite<char[]>(record_bytes_ << page_shift_));
   }
-  char* const record = Record(end_++);
+  return Record(end_++);
+}
+
+void Replay::PackAll(const Experience& experience) {
+  chosen_.resize(experience.rows());
+  for (char*& record : chosen_) record = NewRecord();
+  size_t offset = 0;
+  Experience::ForEachColumn(experience, [&](const void* column, size_t bytes) {
+    const char* row = static_cast<const char*>(column);
+    for (char* record : chosen_) {
+      CopyField(record + offset, row, bytes);
+      row += bytes;
+    }
+    offset += bytes;
+  });
+}
+
+char* Replay::Pack(const Experience& experience, int row, Cuts cuts) {
+  char* const record = NewRecord();
   char* field = record + References(record).size_bytes();
   ForEachColumn(
       experience, cuts,
@@ -196,6 +214,10 @@ void Replay::SerializeRecords(int64_t from, int64_t to, Archive& archive) {
     if (archive.reading()) {
       archive(piece);
       archive.Require(piece.rows() > 0 && piece.rows() <= to - from, "the count of replay records");
+      if (archive.ok() && frame_bytes_.empty()) {
+        PackAll(piece);
+        continue;
+      }
       for (int row = 0; archive.ok() && row < piece.rows(); ++row) {
         serialize_frames(Pack(piece, row, {}));
         FitFrames();

@@ -54,8 +54,12 @@ class Replay : public RecordLog {
   // A record is its references to frames, and then the bytes of the other columns.
   char* Record(int64_t number) const;
   std::span<Frames::Reference> References(char* record) const;
+  // Makes room for the newest record.
+  char* NewRecord();
   // Stores a row as the newest record, but leaves its references to the caller if `cuts` is empty.
   char* Pack(const Experience& experience, int row, Cuts cuts);
+  // Stores every row, a column at a time. Only for a memory without images.
+  void PackAll(const Experience& experience);
   // Copies the records in `chosen_` to the rows of `batch`.
   void Unpack(Experience& batch, Cuts cuts);
   void DropOldest();

@@ -1,6 +1,7 @@
 #include "server/store/checkpoints.h"
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -15,6 +16,14 @@ constexpr char kKind[] = "checkpoint";
 constexpr int64_t kLargestSegment = 1 << 16;
 // A shorter one is written again with its successor, so that frequent saves leave few files.
 constexpr int64_t kSmallestSegment = 1 << 10;
+// The buffer of a larger one would be new memory each time, which costs more than filling it.
+constexpr int64_t kSegmentBytes = 8 << 20;
+
+int64_t SegmentLength(const RecordLog& log) {
+  const int64_t record_bytes =
+      log.allocated_bytes() / std::max<int64_t>(log.end() - log.begin(), 1);
+  return std::clamp(kSegmentBytes / (record_bytes + 1), kSmallestSegment, kLargestSegment);
+}
 
 std::string CheckpointName(int64_t number) { return Numbered(kKind, number, 8); }
 
@@ -114,10 +123,14 @@ absl::Status Checkpoints::LoadOne(const Folder& folder, const std::string& name,
     return About(folder, name, absl::DataLossError("it belongs to another agent"));
   }
   sound_segments_ = segments.size();
+  // Each is read and checked while the one before it is unpacked.
+  const auto read = [&](size_t index) { return folder.Read(SegmentName(segments[index]), 1); };
+  auto next = std::async(std::launch::deferred, read, size_t{0});
   for (size_t index = 0; index < segments.size(); ++index) {
     const auto [from, to] = segments[index];
     const std::string file = SegmentName(segments[index]);
-    const absl::StatusOr<std::vector<std::string>> records = folder.Read(file, 1);
+    const absl::StatusOr<std::vector<std::string>> records = next.get();
+    if (index + 1 < segments.size()) next = std::async(read, index + 1);
     if (!absl::IsDataLoss(records.status())) {
       RETURN_IF_ERROR(records.status());
       RETURN_IF_ERROR(About(folder, file, ReadRecords(records->front(), from, to, *log)));
@@ -145,7 +158,7 @@ void Checkpoints::Capture(RecordLog& log, Checkpoint& checkpoint) const {
   // A log that has lost all its records gets an empty segment, which says where it stands.
   while ((segments.empty() ? 0 : segments.back().second) < log.end()) {
     const int64_t from = segments.empty() ? log.begin() : segments.back().second;
-    segments.emplace_back(from, std::min(from + kLargestSegment, log.end()));
+    segments.emplace_back(from, std::min(from + SegmentLength(log), log.end()));
     checkpoint.new_segments.push_back(WriteRecords(log, from, segments.back().second));
   }
 }
