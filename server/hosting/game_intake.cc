@@ -1,17 +1,15 @@
 #include "server/hosting/game_intake.h"
 
+#include <algorithm>
+#include <array>
+#include <span>
+
 #include "agents/search/game_learner.h"
 #include "core/status.h"
 #include "server/hosting/agent.h"
 #include "server/hosting/guard.h"
 
 namespace rlserve {
-namespace {
-
-// A turn ends after the call that passes this, so that no flood can keep a run from its agent.
-constexpr size_t kGamesPerTurn = 16384;
-
-}  // namespace
 
 absl::Status StoreSubmission(Submission& submission, AgentState& state) {
   const auto store = [&](int index) {
@@ -64,22 +62,19 @@ absl::Status SubmissionQueue::Store(Submission& submission, Agent& agent) {
 }
 
 size_t SubmissionQueue::TakeTurn(Agent& agent) {
-  const auto at = [this](size_t place) {
-    const std::lock_guard lock(mutex_);
-    return place < line_.size() ? line_[place] : nullptr;
-  };
   const absl::StatusOr<Agent::Turn> state = agent.LockToCommit();
-  size_t served = 0;
-  for (size_t games = 0; games < kGamesPerTurn; ++served) {
-    Caller* const caller = at(served);
-    if (caller == nullptr) break;
+  // Those who come later wait for the next turn, so that no flood can keep a run from its agent.
+  std::unique_lock lock(mutex_);
+  std::array<Caller*, kMaxWaiting> room;
+  const std::span callers(room.begin(), std::ranges::copy(line_, room.begin()).out);
+  lock.unlock();
+  for (Caller* const caller : callers) {
     caller->outcome = GuardMemory([&] {
       RETURN_IF_ERROR(state.status());
       return state->Commit(&caller->submission);
     });
-    games += caller->submission.games.size();
   }
-  return served;
+  return callers.size();
 }
 
 }  // namespace rlserve

@@ -151,6 +151,7 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
   const GameLearner::Rules& rules = agent.games()->rules();
   const int64_t latest = agent.games()->edition().version;
   Submission submission{.worker = request.worker(), .first_game = request.first_game()};
+  submission.games.reserve(request.games_size());
   for (const v1::GameRecord& message : request.games()) {
     absl::StatusOr<GameRecord> game = ReadPlayedGame(rules, message);
     submission.fates.push_back(game.ok() ? ByAge(game->version, latest, rules.max_lag)

@@ -1,5 +1,6 @@
 #include "agents/search/search_learner.h"
 #include "core/suggest.h"
+#include "google/protobuf/arena.h"
 #include "rlserve/v1/self_play_service.grpc.pb.h"
 #include "server/hosting/host.h"
 #include "server/hosting/ratings.h"
@@ -12,8 +13,12 @@ namespace rlserve {
 namespace {
 
 using grpc::ServerContext;
+using GamesCall = grpc::ServerUnaryStreamer<v1::SubmitGamesRequest, v1::SubmitGamesResponse>;
+// To clients, SubmitGames is still a unary call. Its handler gets to read the request itself.
+using Stubs =
+    v1::SelfPlayService::WithStreamedUnaryMethod_SubmitGames<v1::SelfPlayService::Service>;
 
-class SelfPlayService final : public ServiceOf<v1::SelfPlayService> {
+class SelfPlayService final : public ServiceOf<v1::SelfPlayService, Stubs> {
  public:
   explicit SelfPlayService(Host& host) : host_(host) {}
 
@@ -28,12 +33,20 @@ class SelfPlayService final : public ServiceOf<v1::SelfPlayService> {
     });
   }
 
-  grpc::Status SubmitGames(ServerContext* context, const v1::SubmitGamesRequest* request,
-                           v1::SubmitGamesResponse* response) override {
+  grpc::Status StreamedSubmitGames(ServerContext* context, GamesCall* call) override {
     return Answer(host_, *context, "SelfPlayService/SubmitGames", [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request->agent()));
-      response->set_paused(!IsTraining(*agent));
-      return AnswerSubmitGames(*agent, *request, *response);
+      // On the heap, the lists of each game would take a dozen allocations as they grow.
+      google::protobuf::ArenaOptions blocks;
+      blocks.start_block_size = blocks.max_block_size = 64 << 10;
+      google::protobuf::Arena arena(blocks);
+      auto& request = *v1::SubmitGamesRequest::default_instance().New(&arena);
+      if (!call->Read(&request)) return Invalid("the request is missing, or cannot be parsed");
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request.agent()));
+      v1::SubmitGamesResponse response;
+      response.set_paused(!IsTraining(*agent));
+      RETURN_IF_ERROR(AnswerSubmitGames(*agent, request, response));
+      call->WriteLast(response, {});
+      return absl::OkStatus();
     });
   }
 

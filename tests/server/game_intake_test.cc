@@ -81,7 +81,6 @@ TEST(SubmissionQueue, RefusesAtOnceWhenItsLineIsFullAndServesAllWhoWaited) {
   ASSERT_OK(blueprint.FindGame(host.envs));
   const std::shared_ptr<Agent> agent = Must(host.agents.Create("ttt", blueprint));
 
-  // Enough for the line to need several turns.
   constexpr size_t kGames = 150;
   std::optional<Agent::Turn> busy(agent->Lock());
   std::promise<absl::Status> first_answer;
