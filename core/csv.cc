@@ -97,38 +97,21 @@ absl::StatusOr<Layout> FindLayout(absl::string_view sample, const CsvHandler& ha
   return best;
 }
 
-// A file's text, a piece at a time.
-class TextFile {
- public:
-  explicit TextFile(const std::string& path) : file_(std::fopen(path.c_str(), "rb"), std::fclose) {}
-
-  // Empty at the end.
-  absl::StatusOr<std::string> Next() {
-    if (file_ == nullptr) return absl::ErrnoToStatus(errno, "cannot open it");
-    std::string bytes(kChunkBytes, '\0');
-    bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file_.get()));
-    if (std::ferror(file_.get()) != 0) return absl::ErrnoToStatus(errno, "cannot read it");
-    return bytes;
+// At least a chunk of the file's text, unless it is shorter; all of it, if it is in UTF-16.
+absl::StatusOr<std::string> ReadBeginning(const ByteSource& file) {
+  std::string bytes;
+  const auto is_utf16 = [&] {
+    return absl::StartsWith(bytes, "\xff\xfe") || absl::StartsWith(bytes, "\xfe\xff");
+  };
+  while (bytes.size() < kChunkBytes || is_utf16()) {
+    ASSIGN_OR_RETURN(const absl::string_view more, file());
+    if (more.empty()) break;
+    bytes.append(more.data(), more.size());
   }
-
-  // Next, for the piece that may have a byte order mark.
-  absl::StatusOr<std::string> First() {
-    ASSIGN_OR_RETURN(std::string bytes, Next());
-    if (!absl::StartsWith(bytes, "\xff\xfe") && !absl::StartsWith(bytes, "\xfe\xff")) {
-      return std::string(absl::StripPrefix(bytes, "\xef\xbb\xbf"));
-    }
-    while (std::feof(file_.get()) == 0) {
-      ASSIGN_OR_RETURN(const std::string more, Next());
-      bytes += more;
-    }
-    if (std::optional<std::string> text = ToUtf8(std::move(bytes), "UTF-16"))
-      return *std::move(text);
-    return Invalid("its text is not valid UTF-16; save it as UTF-8");
-  }
-
- private:
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-};
+  if (!is_utf16()) return std::string(absl::StripPrefix(bytes, "\xef\xbb\xbf"));
+  if (std::optional<std::string> text = ToUtf8(std::move(bytes), "UTF-16")) return *std::move(text);
+  return Invalid("its text is not valid UTF-16; save it as UTF-8");
+}
 
 bool IsComment(Cells cells) { return cells.size() == 1 && absl::StartsWith(cells[0], "#"); }
 
@@ -161,11 +144,22 @@ absl::StatusOr<absl::string_view> CsvRow::Text(int column) const {
   return Invalid("line ", line, ": ", header[column], " is not UTF-8; save the file as CSV UTF-8");
 }
 
-absl::Status ReadCsv(const std::string& path, CsvHandler& handler) {
-  TextFile file(path);
-  ASSIGN_OR_RETURN(std::string text, file.First());
-  ASSIGN_OR_RETURN(const Layout layout,
-                   FindLayout(absl::string_view(text).substr(0, kChunkBytes), handler));
+ByteSource BytesOfFile(const std::string& path) {
+  std::FILE* const opened = std::fopen(path.c_str(), "rb");
+  if (opened == nullptr)
+    return [error = absl::ErrnoToStatus(errno, "cannot open it")] { return error; };
+  return [file = std::shared_ptr<std::FILE>(opened, std::fclose),
+          bytes = std::string(kChunkBytes, '\0')]() mutable -> absl::StatusOr<absl::string_view> {
+    const size_t size = std::fread(bytes.data(), 1, bytes.size(), file.get());
+    if (std::ferror(file.get()) != 0) return absl::ErrnoToStatus(errno, "cannot read it");
+    return absl::string_view(bytes.data(), size);
+  };
+}
+
+absl::Status ReadCsv(const ByteSource& file, CsvHandler& handler) {
+  ASSIGN_OR_RETURN(const std::string beginning, ReadBeginning(file));
+  absl::string_view text = beginning;
+  ASSIGN_OR_RETURN(const Layout layout, FindLayout(text.substr(0, kChunkBytes), handler));
 
   std::vector<std::string> header;
   const auto visit = [&](int64_t line, std::vector<absl::string_view>& cells) {
@@ -187,8 +181,12 @@ absl::Status ReadCsv(const std::string& path, CsvHandler& handler) {
   };
   CsvSplitter splitter(layout.delimiter, visit);
   while (!text.empty()) {
-    RETURN_IF_ERROR(splitter.Feed(text));
-    ASSIGN_OR_RETURN(text, file.Next());
+    // The splitter checks the length of a row after each piece.
+    const absl::string_view piece = text.substr(0, kChunkBytes);
+    RETURN_IF_ERROR(splitter.Feed(piece));
+    text.remove_prefix(piece.size());
+    if (!text.empty()) continue;
+    ASSIGN_OR_RETURN(text, file());
   }
   RETURN_IF_ERROR(splitter.Finish());
   if (header.empty()) return Invalid("the file is empty");

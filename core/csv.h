@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -37,13 +38,20 @@ class CsvHandler {
   virtual absl::Status TakeRow(const CsvRow& row) = 0;
 };
 
+// Gives the next bytes of a file, which are valid until it is called again; none at the end,
+// however often it is called.
+using ByteSource = std::function<absl::StatusOr<absl::string_view>()>;
+
+// Its errors do not name the path.
+ByteSource BytesOfFile(const std::string& path);
+
 // Streams a file through `handler`, and stops at the first error.
 //
 // The header is the row near the top with the most known columns, when split at commas, semicolons,
 // tabs or bars; failing that, it is the first row. What is above it is skipped, as are empty rows,
 // comments that begin with # and repeats of the header. The number columns near the top decide the
 // decimal mark.
-absl::Status ReadCsv(const std::string& path, CsvHandler& handler);
+absl::Status ReadCsv(const ByteSource& file, CsvHandler& handler);
 
 // A column's name without case, spaces or punctuation other than dots: "Next State" and
 // "next_state" both give "nextstate".

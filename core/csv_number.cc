@@ -1,10 +1,12 @@
 #include "core/csv_number.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -22,8 +24,32 @@ constexpr size_t kNowhere = absl::string_view::npos;
 
 absl::Status NotANumber() { return Invalid("which is not a finite number"); }
 
+// The commonest form: up to 15 digits, perhaps with a minus and a point. The digits and the power
+// of ten are both exact, so their quotient is rounded correctly (Clinger, 1990).
+inline std::optional<WrittenNumber> ParseShort(absl::string_view text) {
+  static constexpr std::array kPowers = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const bool negative = !text.empty() && text[0] == '-';
+  text.remove_prefix(negative);
+  if (text.size() > kPowers.size()) return {};
+  int64_t digits = 0;
+  size_t point = kNowhere;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (absl::ascii_isdigit(text[i])) {
+      digits = 10 * digits + (text[i] - '0');
+    } else if (text[i] != '.' || std::exchange(point, i) != kNowhere) {
+      return {};
+    }
+  }
+  if (text.size() == (point == kNowhere ? 0 : 1)) return {};
+  const int decimals = point == kNowhere ? 0 : static_cast<int>(text.size() - point) - 1;
+  const double size = static_cast<double>(digits) / kPowers[decimals];
+  return WrittenNumber{negative ? -size : size, decimals};
+}
+
 // The form that programs write.
 std::optional<WrittenNumber> ParsePlain(absl::string_view text) {
+  if (const std::optional<WrittenNumber> number = ParseShort(text)) return number;
   WrittenNumber number;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number.value);
   if (error != std::errc() || end != text.end() || !std::isfinite(number.value)) return {};
@@ -93,19 +119,8 @@ absl::StatusOr<WrittenNumber> ParseDecorated(absl::string_view text, char decima
   return number;
 }
 
-}  // namespace
-
-char DecimalMarkOf(absl::string_view text) {
-  const absl::string_view digits = Digits(text);
-  const size_t last = digits.find_last_of(".,");
-  return last == kNowhere || IsGrouped(digits, digits[last]) ? '\0' : digits[last];
-}
-
-absl::StatusOr<WrittenNumber> ParseNumber(absl::string_view text, char decimal_mark) {
-  if (const std::optional<WrittenNumber> number = ParsePlain(text);
-      number && (decimal_mark == '.' || number->decimals != 3)) {
-    return *number;
-  }
+// Any form but the plain one.
+absl::StatusOr<WrittenNumber> ParseWritten(absl::string_view text, char decimal_mark) {
   const std::string ascii = absl::StrReplaceAll(text, {{"\u2212", "-"},
                                                        {"\u00a0", " "},
                                                        {"\u202f", " "},
@@ -123,7 +138,24 @@ absl::StatusOr<WrittenNumber> ParseNumber(absl::string_view text, char decimal_m
   return WrittenNumber{quotient};
 }
 
+}  // namespace
+
+char DecimalMarkOf(absl::string_view text) {
+  const absl::string_view digits = Digits(text);
+  const size_t last = digits.find_last_of(".,");
+  return last == kNowhere || IsGrouped(digits, digits[last]) ? '\0' : digits[last];
+}
+
+absl::StatusOr<WrittenNumber> ParseNumber(absl::string_view text, char decimal_mark) {
+  if (const std::optional<WrittenNumber> number = ParsePlain(text);
+      number && (decimal_mark == '.' || number->decimals != 3)) {
+    return *number;
+  }
+  return ParseWritten(text, decimal_mark);
+}
+
 absl::StatusOr<bool> ParseFlag(absl::string_view text) {
+  if (text == "0" || text == "1") return text == "1";
   if (bool flag = false; text.empty() || absl::SimpleAtob(text, &flag)) return flag;
   // A spreadsheet saves TRUE and FALSE in its own language.
   for (const char* word : {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}) {

@@ -1,6 +1,8 @@
 #include "core/csv_splitter.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,7 +14,7 @@ namespace {
 
 constexpr size_t kMaxRowBytes = 1 << 24;
 
-absl::string_view Trim(absl::string_view cell) {
+absl::string_view TrimSpaces(absl::string_view cell) {
   constexpr absl::string_view kNoBreakSpace = "\u00a0";
   do {
     cell = absl::StripAsciiWhitespace(cell);
@@ -20,12 +22,37 @@ absl::string_view Trim(absl::string_view cell) {
   return cell;
 }
 
+inline absl::string_view Trim(absl::string_view cell) {
+  const auto is_visible = [](char c) { return c > ' ' && c < '\x7f'; };
+  return cell.empty() || (is_visible(cell.front()) && is_visible(cell.back())) ? cell
+                                                                               : TrimSpaces(cell);
+}
+
+// The place of the first of the 8 bytes at `text` that is one of `wanted`; 8 if none is.
+inline int FindAmongEight(const char* text, auto... wanted) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  const auto zeros = [](uint64_t bytes) { return (bytes - kOnes) & ~bytes & kOnes << 7; };
+  return std::countr_zero((zeros(word ^ kOnes * static_cast<uint8_t>(wanted)) | ...)) / 8;
+}
+
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 
 }  // namespace
 
 absl::Status CsvSplitter::Feed(absl::string_view text) {
-  for (const char c : text) {
+  for (size_t next = 0; next < text.size();) {
+    const bool begins_row = place_ == Place::kBeforeCell && ends_.empty() &&
+                            !EndsCell(text[next]) && !IsBlank(text[next]);
+    if (const size_t length = begins_row ? SplitPlainRow(text.substr(next)) : text.npos;
+        length != text.npos) {
+      previous_ = text[next + length];
+      next += length + 1;
+      RETURN_IF_ERROR(VisitCells());
+      continue;
+    }
+    const char c = text[next++];
     const char previous = std::exchange(previous_, c);
     if (place_ == Place::kInQuotes || !EndsCell(c)) {
       Take(c);
@@ -42,6 +69,20 @@ absl::Status CsvSplitter::Feed(absl::string_view text) {
 absl::Status CsvSplitter::Finish() {
   if (place_ != Place::kInQuotes) return EndRow();
   return Invalid("line ", line_, " has a quote that is never closed");
+}
+
+size_t CsvSplitter::SplitPlainRow(absl::string_view text) {
+  cells_.clear();
+  for (size_t begin = 0, end = 0; end + sizeof(uint64_t) <= std::min(text.size(), kMaxRowBytes);) {
+    const int plain = FindAmongEight(&text[end], delimiter_, '\n', '\r', '"');
+    end += plain;
+    if (plain == sizeof(uint64_t)) continue;
+    if (text[end] == '"') break;
+    cells_.push_back(Trim({&text[begin], end - begin}));
+    if (text[end] != delimiter_) return end;
+    begin = ++end;
+  }
+  return text.npos;
 }
 
 void CsvSplitter::Take(char c) {
@@ -77,12 +118,17 @@ absl::Status CsvSplitter::EndRow() {
     cells_.push_back(Trim({text_.data() + begin, end - begin}));
     begin = end;
   }
-  while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
-  if (!cells_.empty()) RETURN_IF_ERROR(visit_(line_, cells_));
-  line_ += 1 + std::ranges::count(text_, '\n');
+  RETURN_IF_ERROR(VisitCells());
+  line_ += std::ranges::count(text_, '\n');
   text_.clear();
   ends_.clear();
   return absl::OkStatus();
+}
+
+absl::Status CsvSplitter::VisitCells() {
+  while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
+  const int64_t line = line_++;
+  return cells_.empty() ? absl::OkStatus() : visit_(line, cells_);
 }
 
 }  // namespace rlserve

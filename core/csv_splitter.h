@@ -29,9 +29,13 @@ class CsvSplitter {
   enum class Place : uint8_t { kBeforeCell, kInPlainCell, kInQuotes, kAfterQuote };
 
   bool EndsCell(char c) const { return c == delimiter_ || c == '\n' || c == '\r'; }
+  // Takes the row at the front of `text` if all of it is there and it has no quote, as with most.
+  // Returns its length without the line's end, or npos.
+  size_t SplitPlainRow(absl::string_view text);
   void Take(char c);
   void EndCell();
   absl::Status EndRow();
+  absl::Status VisitCells();
 
   const char delimiter_;
   const Visit visit_;

@@ -141,9 +141,9 @@ absl::Status Server::Parts::StartGrpc(Address& listen) {
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(static_cast<int>(host.quotas.limits.request_bytes));
   std::vector<std::string> names;
-  for (const auto make :
-       {MakeEnvService, MakeAgentService, MakeTrainingService, MakePlanningService,
-        MakeSelfPlayService, MakeTableService, MakeRolloutService, MakeDmEnvService}) {
+  for (const auto make : {MakeEnvService, MakeAgentService, MakeTrainingService,
+                          MakePlanningService, MakeMdpFileService, MakeSelfPlayService,
+                          MakeTableService, MakeRolloutService, MakeDmEnvService}) {
     names.push_back(services.emplace_back(make(host))->name());
   }
   services.push_back(MakeHealthService(std::move(names), host.quotas.streams));

@@ -79,6 +79,10 @@ absl::StatusOr<Client> Session::Connect() {
     ASSIGN_OR_RETURN(client_, Client::Connect(server_address_, server_flags_.Options()));
     return *client_;
   }
+  // The only large request that it will get is this command's own MDP file.
+  if (limits_.request_bytes == Limits().request_bytes) {
+    limits_.request_bytes = Limits::Highest().request_bytes;
+  }
   const std::string token = PrivateToken::Draw();
   ASSIGN_OR_RETURN(const EmbeddedServer server, Launch({.listen = "127.0.0.1:0",
                                                         .http = "127.0.0.1:0",

@@ -21,6 +21,11 @@ class Labels {
   // Numbers the labels as they come.
   int32_t Add(absl::string_view label);
 
+  // Makes a later Add of it quicker, if other work comes between.
+  void Expect(absl::string_view label) const {
+    if (by_value_.size() < numbers_.size()) numbers_.prefetch(label);
+  }
+
   // Labels that are numbers come first, in numeric order. Names follow in the order in which
   // `uses` first has them, and those that it lacks come last. If every label is a whole number,
   // 3.0 and 3e0 are 3.

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "core/csv.h"
+#include "core/huge_pages.h"
 #include "core/status.h"
 #include "core/suggest.h"
 #include "envs/finite/labels.h"
@@ -77,6 +78,7 @@ class OutcomeReader final : public CsvHandler {
     ASSIGN_OR_RETURN(const absl::string_view state, row.Text(columns_[kState]));
     ASSIGN_OR_RETURN(const absl::string_view action, row.Text(columns_[kAction]));
     ASSIGN_OR_RETURN(const absl::string_view next_state, row.Text(columns_[kNextState]));
+    states_.Expect(next_state);
     ASSIGN_OR_RETURN(const WrittenNumber probability, row.Number(columns_[kProbability]));
     ASSIGN_OR_RETURN(const WrittenNumber reward, row.Number(columns_[kReward]));
     ASSIGN_OR_RETURN(const bool terminated,
@@ -85,6 +87,7 @@ class OutcomeReader final : public CsvHandler {
       return Invalid("line ", row.line, ": the reward is ", reward.value, ", but must be at most ",
                      std::numeric_limits<float>::max(), " in size");
     }
+    if (list_.states.size() == list_.states.capacity()) Grow();
     list_.states.push_back(states_.Add(state));
     list_.actions.push_back(actions_.Add(action));
     list_.next_states.push_back(states_.Add(next_state));
@@ -111,6 +114,14 @@ class OutcomeReader final : public CsvHandler {
   }
 
  private:
+  // Room that is never touched costs nothing, whereas every move does.
+  void Grow() {
+    const size_t rows = std::min(std::max<size_t>(4 * list_.states.size(), 256), kMaxOutcomes);
+    const auto reserve = [rows](auto&... columns) { (ReserveHuge(columns, rows), ...); };
+    reserve(list_.states, list_.actions, list_.next_states, list_.probabilities, list_.rewards,
+            list_.terminated, list_.lines, list_.decimals);
+  }
+
   // `others` are the columns that mean nothing here.
   absl::Status CheckColumns(int64_t line, const std::vector<absl::string_view>& others) const {
     for (int field = 0; field < kTerminated; ++field) {
@@ -139,23 +150,24 @@ class OutcomeReader final : public CsvHandler {
   OutcomeList list_;
 };
 
-absl::StatusOr<Mdp> ReadMdp(const std::string& path, const google::protobuf::Struct& options) {
+}  // namespace
+
+absl::StatusOr<v1::Mdp> ReadMdp(const ByteSource& file, const google::protobuf::Struct& options) {
   v1::MdpOptions mdp_options;
   RETURN_IF_ERROR(OverlayEnvOptions(options, 0, mdp_options).status());
   OutcomeReader reader;
-  RETURN_IF_ERROR(ReadCsv(path, reader));
+  RETURN_IF_ERROR(ReadCsv(file, reader));
   ASSIGN_OR_RETURN(OutcomeList list, std::move(reader).Finish());
-  return Tabulate(std::move(list), mdp_options);
+  ASSIGN_OR_RETURN(Mdp mdp, Tabulate(std::move(list), mdp_options));
+  return MdpToProto(std::move(mdp));
 }
-
-}  // namespace
 
 absl::StatusOr<v1::EnvConfig> ReadMdpFile(const std::string& path,
                                           const google::protobuf::Struct& options) {
-  absl::StatusOr<Mdp> mdp = ReadMdp(path, options);
+  absl::StatusOr<v1::Mdp> mdp = ReadMdp(BytesOfFile(path), options);
   if (!mdp.ok()) return Annotate(mdp.status(), path);
   v1::EnvConfig config;
-  *config.mutable_mdp() = MdpToProto(*std::move(mdp));
+  *config.mutable_mdp() = *std::move(mdp);
   *config.mutable_options() = options;
   return config;
 }

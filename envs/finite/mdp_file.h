@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/csv.h"
 #include "google/protobuf/struct.pb.h"
 #include "rlserve/v1/env.pb.h"
 
@@ -13,5 +14,8 @@ namespace rlserve {
 // an error can name the line.
 absl::StatusOr<v1::EnvConfig> ReadMdpFile(const std::string& path,
                                           const google::protobuf::Struct& options);
+
+// The same for a file from elsewhere, whose name its errors lack.
+absl::StatusOr<v1::Mdp> ReadMdp(const ByteSource& file, const google::protobuf::Struct& options);
 
 }  // namespace rlserve

@@ -51,6 +51,7 @@ constexpr std::pair<absl::string_view, Role> kMethods[] = {
     {"/rlserve.v1.TrainingService/ReportValidation", kClient},
 
     {"/rlserve.v1.PlanningService/Solve", kClient},
+    {"/rlserve.v1.MdpFileService/ReadMdp", kClient},
 
     {"/rlserve.v1.SelfPlayService/GetRatings", kObserver},
     {"/rlserve.v1.SelfPlayService/GetWork", kClient},

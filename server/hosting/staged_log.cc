@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "core/archive.h"
@@ -21,17 +22,12 @@ int ChunkRows(const Spaces& spaces) {
   return static_cast<int>(std::max<int64_t>(kChunkBytes / row_bytes, 2));
 }
 
-void Append(const Transitions& source, int row, Transitions& target) {
-  target.observations.Append(source.observations, row);
-  target.actions.Append(source.actions, row);
-  target.rewards.push_back(source.rewards[row]);
-  target.next_observations.Append(source.next_observations, row);
-  target.terminated.push_back(source.terminated[row]);
-  target.truncated.push_back(source.truncated[row]);
-  target.masks.Append(source.masks, row);
-  target.next_masks.Append(source.next_masks, row);
-  if (source.behavior_probabilities.empty()) return;
-  target.behavior_probabilities.push_back(source.behavior_probabilities[row]);
+// Appends the rows [first, last).
+void Append(const Transitions& source, int first, int last, Transitions& target) {
+  using T = Transitions;
+  [&](auto... columns) { (AppendRows(source.*columns, first, last, target.*columns), ...); }(
+      &T::observations, &T::actions, &T::rewards, &T::next_observations, &T::terminated,
+      &T::truncated, &T::masks, &T::next_masks, &T::behavior_probabilities);
 }
 
 std::array<bool, 3> OptionalColumns(const Transitions& rows) {
@@ -53,10 +49,13 @@ std::vector<int> ByEpisode(std::span<const int64_t> episodes) {
   std::map<int64_t, int> first_rows;
   std::vector<int> ranks(episodes.size());
   for (int row = 0; row < episodes.size(); ++row) {
-    ranks[row] = first_rows.try_emplace(episodes[row], row).first->second;
+    ranks[row] = row > 0 && episodes[row] == episodes[row - 1]
+                     ? ranks[row - 1]
+                     : first_rows.try_emplace(episodes[row], row).first->second;
   }
   std::vector<int> order(episodes.size());
   std::iota(order.begin(), order.end(), 0);
+  if (std::ranges::is_sorted(ranks)) return order;
   std::ranges::stable_sort(order, {}, [&](int row) { return ranks[row]; });
   return order;
 }
@@ -88,7 +87,8 @@ StagedLog::StagedLog(std::shared_ptr<Agent> agent, std::unique_ptr<StagedFolder>
       limits_(limits),
       chunk_rows_(ChunkRows(agent_->spaces())),
       staged_(std::move(staged)),
-      buffer_(agent_->spaces()) {}
+      buffer_(agent_->spaces()),
+      chunk_(agent_->spaces()) {}
 
 absl::Status StagedLog::Add(const Transitions& rows, std::span<const int64_t> episodes) {
   if (agent_->closing()) return absl::UnavailableError("the agent is closing");
@@ -96,11 +96,14 @@ absl::Status StagedLog::Add(const Transitions& rows, std::span<const int64_t> ep
     return Invalid("masks, next_masks and behavior_probabilities must each be in all the rows of ",
                    "an upload or in none, but that changes at row ", upload_.rows);
   }
-  for (int row = 0; row < rows.rows(); ++row) {
-    Append(rows, row, buffer_);
-    buffered_episodes_.push_back(episodes.empty() ? 0 : episodes[row]);
-    ++upload_.rows;
-    upload_.episodes += rows.ends_episode(row);
+  for (int row = 0; row < rows.rows();) {
+    const int last = row + std::min(rows.rows() - row, chunk_rows_ - buffer_.rows());
+    Append(rows, row, last, buffer_);
+    for (; row < last; ++row) {
+      buffered_episodes_.push_back(episodes.empty() ? 0 : episodes[row]);
+      ++upload_.rows;
+      upload_.episodes += rows.ends_episode(row);
+    }
     if (buffer_.rows() == chunk_rows_) RETURN_IF_ERROR(WriteChunk(/*is_last=*/false));
   }
   return absl::OkStatus();
@@ -108,33 +111,36 @@ absl::Status StagedLog::Add(const Transitions& rows, std::span<const int64_t> ep
 
 absl::Status StagedLog::WriteChunk(bool is_last) {
   const std::vector<int> order = ByEpisode(buffered_episodes_);
-  Transitions chunk(agent_->spaces());
-  for (size_t i = 0; i < order.size() - (is_last ? 0 : 1); ++i) {
+  chunk_.Clear();
+  const size_t count = order.size() - (is_last ? 0 : 1);
+  for (size_t i = 0, uncopied = 0; i < count; ++i) {
     const int row = order[i];
-    Append(buffer_, row, chunk);
     const bool goes_on = i + 1 < order.size() &&
                          buffered_episodes_[row] == buffered_episodes_[order[i + 1]] &&
                          LeadsTo(buffer_, row, order[i + 1]);
-    if (!goes_on && !chunk.terminated.back()) chunk.truncated.back() = 1;
+    if (!goes_on && !buffer_.terminated[row]) buffer_.truncated[row] = 1;
+    if (i + 1 < count && order[i + 1] == row + 1) continue;
+    Append(buffer_, order[std::exchange(uncopied, i + 1)], row + 1, chunk_);
   }
-  buffer_ = buffer_.Slice(order.back(), order.back() + 1);
+  const Transitions held = buffer_.Slice(order.back(), order.back() + 1);
+  buffer_.Clear();
+  Append(held, 0, 1, buffer_);
   buffered_episodes_ = {buffered_episodes_[order.back()]};
 
-  chunk.lanes.resize(chunk.rows());
-  RETURN_IF_ERROR(agent_->Check(chunk));
-  chunk.lanes.clear();
-  const std::string bytes = SaveToBytes(chunk);
+  chunk_.lanes.resize(chunk_.rows());
+  RETURN_IF_ERROR(agent_->Check(chunk_));
+  chunk_.lanes.clear();
+  const std::string bytes = SaveToBytes(chunk_);
   bytes_ += std::ssize(bytes);
   RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(bytes_),
                                 "the size of the rows so far"));
-  upload_.checksum += ExperienceChecksum(chunk);
+  upload_.checksum += ExperienceChecksum(chunk_);
   return staged_->folder().Write(absl::StrCat(upload_.chunks++), {bytes});
 }
 
 absl::StatusOr<bool> StagedLog::Commit(const std::string& upload_id) {
   if (upload_.rows == 0) return Invalid("there are no rows");
   RETURN_IF_ERROR(WriteChunk(/*is_last=*/true));
-  RETURN_IF_ERROR(disk().Remove(scratch_path()));
   RETURN_IF_ERROR(staged_->folder().Sync());
   upload_.id = upload_id;
   bool is_new = false;
@@ -154,7 +160,7 @@ absl::Status StagedLog::HandOver(const Agent::Turn& state) {
   const std::string name = state->logged.NextFolder();
   // A crash may have left one that the journal does not name.
   RETURN_IF_ERROR(home.Remove(name));
-  RETURN_IF_ERROR(disk().Rename(staged_->folder().path, home.path / name));
+  RETURN_IF_ERROR(home.disk->Rename(staged_->folder().path, home.path / name));
   absl::Status status = home.Sync();
   if (status.ok()) status = state.Commit(&upload_);
   if (!status.ok()) home.Remove(name).IgnoreError();

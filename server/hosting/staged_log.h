@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <vector>
@@ -19,9 +18,6 @@ class StagedLog {
   static absl::StatusOr<std::unique_ptr<StagedLog>> Begin(std::shared_ptr<Agent> agent,
                                                           const Workshop& workshop);
 
-  // A file that the caller may use until Commit.
-  std::filesystem::path scratch_path() const { return staged_->folder().path / "scratch"; }
-  Disk& disk() const { return *staged_->folder().disk; }
   // The rows added so far.
   int64_t rows() const { return upload_.rows; }
   int64_t episodes() const { return upload_.episodes; }
@@ -51,6 +47,7 @@ class StagedLog {
   int64_t bytes_ = 0;
   Transitions buffer_;
   std::vector<int64_t> buffered_episodes_;
+  Transitions chunk_;  // Its memory serves the next.
 };
 
 // Shows the learner every logged row that it has not seen, a turn at a time. CANCELLED if `stop`

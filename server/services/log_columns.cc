@@ -13,6 +13,8 @@
 namespace rlserve {
 namespace {
 
+constexpr double kLargest = std::numeric_limits<float>::max();
+
 using Words = std::vector<std::string>;
 // The column of each part of an element.
 using Parts = std::map<Words, int>;
@@ -141,6 +143,14 @@ bool LogColumns::AreEmpty(const CsvRow& row) const {
 absl::StatusOr<std::span<const double>> LogColumns::Read(const CsvRow& row) {
   for (const Space::Leaf& leaf : space_.leaves()) {
     for (int index = leaf.offset; index < leaf.offset + leaf.size; ++index) {
+      // Most cells need none of ReadNumber's care.
+      if (IsReal(leaf.dtype)) {
+        const auto number = ParseNumber(row.cells[columns_[index]], row.decimal_mark);
+        if (number.ok() && std::abs(number->value) <= kLargest) {
+          numbers_[index] = number->value;
+          continue;
+        }
+      }
       ASSIGN_OR_RETURN(numbers_[index], ReadNumber(row, index, leaf.dtype));
     }
   }
@@ -169,7 +179,6 @@ absl::StatusOr<double> LogColumns::ReadNumber(const CsvRow& row, int index, DTyp
   }
   const double value = number->value;
   if (IsReal(dtype)) {
-    constexpr double kLargest = std::numeric_limits<float>::max();
     if (std::abs(value) <= kLargest) return value;
     return refuse(", but must be at most ", kLargest, " in size");
   }

@@ -178,9 +178,9 @@ class LogReader final : public CsvHandler {
 
 }  // namespace
 
-absl::Status ReadLogFile(const std::string& path, const LogSchema& schema, LogSink sink) {
+absl::Status ReadLogFile(const ByteSource& file, const LogSchema& schema, LogSink sink) {
   LogReader reader(schema, sink);
-  RETURN_IF_ERROR(ReadCsv(path, reader));
+  RETURN_IF_ERROR(ReadCsv(file, reader));
   return reader.Flush();
 }
 

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "agents/transitions.h"
+#include "core/csv.h"
 
 namespace rlserve {
 
@@ -23,6 +24,6 @@ struct LogSchema {
 using LogSink = absl::FunctionRef<absl::Status(const Transitions&, std::span<const int64_t>)>;
 
 // Streams a file into `sink`, and stops at the first error, which names its line.
-absl::Status ReadLogFile(const std::string& path, const LogSchema& schema, LogSink sink);
+absl::Status ReadLogFile(const ByteSource& file, const LogSchema& schema, LogSink sink);
 
 }  // namespace rlserve

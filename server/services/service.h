@@ -42,6 +42,7 @@ std::unique_ptr<Service> MakeEnvService(Host& host);
 std::unique_ptr<Service> MakeAgentService(Host& host);
 std::unique_ptr<Service> MakeTrainingService(Host& host);
 std::unique_ptr<Service> MakePlanningService(Host& host);
+std::unique_ptr<Service> MakeMdpFileService(Host& host);
 std::unique_ptr<Service> MakeSelfPlayService(Host& host);
 std::unique_ptr<Service> MakeTableService(Host& host);
 std::unique_ptr<Service> MakeRolloutService(Host& host);

@@ -15,6 +15,8 @@
 namespace rlserve {
 namespace {
 
+using Receive = absl::FunctionRef<bool(v1::UploadRequest&)>;
+
 // The reader holds such a file in memory.
 constexpr int64_t kMaxUtf16Bytes = 256 << 20;
 
@@ -47,34 +49,43 @@ absl::Status StageRows(const Agent& agent, const v1::UpdateRequest& request, Sta
   return log.Add(*rows, {request.lanes().data(), request.lanes().data() + request.lanes_size()});
 }
 
-// A file's bytes as they arrive. The reader needs to see more than one request of them at a time.
-class Spool {
+absl::Status Unfinished() {
+  return Invalid("the stream ended without commit, so nothing was kept");
+}
+
+absl::Status Mixed() { return Invalid("an upload has csv or rows, not both"); }
+
+// A file's bytes as they arrive, from those of `request` to those of the one with commit.
+class ArrivingFile {
  public:
-  Spool(const StagedLog& log, const Limits& limits) : log_(log), limits_(limits) {}
+  ArrivingFile(v1::UploadRequest& request, Receive receive, const Limits& limits)
+      : request_(request),
+        receive_(receive),
+        limits_(limits),
+        is_utf16_(request.csv()[0] == '\xff' || request.csv()[0] == '\xfe') {}
 
-  bool empty() const { return size_ == 0; }
-
-  absl::Status Append(const std::string& bytes) {
-    if (empty()) {
-      ASSIGN_OR_RETURN(file_, log_.disk().Create(log_.scratch_path()));
-      is_utf16_ = bytes[0] == '\xff' || bytes[0] == '\xfe';
-    }
-    size_ += std::ssize(bytes);
+  absl::StatusOr<absl::string_view> operator()() {
+    do {
+      if (size_ > 0 && request_.commit()) return absl::string_view();
+      if (size_ > 0 && !receive_(request_)) return Unfinished();
+      if (request_.has_rows()) return Mixed();
+    } while (request_.csv().empty());
+    size_ += std::ssize(request_.csv());
     RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(size_),
                                   "the size of the file so far"));
     if (is_utf16_ && size_ > kMaxUtf16Bytes) {
       return TooLarge("a file in UTF-16 may have at most ", kMaxUtf16Bytes >> 20,
                       " MiB; save it in UTF-8");
     }
-    return file_->Write(size_ - std::ssize(bytes), bytes);
+    return absl::string_view(request_.csv());
   }
 
  private:
-  const StagedLog& log_;
+  v1::UploadRequest& request_;
+  Receive receive_;
   const Limits& limits_;
-  std::unique_ptr<Disk::File> file_;
+  bool is_utf16_;
   int64_t size_ = 0;
-  bool is_utf16_ = false;
 };
 
 LogSchema SchemaOf(const Blueprint& blueprint) {
@@ -90,29 +101,28 @@ LogSchema SchemaOf(const Blueprint& blueprint) {
 absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
                           absl::FunctionRef<bool(v1::UploadRequest&)> receive,
                           absl::FunctionRef<bool()> cancelled, v1::UploadResponse& response) {
-  const absl::Status unfinished = Invalid("the stream ended without commit, so nothing was kept");
   v1::UploadRequest request;
-  if (!receive(request)) return unfinished;
+  if (!receive(request)) return Unfinished();
   const std::string id = request.upload_id();
   RETURN_IF_ERROR(CheckId(id, "upload_id"));
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents.Find(request.agent()));
   ASSIGN_OR_RETURN(const std::unique_ptr<StagedLog> log, StagedLog::Begin(agent, workshop));
 
-  Spool spool(*log, workshop.quotas.limits);
+  const auto stage = [&](const Transitions& rows, std::span<const int64_t> episodes) {
+    return cancelled() ? absl::CancelledError() : log->Add(rows, episodes);
+  };
   for (;;) {
-    if (!request.csv().empty()) RETURN_IF_ERROR(spool.Append(request.csv()));
-    if (request.has_rows()) RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));
-    if (!spool.empty() && log->rows() > 0) return Invalid("an upload has csv or rows, not both");
+    if (!request.csv().empty()) {
+      if (log->rows() > 0) return Mixed();
+      RETURN_IF_ERROR(ReadLogFile(ArrivingFile(request, receive, workshop.quotas.limits),
+                                  SchemaOf(agent->blueprint()), stage));
+    } else if (request.has_rows()) {
+      RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));
+    }
     if (request.commit()) break;
-    if (!receive(request)) return unfinished;
+    if (!receive(request)) return Unfinished();
   }
   if (receive(request)) return Invalid("a request follows the one with commit");
-  if (!spool.empty()) {
-    const auto stage = [&](const Transitions& rows, std::span<const int64_t> episodes) {
-      return cancelled() ? absl::CancelledError() : log->Add(rows, episodes);
-    };
-    RETURN_IF_ERROR(ReadLogFile(log->scratch_path(), SchemaOf(agent->blueprint()), stage));
-  }
   if (cancelled()) return absl::CancelledError();
 
   ASSIGN_OR_RETURN(const bool is_new, log->Commit(id));

@@ -1,5 +1,9 @@
 #include "core/csv_number.h"
 
+#include <cstdlib>
+#include <string>
+
+#include "core/random.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
@@ -20,6 +24,20 @@ TEST(ParseNumber, ReadsWhatHasOneMeaningWhateverTheMark) {
     for (const auto& [text, value] : cases) {
       EXPECT_DOUBLE_EQ(Must(ParseNumber(text, mark)).value, value) << text;
     }
+  }
+}
+
+TEST(ParseNumber, RoundsAsTheCLibraryDoesAndCountsTheDecimals) {
+  Random random(0);
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::string text(1 + random.Below(18), '0');
+    for (char& digit : text) digit += static_cast<char>(random.Below(10));
+    const size_t decimals = random.Below(text.size() + 1);
+    if (decimals > 0) text.insert(text.size() - decimals, ".");
+    if (trial % 2 == 0) text.insert(0, "-");
+    const WrittenNumber number = Must(ParseNumber(text, '.'));
+    ASSERT_EQ(number.value, std::strtod(text.c_str(), nullptr)) << text;
+    ASSERT_EQ(number.decimals, decimals) << text;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "core/random.h"
 #include "core/status.h"
 #include "tests/status_matchers.h"
 
@@ -39,6 +40,21 @@ TEST(CsvSplitter, GivesTheSameRowsWhereverTheTextIsCut) {
       {R"(5" nail,"a "b" c")", R"(1:5" nail|a "b" c;)"}};
   for (const auto& [text, rows] : cases) {
     for (const size_t piece : {1, 2, 3, 100}) EXPECT_EQ(Split(text, piece).value(), rows) << text;
+  }
+}
+
+// A byte at a time, no row is ever there whole, so none takes the short cut.
+TEST(CsvSplitter, WholeRowsSplitAsSingleBytesDo) {
+  const std::vector<std::string> parts = {"1",  "abcdefghi", ",", ",", "\t",     " ",    "\n",
+                                          "\r", "\r\n",      "-", "#", "\u00a0", "\xff", "\"a,\""};
+  Random random(0);
+  for (int trial = 0; trial < 500; ++trial) {
+    std::string text;
+    while (text.size() < 100) text += parts[random.Below(parts.size())];
+    const char delimiter = trial % 2 == 0 ? ',' : '\t';
+    for (const size_t piece : {37, 1000}) {
+      EXPECT_EQ(Split(text, piece, delimiter), Split(text, 1, delimiter)) << text;
+    }
   }
 }
 

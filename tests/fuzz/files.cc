@@ -58,16 +58,17 @@ absl::Status ReadMdp(const std::string& path, const EnvRegistry& registry) {
 
 absl::Status ReadLog(const std::string& path) {
   const LogSchema schema = {{Space::Box({0, 0}, {200, 9}), Space::Discrete(2)}};
-  return ReadLogFile(path, schema, [](const Transitions& rows, std::span<const int64_t> episodes) {
-    const auto is_finite = [](double number) { return std::isfinite(number); };
-    const auto is_action = [](int64_t number) { return number == 0 || number == 1; };
-    Demand(rows.IsWhole() && (episodes.empty() || episodes.size() == rows.rows()) &&
-               std::ranges::all_of(rows.rewards, is_finite) &&
-               std::ranges::all_of(rows.observations.leaf<float>(), is_finite) &&
-               std::ranges::all_of(rows.actions.leaf<int64_t>(), is_action),
-           "the rows of a log are fit to learn from");
-    return absl::OkStatus();
-  });
+  return ReadLogFile(
+      BytesOfFile(path), schema, [](const Transitions& rows, std::span<const int64_t> episodes) {
+        const auto is_finite = [](double number) { return std::isfinite(number); };
+        const auto is_action = [](int64_t number) { return number == 0 || number == 1; };
+        Demand(rows.IsWhole() && (episodes.empty() || episodes.size() == rows.rows()) &&
+                   std::ranges::all_of(rows.rewards, is_finite) &&
+                   std::ranges::all_of(rows.observations.leaf<float>(), is_finite) &&
+                   std::ranges::all_of(rows.actions.leaf<int64_t>(), is_action),
+               "the rows of a log are fit to learn from");
+        return absl::OkStatus();
+      });
 }
 
 absl::Status ReadSpace(const std::string& path) {

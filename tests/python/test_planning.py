@@ -249,3 +249,64 @@ def test_prediction_takes_a_solutions_policy_and_refuses_an_action_that_a_state_
     assert agent.train(100, eval_episodes=0).grade["optimality_gap"] < 1e-8
     with fails_with("INVALID_ARGUMENT", "state 1 lacks"):
         client.create_agent("rash", "td", "Gambler-v0", policy=[50] * 101)
+
+
+MACHINE = """State;Action;Next state;Probability;Reward
+new;run;new;0,5;2
+new;run;broken;0,5;0
+"""
+
+
+def test_an_mdp_file_is_solved_and_trained_on_in_its_own_labels(shared_client, tmp_path):
+    path = tmp_path / "machine.csv"
+    path.write_text(MACHINE, encoding="utf-16")
+    machine = shared_client.read_mdp(path, terminal_states="broken")
+    solution = shared_client.solve(machine, discount=1)
+    assert (solution.states, solution.actions) == (["new", "broken"], ["run"])
+    assert_allclose(solution.values, [2, 0])
+    assert shared_client.create_agent(None, "q-learning", machine).train(10).steps == 10
+
+
+def test_an_mdp_file_may_take_many_messages_each_way(shared_client, tmp_path):
+    count = 120_000
+    path = tmp_path / "ring.csv"
+    rows = (f"{state},0,{(state + 1) % count},1,{state}\n" for state in range(count))
+    path.write_text("state,action,next_state,probability,reward\n" + "".join(rows))
+    assert_array_equal(
+        shared_client.solve(shared_client.read_mdp(path), discount=0).values, np.arange(count)
+    )
+
+
+def test_trouble_with_an_mdp_file_names_the_file_and_the_line(shared_client, tmp_path):
+    path = tmp_path / "machine.csv"
+    with fails_with("INVALID_ARGUMENT", "cannot read .*machine.csv"):
+        shared_client.read_mdp(path)
+    path.write_text("")
+    with fails_with("INVALID_ARGUMENT", "machine.csv: the file is empty"):
+        shared_client.read_mdp(path)
+    path.write_text(MACHINE)
+    with fails_with("INVALID_ARGUMENT", "machine.csv: line 3: the next state 'broken'"):
+        shared_client.read_mdp(path)
+    with fails_with("INVALID_ARGUMENT", "client.read_mdp"):
+        shared_client.solve(str(path))
+
+
+def test_an_mdp_file_past_the_limit_is_refused(binary, tmp_path):
+    path = tmp_path / "machine.csv"
+    path.write_text(MACHINE * 100_000)
+    with (
+        rlserve.local(limits={"upload_bytes": "1MiB"}) as client,
+        fails_with("RESOURCE_EXHAUSTED", "upload_bytes"),
+    ):
+        client.read_mdp(path)
+
+
+def test_a_table_that_threads_share_keeps_its_terminal_states(shared_client):
+    """A corridor in which each step ends the episode or pays 1, and every tenth state is an end."""
+    count = 60_000
+    live = np.flatnonzero(np.arange(count) % 10 != 9)
+    places = np.tile(live, 2), np.concatenate([live + 1, np.full(len(live), 9)])
+    step = scipy.sparse.csr_matrix((np.full(2 * len(live), 0.5), places), (count, count))
+    rewards = (np.arange(count) % 10 != 9).astype(float)
+    values = shared_client.solve([step], rewards, 1).values
+    assert_allclose(values, 2 - 2 * 0.5 ** (9 - np.arange(count) % 10), atol=1e-9)

@@ -2,6 +2,7 @@
 
 import keyword
 import numbers
+import os
 import reprlib
 from collections.abc import Mapping, Sequence, Sized
 from typing import Any
@@ -82,6 +83,8 @@ def env_config(env: EnvSource, options: Mapping[str, Any] | None) -> env_pb2.Env
         raise invalid_argument("only `make` and `make_vec` take a render_mode")
     if isinstance(env, mdp_pb2.Mdp):
         return env_pb2.EnvConfig(mdp=env, options=to_struct(options))
+    if isinstance(env, os.PathLike) or (isinstance(env, str) and env.lower().endswith(".csv")):
+        raise invalid_argument(f"env is a path; give client.read_mdp({os.fspath(env)!r}) instead")
     if not isinstance(env, str):
         raise invalid_argument(f"env is {reprlib.repr(env)}, but must be an id or rlserve.mdp(...)")
     return env_pb2.EnvConfig(id=env, options=to_struct(options))

@@ -10,7 +10,7 @@ from typing import Any
 from grpc import StatusCode
 from gymnasium.vector import AutoresetMode
 
-from rlserve import arguments, planning, self_play
+from rlserve import arguments, mdp_file, planning, self_play
 from rlserve.agent import Agent
 from rlserve.arguments import EnvSource
 from rlserve.connection import Connection
@@ -22,7 +22,7 @@ from rlserve.records import AgentInfo, AlgorithmInfo, EnvInfo, Run
 from rlserve.seat import Seat, hosted_seats
 from rlserve.spaces import Space, space_from_proto, space_to_proto
 from rlserve.tensors import Array
-from rlserve.v1 import agent_pb2, tensor_pb2
+from rlserve.v1 import agent_pb2, mdp_pb2, tensor_pb2
 from rlserve.v1 import agent_service_pb2 as agent_pb
 from rlserve.v1 import env_service_pb2 as env_pb
 from rlserve.v1 import planning_service_pb2 as planning_pb
@@ -238,6 +238,13 @@ class Client:
         responses = self._connection.upload(requests, planning_pb.SolveResponse)
         solution = planning.read_solution(responses)
         return dataclasses.replace(solution, agent=self.agent(name)) if name else solution
+
+    def read_mdp(self, path: str | os.PathLike[str], terminal_states: Any = None) -> mdp_pb2.Mdp:
+        """Reads an MDP file. Give the result wherever an environment's id is taken.
+
+        Episodes end at `terminal_states`: a label, or a list of them.
+        """
+        return mdp_file.read(self._connection, path, {"terminal_states": terminal_states})
 
     def search(
         self,
