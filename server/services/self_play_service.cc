@@ -40,7 +40,10 @@ class SelfPlayService final : public ServiceOf<v1::SelfPlayService, Stubs> {
       blocks.start_block_size = blocks.max_block_size = 64 << 10;
       google::protobuf::Arena arena(blocks);
       auto& request = *v1::SubmitGamesRequest::default_instance().New(&arena);
-      if (!call->Read(&request)) return Invalid("the request is missing, or cannot be parsed");
+      if (!call->Read(&request)) {
+        return context->IsCancelled() ? absl::CancelledError()
+                                      : Invalid("the request is missing, or cannot be parsed");
+      }
       ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindPlayer(request.agent()));
       v1::SubmitGamesResponse response;
       response.set_paused(!IsTraining(*agent));

@@ -17,6 +17,7 @@ namespace {
 constexpr char kKind[] = "journal";
 // Images shrink so much that compressing them costs less than writing them would.
 constexpr size_t kSmallestCompressed = 4096;
+constexpr size_t kSmallestSample = 1024;
 // A smaller entry is copied behind its header, which costs less than a second system call.
 constexpr size_t kSmallestWrittenApart = 32 << 10;
 // No block of LZ4's expands by more.
@@ -50,13 +51,23 @@ absl::StatusOr<Record> ParseRecord(absl::string_view bytes, int64_t position) {
   return record;
 }
 
+// Empty if they would take more than `most`.
+std::string CompressTo(size_t most, absl::string_view bytes) {
+  std::string packed(most, 0);
+  packed.resize(LZ4_compress_default(bytes.data(), packed.data(), static_cast<int>(bytes.size()),
+                                     static_cast<int>(packed.size())));
+  return packed;
+}
+
 // Empty if that would not pay.
 std::string Compress(absl::string_view entry) {
   if (entry.size() < kSmallestCompressed || entry.size() > LZ4_MAX_INPUT_SIZE) return "";
-  std::string packed(entry.size() / 2, 0);
-  packed.resize(LZ4_compress_default(entry.data(), packed.data(), static_cast<int>(entry.size()),
-                                     static_cast<int>(packed.size())));
-  return packed;
+  // Failing on numbers takes longer than writing them, so a sample is tried first. In a batch of
+  // transitions, it falls among the observations.
+  const absl::string_view sample = entry.substr(entry.size() / 4, entry.size() / 16);
+  if (sample.size() >= kSmallestSample && CompressTo(sample.size() * 5 / 8, sample).empty())
+    return "";
+  return CompressTo(entry.size() / 2, entry);
 }
 
 absl::Status Unpack(const Record& record, absl::FunctionRef<absl::Status(absl::string_view)> take) {
