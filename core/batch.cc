@@ -40,19 +40,24 @@ void Batch::Serialize(Archive& archive) {
   }
   archive.Require(whole, "the size of a batch");
   if (!whole) Resize(0);
-  const auto is_real = [](const Space::Leaf& part) { return IsReal(part.dtype); };
-  if (!archive.reading() || std::ranges::all_of(space_.leaves(), is_real)) return;
+  if (!archive.reading()) return;
 
-  // Zero passes, since it fills the rows that were never written.
-  std::vector<double> numbers(space_.size());
-  for (int row = 0; row < rows_; ++row) {
-    Read(row, numbers);
-    for (const Space::Leaf& part : space_.leaves()) {
-      for (int i = part.offset; i < part.offset + part.size && !IsReal(part.dtype); ++i) {
-        const bool inside = space_.low()[i] <= numbers[i] && numbers[i] <= space_.high()[i];
-        archive.Require(inside || numbers[i] == 0, "an element of a space");
+  for (int index = 0; const Space::Leaf& part : space_.leaves()) {
+    VisitDType(part.dtype, [&]<class T>(T) {
+      const std::span<const T> numbers = leaf<T>(index++);
+      if (IsReal(part.dtype)) return;
+      const std::span<const double> low = space_.low().subspan(part.offset);
+      const std::span<const double> high = space_.high().subspan(part.offset);
+      bool inside = true;
+      for (size_t first = 0; first < numbers.size(); first += part.size) {
+        for (int i = 0; i < part.size; ++i) {
+          // Zero passes, since it fills the rows that were never written.
+          const auto number = static_cast<double>(numbers[first + i]);
+          inside &= (low[i] <= number && number <= high[i]) || number == 0;
+        }
       }
-    }
+      archive.Require(inside, "an element of a space");
+    });
   }
 }
 

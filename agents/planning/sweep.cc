@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "core/team.h"
@@ -9,18 +10,47 @@
 namespace rlserve::planning {
 namespace {
 
+// How many outcomes ahead a pass asks for values.
+constexpr int kLead = 160;
+
 // Problem::Backup for a pass up the choices. In a large table nearly every value read misses the
 // cache, and asking for those of later outcomes early makes a sweep three times as fast.
-inline double BackupAhead(const Problem& problem, int choice, std::span<const double> values) {
-  constexpr int kLead = 160;
-  const Indices outcomes = problem.outcomes(choice);
-  const int lead = outcomes.last + kLead <= std::ssize(problem.next_states) ? kLead : 0;
-  double sum = 0;
-  for (int outcome : outcomes) {
-    __builtin_prefetch(&values[problem.next_states[outcome + lead]]);
-    sum += problem.weights[outcome] * values[problem.next_states[outcome]];
+template <bool kAhead>
+struct PassBackup {
+  PassBackup(const Problem& problem, std::span<const double> values)
+      : first_outcome(problem.first_outcome.data()),
+        next_states(problem.next_states.data()),
+        weights(problem.weights.data()),
+        rewards(problem.rewards.data()),
+        values(values.data()) {}
+
+  double operator()(int64_t choice) const {
+    double sum = 0;
+    for (int64_t outcome = first_outcome[choice]; outcome < first_outcome[choice + 1]; ++outcome) {
+      if constexpr (kAhead) __builtin_prefetch(&values[next_states[outcome + kLead]]);
+      sum += weights[outcome] * values[next_states[outcome]];
+    }
+    return rewards[choice] + sum;
   }
-  return problem.rewards[choice] + sum;
+
+  const int32_t* first_outcome;
+  const int32_t* next_states;
+  const double* weights;
+  const double* rewards;
+  const double* values;
+};
+
+// Calls `visit(states, backup)` for the parts of a shard, in order.
+template <class Visit>
+void Pass(const Problem& problem, std::span<const double> values, int shard, Visit visit) {
+  constexpr int kCachedStates = 1 << 15;
+  const auto [first, last] = Shard(shard, problem.shards(), problem.state_count());
+  // Looking ahead stops short of the table's end.
+  int split = problem.state_count() > kCachedStates ? last : first;
+  const int64_t end = std::ssize(problem.next_states) - kLead;
+  while (split > first && problem.first_outcome[problem.first_choice[split]] > end) --split;
+  visit(Indices{first, split}, PassBackup<true>(problem, values));
+  visit(Indices{split, last}, PassBackup<false>(problem, values));
 }
 
 // Updates the state's choice, and returns its backup.
@@ -37,26 +67,29 @@ inline double Choose(const Problem& problem, int state, Choosing choosing, Backu
     best_value = std::max(best_value, value);
     if (choosing.margin > 0 && choice == kept) kept_value = value;
   }
-  if (best_value - kept_value < choosing.margin) return kept_value;
+  if (choosing.margin > 0 && best_value - kept_value < choosing.margin) return kept_value;
   choosing.policy[state] = best;
   return best_value;
 }
 
-template <class Backup>
+// `update(state, backup, switched)` gives a state's new value.
+template <class Update>
 Change SweepWith(const Problem& problem, std::span<const double> values, Team* team,
-                 std::span<double> next, Backup backup) {
-  const int shards = problem.shards();
-  std::vector<Change> changes(shards);
-  RunShards(team, shards, [&](int shard) {
-    Change change;
-    for (int state : Shard(shard, shards, problem.state_count())) {
-      const double old_value = values[state];
-      const double value = next[state] = backup(state, change.switched);
-      change.least = std::min(change.least, value - old_value);
-      change.most = std::max(change.most, value - old_value);
-      change.magnitude = std::max(change.magnitude, std::max(std::abs(value), std::abs(old_value)));
-    }
-    changes[shard] = change;
+                 std::span<double> next, Update update) {
+  std::vector<Change> changes(problem.shards());
+  RunShards(team, problem.shards(), [&](int shard) {
+    Pass(problem, values, shard, [&, values, next, update](Indices states, auto backup) {
+      Change change = changes[shard];
+      for (int state : states) {
+        const double old_value = values[state];
+        const double value = next[state] = update(state, backup, change.switched);
+        change.least = std::min(change.least, value - old_value);
+        change.most = std::max(change.most, value - old_value);
+        change.magnitude =
+            std::max(change.magnitude, std::max(std::abs(value), std::abs(old_value)));
+      }
+      changes[shard] = change;
+    });
   });
   Change total;
   for (const Change& change : changes) {
@@ -77,19 +110,25 @@ void UpAndDown(std::span<double> values, Backup backup) {
 
 Change Sweep(const Problem& problem, std::span<const double> values, Choosing choosing, Team* team,
              std::span<double> next) {
-  const auto backup = [&](int choice) { return BackupAhead(problem, choice, values); };
-  return SweepWith(problem, values, team, next, [&](int state, int& switched) {
-    const int before = choosing.policy[state];
-    const double value = Choose(problem, state, choosing, backup);
-    switched += choosing.policy[state] != before;
+  const auto update = [&problem](Choosing how, int state, auto backup, int& switched) {
+    const int before = how.policy[state];
+    const double value = Choose(problem, state, how, backup);
+    switched += how.policy[state] != before;
     return value;
+  };
+  if (choosing.margin > 0) {
+    return SweepWith(problem, values, team, next, std::bind_front(update, choosing));
+  }
+  // A margin that is known to be 0 takes work out of the inner loop.
+  return SweepWith(problem, values, team, next, [=](int state, auto backup, int& switched) {
+    return update({choosing.policy}, state, backup, switched);
   });
 }
 
 Change SweepChain(const Problem& chain, std::span<const double> values, Team* team,
                   std::span<double> next) {
   return SweepWith(chain, values, team, next,
-                   [&](int state, int& /*switched*/) { return BackupAhead(chain, state, values); });
+                   [](int state, auto backup, int& /*switched*/) { return backup(state); });
 }
 
 void SweepInPlace(const Problem& problem, Choosing choosing, std::span<double> values) {
@@ -103,11 +142,12 @@ void SweepChainInPlace(const Problem& chain, std::span<double> values) {
 
 std::vector<double> Backups(const Problem& problem, std::span<const double> values, Team* team) {
   std::vector<double> backups(problem.choice_count());
-  const int shards = problem.shards();
-  RunShards(team, shards, [&](int shard) {
-    for (int choice : Shard(shard, shards, problem.choice_count())) {
-      backups[choice] = BackupAhead(problem, choice, values);
-    }
+  RunShards(team, problem.shards(), [&](int shard) {
+    Pass(problem, values, shard, [&](Indices states, auto backup) {
+      const Indices choices = {problem.first_choice[states.first],
+                               problem.first_choice[states.last]};
+      for (int choice : choices) backups[choice] = backup(choice);
+    });
   });
   return backups;
 }
