@@ -20,6 +20,10 @@ add_executable(width_client width/client.cc)
 target_link_libraries(width_client PRIVATE rlserve_client)
 target_compile_options(width_client PRIVATE -O2)
 
+add_executable(width_bulk_client width/bulk_client.cc)
+target_link_libraries(width_bulk_client PRIVATE rlserve_client rlserve_envs)
+target_compile_options(width_bulk_client PRIVATE -O1)
+
 # What `./run bench` builds: the program, and everything above.
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 add_custom_target(benchmarks)

@@ -1,68 +1,58 @@
 """The planner beside mdpsolver and pymdptoolbox.
 
-A solver's time leaves out making the problem, and its memory includes that. The peer of each row is
-whichever library and setting is fastest.
+A solver's time leaves out making the problem, and its memory includes that.
 """
 
+import dataclasses
 import functools
 
 from processes import run_workload
-from side_by_side import Goal, Row, Sample, Trial
+from side_by_side import Goal, Row, Sample, Trial, fastest_of
 
 SMALL = 100_000
 LARGE = 1_000_000
-# mdpsolver's are its algorithm, the sweeps between two improvements, and its kind of update.
-SETTINGS = {
-    "mdpsolver": [":vi:1:standard", ":mpi:5:standard", ":mpi:20:standard", ":mpi:100:standard"],
-    "pymdptoolbox": [""],
-}
+# mdpsolver runs at whichever setting is fastest with this many states.
+TRIAL_STATES = 30_000
+# Its algorithm, the sweeps between two improvements, and its kind of update.
+SETTINGS = "vi:1:standard", "mpi:5:standard", "mpi:20:standard", "mpi:100:standard"
 
 
-@functools.cache
 def solve(solver: str, shape: str, states: int, trial: Trial) -> Sample:
     _, result = run_workload("solve_mdp", solver, shape, trial.size(states), trial.seed)
     return Sample(result["seconds"], f"{result['megabytes']:,.0f} MB")
 
 
-def best_setting(library: str, shape: str, scale: float) -> str:
-    """Chosen once, at the smaller size."""
-    solvers = [library + setting for setting in SETTINGS[library]]
-    return min(solvers, key=lambda solver: solve(solver, shape, SMALL, Trial(0, scale)).value)
-
-
-def best_peer(shape: str, states: int, trial: Trial) -> Sample:
-    solvers = [best_setting(library, shape, trial.scale) for library in SETTINGS]
-    samples = {solver: solve(solver, shape, states, trial) for solver in solvers}
-    notes = [f"{name} {sample.value:.3g} s, {sample.note}" for name, sample in samples.items()]
-    return Sample(min(sample.value for sample in samples.values()), "; ".join(notes))
-
-
 def solving(name: str, shape: str, states: int) -> Row:
+    def side(solver: str) -> functools.partial[Sample]:
+        return functools.partial(solve, solver, shape, states)
+
+    settings = {setting: side(f"mdpsolver:{setting}") for setting in SETTINGS}
     return Row(
         name,
-        f"Solve a {shape} MDP of {states:,} states, from Python",
-        functools.partial(solve, "rlserve", shape, states),
-        peers={"The faster": functools.partial(best_peer, shape, states)},
+        f"Solve a {shape} MDP of {states:,} states, from matrices in Python to values in Python",
+        side("rlserve"),
+        peers={
+            "mdpsolver": fastest_of(settings, TRIAL_STATES / states),
+            "pymdptoolbox": side("pymdptoolbox"),
+        },
         goals=[Goal(2)],
     )
 
 
-def grading(trial: Trial) -> Sample:
-    """The share of default `q-learning` runs that goes to grading, where that is greatest."""
-    _, shares = run_workload("grading", trial.seed)
-    worst, second = sorted(shares, key=shares.get, reverse=True)[:2]
-    return Sample(100 * shares[worst], f"{worst}, then {second} at {shares[second]:.1%}")
+def grading(name: str, where: str, *envs: str) -> Row:
+    def share(trial: Trial) -> Sample:
+        _, shares = run_workload("grading", trial.seed, *envs)
+        worst = max(shares, key=shares.get)
+        return Sample(100 * shares[worst], "" if envs else worst)
+
+    work = f"Grading, as a share of a default `q-learning` run on {where}"
+    return Row(name, work, share, goals=[Goal(under=5)], unit="%", by_default=bool(envs))
 
 
 ROWS = [
     solving("random-small", "random", SMALL),
-    solving("random-large", "random", LARGE),
-    solving("grid", "grid", SMALL),
-    Row(
-        "grading",
-        "Grading, on the finite environment where it costs most",
-        grading,
-        goals=[Goal(under=5)],
-        unit="%",
-    ),
+    dataclasses.replace(solving("random-large", "random", LARGE), peer_runs=1),
+    dataclasses.replace(solving("grid", "grid", SMALL), peer_runs=1, by_default=False),
+    grading("grading", "`PendulumSwingUp-v0`", "PendulumSwingUp-v0"),
+    grading("grading-all", "the finite environment where it costs most"),
 ]

@@ -1,4 +1,4 @@
-"""Times every algorithm and environment on sizes that nobody tuned for, and flags the slow ones."""
+"""Times algorithms, environments, planners and files on untuned sizes, and flags the slow ones."""
 
 import argparse
 import sys
@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from cells import Cell, report
-from width import envs, learners
+from width import envs, learners, planners, readers, storage
 from width.clients import connected
 
 PARTS = {
@@ -20,6 +20,9 @@ PARTS = {
     "features": learners.features,
     "pixels": learners.pixels,
     "games": learners.games,
+    "planners": planners.planners,
+    "readers": readers.readers,
+    "storage": storage.storage,
 }
 
 

@@ -1,4 +1,4 @@
-"""grading.py SEED: the share of a default run that grading takes, on each finite environment."""
+"""grading.py SEED [ENV...]: grading's share of a default run, on these or all finite ones."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ import rlserve
 shares = {}
 with rlserve.local() as client:
     for env in client.list_envs():
-        if isinstance(env.action_space, Box):
+        if isinstance(env.action_space, Box) or env.id not in (sys.argv[2:] or [env.id]):
             continue
         agent = client.create_agent(None, "q-learning", env.id, seed=int(sys.argv[1]))
         if agent.train(1, eval_episodes=0).grade:
