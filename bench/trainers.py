@@ -39,12 +39,12 @@ def pass_gflop(*widths: int) -> float:
 
 
 def our_config(name: str) -> Path:
-    """A configuration's name is its algorithm's, a hyphen, and what it is for."""
     return BENCH / "configs" / f"{name}.json"
 
 
 def algorithm_of(config: str) -> str:
-    return config.partition("-")[0]
+    """A configuration is named ALGORITHM-WORD, or ALGORITHM-solve-TASK."""
+    return config.rpartition("-")[0].removesuffix("-solve")
 
 
 def hosted(config: str, env: str, steps: int, seed: int, threads: int = CORES) -> Training:
