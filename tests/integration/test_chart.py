@@ -188,6 +188,18 @@ def test_it_passes_lint_and_has_the_programs_version(binary):
     assert version in output(binary, "--version").split()
 
 
+def test_a_headless_service_names_the_pod_and_only_the_other_is_scraped():
+    manifests = list(yaml.safe_load_all(render("monitoring.enabled=true").stdout))
+    specs = {manifest["kind"]: manifest.get("spec") for manifest in manifests}
+    services = {m["metadata"]["name"]: m for m in manifests if m["kind"] == "Service"}
+    headless = services[specs["StatefulSet"]["serviceName"]]["spec"]
+    assert headless["clusterIP"] == "None"
+    assert headless["selector"] == specs["StatefulSet"]["selector"]["matchLabels"]
+    wanted = specs["ServiceMonitor"]["selector"]["matchLabels"].items()
+    scraped = [name for name, it in services.items() if wanted <= it["metadata"]["labels"].items()]
+    assert scraped == ["rlserve-rl"]
+
+
 def test_a_policy_with_no_clients_admits_the_workers_alone():
     manifests = render("networkPolicy.clients=[]", "networkPolicy.monitors=[]").stdout
     rules = [

@@ -13,7 +13,7 @@ metadata:
 spec:
   # An agent lives in one server. For more, install more releases.
   replicas: 1
-  serviceName: {{ include "rlserve.name" . }}
+  serviceName: {{ include "rlserve.name" . }}-pods
   # So that an upgrade replaces a pod that never became ready.
   podManagementPolicy: Parallel
   selector:
@@ -103,6 +103,17 @@ spec:
         {{- end }}
         resources:
           requests: {storage: {{ quote $server.storage.size }}}
+---
+# A StatefulSet needs a headless Service to name its pod. Its component differs from the next one's,
+# so that the ServiceMonitor does not select both.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "rlserve.metadata" (list . "pod-names" "-pods") | nindent 2 }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "rlserve.selector" (list . "server") | nindent 4 }}
 ---
 apiVersion: v1
 kind: Service
