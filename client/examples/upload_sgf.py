@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("agent", help="an alphazero agent of Go-v0")
     parser.add_argument("paths", type=Path, nargs="+", help="SGF files, or folders that hold them")
     place = parser.add_mutually_exclusive_group()
-    place.add_argument("--server", default="127.0.0.1:50051")
+    place.add_argument("--server", help="by default $RLSERVE_SERVER, or 127.0.0.1:50051")
     place.add_argument("--state-dir", help="start a private server on this directory instead")
     flags = parser.parse_args()
     if missing := [path for path in flags.paths if not path.exists()]:
