@@ -4,10 +4,12 @@ import os
 import signal
 from pathlib import Path
 
+import grpc
 import pytest
 
 import rlserve
 from harness import ROOT, Cli, Server
+from rlserve.connection import Connection
 
 
 def pytest_configure():
@@ -85,3 +87,16 @@ def shared_client(binary):
 def cli(binary, tmp_path):
     """`cli(*arguments, check=True)` and `cli.json(*arguments)`, on the state of `start_server`."""
     return Cli(binary, tmp_path / "state")
+
+
+@pytest.fixture
+def lose_next_reply(monkeypatch):
+    """After `lose_next_reply()`, one call reaches its server and then fails as UNAVAILABLE."""
+    call = Connection._call_once
+
+    def lose_reply(*arguments):
+        monkeypatch.setattr(Connection, "_call_once", call)
+        call(*arguments)
+        raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
+
+    return lambda: monkeypatch.setattr(Connection, "_call_once", lose_reply)

@@ -1,11 +1,27 @@
-"""A real `rlserve worker`, for the tests."""
+"""A real `rlserve worker`, and a place between it and its server."""
 
+import contextlib
 import json
 import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
 
 from harness import eventually
+
+
+@contextlib.contextmanager
+def relay_before(server, make):
+    """Yields `make(channel, front)`, which answers on `front`, with that server's `address`."""
+    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        front = grpc.server(ThreadPoolExecutor(4))
+        relay = make(channel, front)
+        relay.address = f"127.0.0.1:{front.add_insecure_port('127.0.0.1:0')}"
+        front.start()
+        yield relay
+        front.stop(None).wait()
 
 
 class Worker:

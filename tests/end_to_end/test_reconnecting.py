@@ -133,15 +133,8 @@ def test_closing_a_client_ends_its_wait(server, caplog):
     assert "closed" in waiting.exception().message
 
 
-def test_an_unnumbered_update_is_not_sent_twice(table, monkeypatch):
-    call = table._connection._call_once
-
-    def lose_reply(*arguments):
-        monkeypatch.undo()
-        call(*arguments)
-        raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
-
-    monkeypatch.setattr(table._connection, "_call_once", lose_reply)
+def test_an_unnumbered_update_is_not_sent_twice(table, lose_next_reply):
+    lose_next_reply()
     with fails_with("UNAVAILABLE", "may or may not have taken effect"):
         table.update(0, 0, 1, 1, writer_id="mine")
     assert table.info().transitions == 1

@@ -3,7 +3,6 @@
 import signal
 import struct
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 
 from harness import eventually, fails_with, reserved_port
 from rlserve.v1 import rollout_service_pb2 as pb
-from worker_process import Worker
+from worker_process import Worker, relay_before
 
 SMALL = {"hidden": [8], "batch_size": 4, "warmup_steps": 0, "keep_best": False}
 
@@ -19,7 +18,8 @@ SMALL = {"hidden": [8], "batch_size": 4, "warmup_steps": 0, "keep_best": False}
 class Relay(grpc.GenericRpcHandler):
     """Stands before a server, and notes each worker's parcels by their numbers."""
 
-    def __init__(self, channel):
+    def __init__(self, channel, front):
+        front.add_generic_rpc_handlers([self])
         self.channel = channel
         self.parcels = {}
         self.replies_to_lose = 0
@@ -49,13 +49,8 @@ class Relay(grpc.GenericRpcHandler):
 
 @pytest.fixture
 def relay(server):
-    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
-        relay = Relay(channel)
-        front = grpc.server(ThreadPoolExecutor(4), [relay])
-        relay.address = f"127.0.0.1:{front.add_insecure_port('127.0.0.1:0')}"
-        front.start()
+    with relay_before(server, Relay) as relay:
         yield relay
-        front.stop(None).wait()
 
 
 def finish(agent):

@@ -2,14 +2,13 @@
 
 import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
 
 from harness import eventually, reserved_port
 from rlserve.v1 import self_play_service_pb2_grpc as rpc
-from worker_process import Worker
+from worker_process import Worker, relay_before
 
 
 def create(client, game="TicTacToe-v0"):
@@ -19,7 +18,8 @@ def create(client, game="TicTacToe-v0"):
 class Relay(rpc.SelfPlayServiceServicer):
     """Stands before a server, notes the games, and lets workers play although there is no run."""
 
-    def __init__(self, channel):
+    def __init__(self, channel, front):
+        rpc.add_SelfPlayServiceServicer_to_server(self, front)
         self.server = rpc.SelfPlayServiceStub(channel)
         self.games = {}
         self.replies_to_lose = 0
@@ -44,13 +44,8 @@ class Relay(rpc.SelfPlayServiceServicer):
 
 @pytest.fixture
 def relay(server):
-    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
-        relay, front = Relay(channel), grpc.server(ThreadPoolExecutor(4))
-        rpc.add_SelfPlayServiceServicer_to_server(relay, front)
-        relay.address = f"127.0.0.1:{front.add_insecure_port('127.0.0.1:0')}"
-        front.start()
+    with relay_before(server, Relay) as relay:
         yield relay
-        front.stop(None).wait()
 
 
 def test_two_workers_with_one_command_line_play_different_games(binary, client, relay):

@@ -64,6 +64,12 @@ class Simulator(gymnasium.Env):
             values = self.values(np.where(self.masks, action_values, -np.inf).argmax(axis=1))
         return values
 
+    def share_of_optimum(self, agent):
+        """What its greedy policy is worth from the start, over what the best is."""
+        views = map(self.view, range(len(self.states)))
+        policy = [agent.act(observation, info["action_mask"]) for observation, info in views]
+        return self.values(policy)[0] / self.optimal_values()[0]
+
 
 class Inventory(Simulator):
     """Order pallets of 40 into a warehouse that holds 600, against demand that follows the week."""

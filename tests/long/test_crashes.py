@@ -14,7 +14,10 @@ def test_200_kills_under_load_lose_and_repeat_nothing(start_server):
 
 def test_200_power_cuts_and_a_failure_at_each_call_lose_and_repeat_nothing(binary):
     command = [binary.with_name("server_test"), "--gtest_filter=PowerCuts.*"]
-    subprocess.run(command, env={**os.environ, "RLSERVE_LONG_TESTS": "1"}, check=True)
+    environment = {**os.environ, "RLSERVE_LONG_TESTS": "1"}
+    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    # GoogleTest also succeeds when its filter matches nothing.
+    assert result.returncode == 0 and "OK ] PowerCuts." in result.stdout, result.stdout
 
 
 def test_every_algorithm_resumes_by_itself_bit_for_bit(start_server, shared_client):

@@ -20,8 +20,6 @@ def test_the_last_policy_has_95_percent_of_the_optimal_value(client, make):
             f"seed-{seed}", "dqn", *spaces, discount=simulator.discount, seed=seed
         )
         agent.fit(simulator, steps=60_000, seed=seed)
-        views = map(simulator.view, range(len(simulator.states)))
-        policy = [agent.act(observation, info["action_mask"]) for observation, info in views]
-        shares.append(simulator.values(policy)[0] / optimum)
+        shares.append(simulator.share_of_optimum(agent))
     print(make.__name__, np.round(shares, 4))
     assert min(shares) >= 0.95, shares

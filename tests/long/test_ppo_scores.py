@@ -59,8 +59,6 @@ def test_the_last_policy_has_95_percent_of_the_optimal_value(client, make):
     spaces = simulator.observation_space, simulator.action_space
     agent = client.create_agent("a", "ppo", *spaces, discount=simulator.discount, seed=0)
     agent.fit(gymnasium.vector.SyncVectorEnv([make] * 8), steps=60_000, seed=0)
-    views = map(simulator.view, range(len(simulator.states)))
-    policy = [agent.act(observation, info["action_mask"]) for observation, info in views]
-    share = simulator.values(policy)[0] / simulator.optimal_values()[0]
+    share = simulator.share_of_optimum(agent)
     print(make.__name__, round(share, 4))
     assert share >= 0.95

@@ -4,14 +4,11 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 
-import rlserve
 from harness import fails_with
-from rlserve.connection import Connection
 
 
 def make_table(client, algorithm="q-learning", **settings):
@@ -109,15 +106,8 @@ def test_a_numbered_update_counts_once(table):
     assert counts == [1, 1, 2, 2]
 
 
-def test_an_update_whose_reply_is_lost_counts_once(table, monkeypatch):
-    call = Connection._call_once
-
-    def lose_reply(*arguments):
-        monkeypatch.undo()
-        call(*arguments)
-        raise rlserve.Error(grpc.StatusCode.UNAVAILABLE, "lost")
-
-    monkeypatch.setattr(Connection, "_call_once", lose_reply)
+def test_an_update_whose_reply_is_lost_counts_once(table, lose_next_reply):
+    lose_next_reply()
     assert table.update(0, 0, 1, 1) == 1
 
 
