@@ -80,7 +80,9 @@ def _of_matrices(server: Server, shape: str, side: int, actions: int) -> Iterato
     best = min(seconds for method, seconds in times.items() if not _policy_for(method))
     yield Cell(family, "auto, against the best method", solve(discount=DISCOUNT)[0], predicted=best)
     seconds, _ = solve(discount=DISCOUNT, horizon=HORIZON)
-    yield Cell(family, f"a horizon of {HORIZON}", seconds, predicted=sending + HORIZON * sweep)
+    # For each state, a step's policy has 4 bytes, and the rest of the call 56 for each action.
+    step = sweep + sending * 4 / (56 * actions)
+    yield Cell(family, f"a horizon of {HORIZON}", seconds, predicted=sending + HORIZON * step)
 
 
 def _policy_for(method: str) -> str | None:
