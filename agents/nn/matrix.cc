@@ -92,11 +92,11 @@ HWY_NOINLINE void MultiplyRows(const Product& shared_product, int begin, int end
 // For too few rows to fill a tile, or so little depth that writing the result takes the time. A
 // few rows at a time are finished, so that it is written nearly in order.
 void MultiplyByRows(const Product& product) {
-  constexpr int kRows = 16;
-  for (int row = 0; row < product.rows; row += kRows) {
+  const int band = product.columns <= kRowColumns ? product.rows : 16;
+  for (int row = 0; row < product.rows; row += band) {
     ForEachRowStrip(product.columns, [&](int begin, int end) HWY_ATTR {
       WithConstant<2, kRowVectors>(VectorsFor(end - begin), [&](auto vectors) HWY_ATTR {
-        MultiplyRows<vectors>(product, begin, end, row, std::min(row + kRows, product.rows));
+        MultiplyRows<vectors>(product, begin, end, row, std::min(row + band, product.rows));
       });
     });
   }
@@ -145,7 +145,7 @@ constexpr int kDotRows = 5;
 // A lone row of the result is also the one column of the product with its sides swapped, in which
 // several sums run at once.
 template <class D>
-void DotLoneRow(D d, const Product& product, ptrdiff_t row) {
+HWY_NOINLINE void DotLoneRow(D d, const Product& product, ptrdiff_t row) {
   const Product swapped = {.rows = product.columns,
                            .columns = 1,
                            .depth = product.depth,
@@ -162,11 +162,12 @@ void DotLoneRow(D d, const Product& product, ptrdiff_t row) {
 
 // For a transposed `right` that is not worth transposing back.
 template <class D>
-void MultiplyByDots(D d, const Product product) {
+void MultiplyByDots(D d, const Product& shared_product) {
+  const Product product = shared_product;
   int row = 0;
   for (; row + kDotRows <= product.rows; row += kDotRows) DotRows<kDotRows>(d, product, row);
   for (; row < product.rows; ++row) {
-    product.columns < kDotRows ? DotRows<1>(d, product, row) : DotLoneRow(d, product, row);
+    product.columns < kDotRows ? DotRows<1>(d, product, row) : DotLoneRow(d, shared_product, row);
   }
 }
 

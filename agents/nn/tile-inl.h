@@ -40,6 +40,7 @@ constexpr int RowStripsFor(int columns) { return (columns + kRowColumns - 1) / k
 // equal widths, since a narrow one would take as long as a full one.
 template <class Visit>
 HWY_INLINE void ForEachRowStrip(int columns, const Visit visit) {
+  if (columns <= kRowColumns) return visit(0, columns);  // Spares a division.
   for (int begin = 0, strips = RowStripsFor(columns); strips > 0; --strips) {
     const int vectors = (VectorsFor(columns - begin) + strips - 1) / strips;
     const int end = std::min(begin + vectors * kLanes, columns);
