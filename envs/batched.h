@@ -146,8 +146,10 @@ class BatchOf final : public BatchBase {
   using State = typename Rules::State;
 
   static constexpr bool kMovesInPacks = requires { typename Rules::Numbers; };
+  // Packs move one after another, so that their waits overlap, for as many rows as stay in cache.
+  static constexpr int kBlockRows = 128;
   // Enough to be worth waking a thread for.
-  static constexpr int kShardRows = kMovesInPacks ? 8192 : 1024;
+  static constexpr int kShardRows = kMovesInPacks ? 4096 : 1024;
 
   void Begin(Copy& copy, const typename Rules::Start& start = {}) const {
     copy.steps = 0;
@@ -202,11 +204,14 @@ class BatchOf final : public BatchBase {
     };
     int row = first;
     if constexpr (kMovesInPacks) {
-      constexpr int kWidth = Rules::Numbers::kSize;
-      for (; row + kWidth <= last; row += kWidth) {
-        const std::array<State, kWidth> moved = MovePack<kWidth>(rules, &copies[row], &chosen[row]);
-        for (int i = 0; i < kWidth; ++i) {
-          advance(row + i, [&](Copy& copy) { return rules.Judge(copy.state = moved[i]); });
+      constexpr int kPack = Rules::Numbers::kSize;
+      while (last - row >= kPack) {
+        const int count = std::min(kBlockRows, (last - row) / kPack * kPack);
+        Rules::Numbers::Run([&] {
+          for (int i = row; i < row + count; i += kPack) MovePack(rules, &copies[i], &chosen[i]);
+        });
+        for (const int end = row + count; row < end; ++row) {
+          advance(row, [&](const Copy& copy) { return rules.Judge(copy.state); });
         }
       }
     }
@@ -215,25 +220,21 @@ class BatchOf final : public BatchBase {
     }
   }
 
-  // Where the actions would take some copies. Those that have ended move too, to no effect.
-  template <int kWidth>
-  [[gnu::flatten]] static std::array<State, kWidth> MovePack(const Rules& rules, const Copy* copies,
-                                                             const Action* chosen) {
-    constexpr int kMembers = sizeof(State) / sizeof(double);
-    using Members = std::array<double, kMembers>;
-    std::array<typename Rules::Numbers, kMembers> before = {};
-    typename Rules::Numbers actions = 0;
-    for (int i = 0; i < kWidth; ++i) {
-      const auto members = std::bit_cast<Members>(copies[i].state);
-      for (int member = 0; member < kMembers; ++member) before[member].Set(i, members[member]);
-      actions.Set(i, static_cast<double>(chosen[i]));
+  // Copies that have ended move too, just before they begin again.
+  static void MovePack(const Rules& rules, Copy* copies, const Action* chosen) {
+    using Numbers = typename Rules::Numbers;
+    using Members = std::array<double, sizeof(State) / sizeof(double)>;
+    std::array<Numbers, std::tuple_size_v<Members>> before;
+    for (size_t m = 0; m < before.size(); ++m) {
+      before[m] = Numbers::Of([&](int i) { return std::bit_cast<Members>(copies[i].state)[m]; });
     }
-    const auto after = rules.Move(before, actions);
-    std::array<Members, kWidth> moved;
-    for (int i = 0; i < kWidth; ++i) {
-      for (int member = 0; member < kMembers; ++member) moved[i][member] = after[member][i];
+    const auto after =
+        rules.Move(before, Numbers::Of([&](int i) { return static_cast<double>(chosen[i]); }));
+    for (int i = 0; i < Numbers::kSize; ++i) {
+      Members members;
+      for (size_t m = 0; m < members.size(); ++m) members[m] = after[m][i];
+      copies[i].state = std::bit_cast<State>(members);
     }
-    return std::bit_cast<std::array<State, kWidth>>(moved);
   }
 
   // Same-step autoreset.

@@ -46,8 +46,8 @@ absl::Status ReadStartOptions(const StartOptions& options,
 //
 //   Picture Draw(const State& state) const;
 //
-// If its State is all doubles and its steps draw nothing, a batch can move several copies at once.
-// For that it adds these, and its Step is Move and then Judge:
+// A batch can move several copies at once if their State is all doubles, Step draws nothing, and
+// Reset ignores the last episode. Such rules add these, and their Step is Move and then Judge:
 //
 //   using Numbers = Pack;  // From envs/pack.h.
 //   // The State's members, in order, after the action. `Real` is double or Numbers.

@@ -1,9 +1,7 @@
 // A number type for rules that move several copies at once; see envs/dynamics.h.
 #pragma once
 
-#include <array>
 #include <cmath>
-#include <functional>
 #include <utility>
 
 namespace rlserve {
@@ -16,26 +14,57 @@ class Pack {
 
   Pack() = default;
   // Implicit, so that formulas can mix in constants.
-  Pack(double number) { pairs_.fill(Pair{number, number}); }  // NOLINT(google-explicit-constructor)
+  Pack(double number) : Pack(Of([=](int) { return number; })) {}  // NOLINT(*-explicit-*)
 
-  double operator[](int index) const { return pairs_[index / 2][index % 2]; }
-  void Set(int index, double number) { pairs_[index / 2][index % 2] = number; }
-
-  friend Pack operator+(const Pack& a, const Pack& b) { return Combine(a, b, std::plus()); }
-  friend Pack operator-(const Pack& a, const Pack& b) { return Combine(a, b, std::minus()); }
-  friend Pack operator*(const Pack& a, const Pack& b) { return Combine(a, b, std::multiplies()); }
-  friend Pack operator/(const Pack& a, const Pack& b) { return Combine(a, b, std::divides()); }
-
- private:
-  // Every 64-bit processor has registers of this size, so nothing is chosen at run time.
-  using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
-
-  static Pack Combine(Pack a, const Pack& b, auto operation) {
-    for (int i = 0; i < kSize / 2; ++i) a.pairs_[i] = operation(a.pairs_[i], b.pairs_[i]);
-    return a;
+  // From `number(0)`, `number(1)` and so on.
+  static Pack Of(auto number) {
+    Pack pack;
+    for (int i = 0; i < kSize; i += kWidth) {
+      pack.parts_[i / kWidth] = Part{number(i), number(i + 1), number(i + 2), number(i + 3)};
+    }
+    return pack;
   }
 
-  std::array<Pair, kSize / 2> pairs_;
+  // Runs `work`, compiled for the widest registers that suit a Pack and that this processor has.
+  static void Run(auto work) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return RunWithAvx2(work);
+#endif
+    RunPlainly(work);
+  }
+
+  double operator[](int index) const { return parts_[index / kWidth][index % kWidth]; }
+
+  friend Pack operator+(const Pack& a, const Pack& b) {
+    return Combine(a, b, [](Part& x, const Part& y) { x += y; });
+  }
+  friend Pack operator-(const Pack& a, const Pack& b) {
+    return Combine(a, b, [](Part& x, const Part& y) { x -= y; });
+  }
+  friend Pack operator*(const Pack& a, const Pack& b) {
+    return Combine(a, b, [](Part& x, const Part& y) { x *= y; });
+  }
+  friend Pack operator/(const Pack& a, const Pack& b) {
+    return Combine(a, b, [](Part& x, const Part& y) { x /= y; });
+  }
+
+ private:
+  static constexpr int kWidth = 4;
+  // It is never passed by value, since how that is done depends on the instruction set.
+  using Part [[gnu::vector_size(kWidth * sizeof(double))]] = double;
+
+  static Pack Combine(const Pack& a, const Pack& b, auto change) {
+    Pack result;
+    for (int i = 0; i < kSize / kWidth; ++i) change(result.parts_[i] = a.parts_[i], b.parts_[i]);
+    return result;
+  }
+
+#ifdef __x86_64__
+  [[gnu::flatten, gnu::target("avx2")]] static void RunWithAvx2(auto work) { work(); }
+#endif
+  [[gnu::flatten]] static void RunPlainly(auto work) { work(); }
+
+  alignas(kWidth * sizeof(double)) Part parts_[kSize / kWidth];
 };
 
 namespace pack_internal {
@@ -67,16 +96,22 @@ inline std::pair<double, double> SineAndCosine(double angle) {
   return pack_internal::SmallSineAndCosine(angle);
 }
 
+namespace pack_internal {
+
+[[gnu::noinline]] inline std::pair<Pack, Pack> EachSineAndCosine(const Pack& angles) {
+  return {Pack::Of([&](int i) { return SineAndCosine(angles[i]).first; }),
+          Pack::Of([&](int i) { return SineAndCosine(angles[i]).second; })};
+}
+
+}  // namespace pack_internal
+
 // The same bits for each angle, whatever its neighbours are.
 inline std::pair<Pack, Pack> SineAndCosine(const Pack& angles) {
-  std::pair<Pack, Pack> result = pack_internal::SmallSineAndCosine(angles);
-  for (int i = 0; i < Pack::kSize; ++i) {
-    if (std::abs(angles[i]) <= pack_internal::kSmallAngle) [[likely]]
-      continue;
-    result.first.Set(i, std::sin(angles[i]));
-    result.second.Set(i, std::cos(angles[i]));
-  }
-  return result;
+  bool small = true;
+  for (int i = 0; i < Pack::kSize; ++i) small &= std::abs(angles[i]) <= pack_internal::kSmallAngle;
+  if (small) [[likely]]
+    return pack_internal::SmallSineAndCosine(angles);
+  return pack_internal::EachSineAndCosine(angles);
 }
 
 }  // namespace rlserve

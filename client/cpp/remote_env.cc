@@ -1,11 +1,28 @@
 #include "client/cpp/remote_env.h"
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/wire.h"
 
 namespace rlserve {
 namespace {
+
+// A choice among few travels as one byte instead of eight. The server converts it back.
+void WriteActions(const Batch& actions, Tensors& tensors) {
+  WriteBatch(actions, v1::TENSOR_FORM_DATA, tensors);
+  for (int leaf = 0; leaf < tensors.size(); ++leaf) {
+    if (tensors[leaf].dtype() != v1::DATA_TYPE_INT64) continue;
+    const std::span<const int64_t> numbers = actions.leaf<int64_t>(leaf);
+    uint64_t bits = 0;
+    for (const int64_t number : numbers) bits |= number;
+    if (bits > UINT8_MAX) continue;
+    tensors[leaf].set_dtype(v1::DATA_TYPE_UINT8);
+    tensors[leaf].mutable_data()->resize(numbers.size());
+    std::copy(numbers.begin(), numbers.end(), tensors[leaf].mutable_data()->data());
+  }
+}
 
 OpenCall Open(const Connection& connection) {
   const absl::Status status = Outage(connection).AwaitServer();
@@ -51,14 +68,14 @@ absl::Status RemoteEnv::Reset(const v1::ResetRequest& request) {
 }
 
 absl::Status RemoteEnv::Step(const Batch& actions) {
-  WriteBatch(actions, v1::TENSOR_FORM_DATA, *request_.mutable_step()->mutable_actions());
+  WriteActions(actions, *request_.mutable_step()->mutable_actions());
   RETURN_IF_ERROR(Exchange());
   return ReadStep();
 }
 
 absl::Status RemoteEnv::BeginStep(const Batch& actions) {
   RETURN_IF_ERROR(CheckIdle());
-  WriteBatch(actions, v1::TENSOR_FORM_DATA, *request_.mutable_step()->mutable_actions());
+  WriteActions(actions, *request_.mutable_step()->mutable_actions());
   if (const absl::Status status = stream_.Send(request_); !status.ok()) return Explain(status);
   stepping_ = true;
   return absl::OkStatus();
