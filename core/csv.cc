@@ -113,7 +113,13 @@ absl::StatusOr<std::string> ReadBeginning(const ByteSource& file) {
   return Invalid("its text is not valid UTF-16; save it as UTF-8");
 }
 
-bool IsComment(Cells cells) { return cells.size() == 1 && absl::StartsWith(cells[0], "#"); }
+// A comment may hold the separator, but a state may be named "#1".
+bool IsComment(Cells cells) {
+  if (cells.empty() || !absl::StartsWith(cells[0], "#")) return false;
+  const auto is_number = [](absl::string_view cell) { return ParseNumber(cell, 0).ok(); };
+  return cells.size() == 1 ||
+         (absl::StartsWith(cells[0], "# ") && std::ranges::none_of(cells, is_number));
+}
 
 absl::Status Refuse(const CsvRow& row, int column, absl::string_view reason) {
   const absl::string_view cell = row.cells[column];
