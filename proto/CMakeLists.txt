@@ -8,31 +8,37 @@ list(FILTER services INCLUDE REGEX "_service\\.proto$")
 set(standards grpc/health/v1/health.proto dm_env_rpc/v1/environment.proto)
 list(APPEND protos ${standards})
 list(APPEND services ${standards})
-list(TRANSFORM protos PREPEND ${generated}/ OUTPUT_VARIABLE messages)
-list(TRANSFORM messages REPLACE "\\.proto$" ".pb.cc")
-list(TRANSFORM services PREPEND ${generated}/ OUTPUT_VARIABLE stubs)
-list(TRANSFORM stubs REPLACE "\\.proto$" ".grpc.pb.cc")
-list(TRANSFORM messages REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE message_headers)
-list(TRANSFORM stubs REPLACE "\\.cc$" ".h" OUTPUT_VARIABLE stub_headers)
+set(protoc protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR})
+
+# Each file has its own command, so that a new or changed one rebuilds only what includes it.
+foreach(proto IN LISTS protos)
+  string(REGEX REPLACE "\\.proto$" "" stem ${generated}/${proto})
+  list(APPEND messages ${stem}.pb.cc)
+  list(APPEND headers ${stem}.pb.h)
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h
+    COMMAND ${protoc} --cpp_out=${generated} --dependency_out=${stem}.d ${proto}
+    DEPENDS ${proto}
+    DEPFILE ${stem}.d)
+  if(proto IN_LIST services)
+    list(APPEND stubs ${stem}.grpc.pb.cc)
+    list(APPEND headers ${stem}.grpc.pb.h)
+    add_custom_command(
+      OUTPUT ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
+      COMMAND ${protoc} --grpc_out=${generated}
+              --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${proto}
+      DEPENDS ${proto})
+  endif()
+endforeach()
 
 add_custom_command(
-  OUTPUT ${messages} ${message_headers} ${generated}/descriptors.cc
-  COMMAND protobuf::protoc --cpp_out=${generated} --include_source_info
-          --descriptor_set_out=${generated}/descriptors.bin ${protos}
+  OUTPUT ${generated}/descriptors.cc
+  COMMAND ${protoc} --include_source_info --descriptor_set_out=${generated}/descriptors.bin ${protos}
   COMMAND ${CMAKE_COMMAND} -DINPUT=${generated}/descriptors.bin -DNAME=kDescriptorSet
           -DOUTPUT=${generated}/descriptors.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${protos} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  COMMENT "Generating messages")
-add_custom_command(
-  OUTPUT ${stubs} ${stub_headers}
-  COMMAND protobuf::protoc --grpc_out=${generated}
-          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${services}
-  DEPENDS ${services}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  COMMENT "Generating gRPC stubs")
+  DEPENDS ${protos} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
-add_custom_target(rlserve_headers DEPENDS ${message_headers} ${stub_headers})
+add_custom_target(rlserve_headers DEPENDS ${headers})
 
 add_library(rlserve_messages STATIC ${messages} ${generated}/descriptors.cc)
 target_include_directories(rlserve_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
