@@ -70,6 +70,8 @@ struct LearnerReport {
   int64_t parameters = 0;
   // Each becomes the gauge rlserve_agent_NAME: `loss`, `epsilon`, `replay_size` and so on.
   std::vector<std::pair<std::string, double>> statistics;
+  // The memory that it holds for its lanes. Their number is not known when it reserves the rest.
+  int64_t lane_bytes = 0;
 };
 
 // One thread at a time calls a learner; only its policy is shared. It is deterministic: its state

@@ -19,7 +19,8 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeCountedEnv(const EnvRegistry& reg
 int64_t GrownBytes(const LearnerReport& report, const RecordLog* log) {
   // A weight and its count of visits, in the table and in a checkpoint.
   constexpr int64_t kBytesPerWeight = 32;
-  return kBytesPerWeight * report.parameters + (log != nullptr ? log->allocated_bytes() : 0);
+  return kBytesPerWeight * report.parameters + report.lane_bytes +
+         (log != nullptr ? log->allocated_bytes() : 0);
 }
 
 }  // namespace rlserve

@@ -27,8 +27,8 @@ absl::StatusOr<std::shared_ptr<const Env>> MakeCountedEnv(const EnvRegistry& reg
                                                           const v1::EnvConfig& config,
                                                           Quota& memory);
 
-// What a learner takes now. That can be more than it reserved, if it has a table that gains rows or
-// a replay of images.
+// What a learner takes now. That can be more than it reserved, if it has a table that gains rows,
+// a replay of images or many lanes.
 int64_t GrownBytes(const LearnerReport& report, const RecordLog* log);
 
 }  // namespace rlserve

@@ -60,7 +60,8 @@ class OnPolicyLearner : public Learner {
                   ObservationEncoder encoder, const ActorCritic& initial, uint64_t shuffle_seed)
       : settings_(settings),
         actors_(actors),
-        max_rollout_steps_(MaxRolloutSteps(context.spaces, settings.memory())),
+        row_bytes_(RolloutBuffer::RowBytes(context.spaces, settings.memory())),
+        max_rollout_steps_(kMaxRolloutBytes / row_bytes_),
         encoder_(std::move(encoder)),
         rollout_(context.spaces, settings.memory()),
         trainer_(TrainerOptions(settings), initial, context.spaces.observation, shuffle_seed,
@@ -129,7 +130,9 @@ class OnPolicyLearner : public Learner {
                            {"explained_variance", last.explained_variance},
                            {"importance_weight", last.importance_weight},
                            {"learning_rate", CurrentRates().learning_rate},
-                           {"rollouts", rollouts_}}};
+                           {"rollouts", rollouts_}},
+            // A checkpoint holds both once more.
+            .lane_bytes = 2 * (rollout_.rows() * row_bytes_ + rollout_.carried_bytes())};
   }
 
   void Serialize(Archive& archive) override {
@@ -175,6 +178,7 @@ class OnPolicyLearner : public Learner {
 
   const Settings settings_;
   const Actors actors_;
+  const int64_t row_bytes_;
   const int64_t max_rollout_steps_;
 
   int64_t steps_ = 0;

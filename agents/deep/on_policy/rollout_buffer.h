@@ -29,6 +29,10 @@ class RolloutBuffer {
   int rows() const { return observations_.rows(); }
   // How many lanes the rows came from.
   int lanes() const { return static_cast<int>(heard_.size()); }
+  // Of what a policy with memory carries over, for every lane that it has ever heard from.
+  int64_t carried_bytes() const {
+    return std::ssize(open_) * carried_.size() * int64_t{sizeof(float)};
+  }
   const Batch& observations() const { return observations_; }
   const Batch& actions() const { return actions_; }
   const Masks& masks() const { return masks_; }

@@ -174,6 +174,18 @@ TEST(OnPolicy, UpdatesOnTheTotalAndWaitsForNoLane) {
   EXPECT_EQ(send(0, 10), 3);
 }
 
+TEST(OnPolicy, ReportsWhatItHoldsForItsLanes) {
+  Player player("ppo", R"({"rollout_steps": 10, "lane_steps": 1, "memory": 16})");
+  const auto send = [&](int count) {
+    EXPECT_OK(player.learner->Learn(FromRows(kSmall, {{.reward = 1, .lane = 999}}, count)));
+    return player.learner->Report().lane_bytes;
+  };
+  // An update empties the rollout, which leaves the lanes' states, here and in a checkpoint.
+  constexpr int64_t kStates = 2 * 1000 * 16 * sizeof(float);
+  EXPECT_GT(send(9), kStates);
+  EXPECT_EQ(send(1), kStates);
+}
+
 TEST(OnPolicy, StopsTheActorOnceItHasMovedTooFar) {
   const auto chance_after = [](const std::string& limit) {
     Player player("ppo", R"({"rollout_steps": 256, "epochs": 50, "clip_range": 100,
