@@ -32,7 +32,8 @@ struct LearnerContext {
   Allowance allowance = {};
 };
 
-// Every settings message has `discount`, `learning_rate` and an `optional uint64 seed`.
+// Every settings message has `discount`, `learning_rate` and an `optional uint64 seed`, which
+// hosting draws if the user gives none.
 struct Algorithm {
   static constexpr char kKind[] = "algorithm";
 

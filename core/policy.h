@@ -42,6 +42,13 @@ struct Decisions {
   // Room that the policy may use as it likes, since it has none of its own to write to.
   std::vector<float> scratch;
 
+  // Makes room for a policy's answer. `clips` says whether it fills `samples`.
+  void Resize(int rows, bool clips = false) {
+    actions.Resize(rows);
+    samples.Resize(clips ? rows : 0);
+    probabilities.resize(rows);
+  }
+
   const Batch& drawn() const { return samples.empty() ? actions : samples; }
 };
 

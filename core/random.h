@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 
 namespace rlserve {
 
@@ -38,6 +39,14 @@ class Random {
       while (static_cast<uint32_t>(product) < threshold) product = uint64_t{Next32()} * count;
     }
     return static_cast<uint32_t>(product >> 32);
+  }
+
+  // Fisher and Yates's shuffle, from the back. It is not NumPy's.
+  template <class Range>
+  void Shuffle(Range& items) {
+    for (auto left = static_cast<uint32_t>(items.size()); left > 1; --left) {
+      std::swap(items[left - 1], items[Below(left)]);
+    }
   }
 
   // A standard normal draw. It is not NumPy's.

@@ -23,7 +23,7 @@ int OrDefault(int given, int fallback) { return given > 0 ? given : fallback; }
 std::vector<int> Permutation(int count, Random& random) {
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);
-  for (int i = count; i > 1; --i) std::swap(order[i - 1], order[random.Below(i)]);
+  random.Shuffle(order);
   return order;
 }
 

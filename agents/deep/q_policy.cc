@@ -61,9 +61,7 @@ void QPolicy::ForEachRow(const QFunction& function, const Query& query,
 }
 
 void QPolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
-  decisions.actions.Resize(query.observations.rows());
-  decisions.samples.Resize(0);
-  decisions.probabilities.resize(query.observations.rows());
+  decisions.Resize(query.observations.rows());
   const auto follow = [&](const QFunction& guide) {
     ForEachRow(guide, query, decisions.scratch, [&](int row, auto&, int, auto, auto choice) {
       const int action = choice.Sample(random);

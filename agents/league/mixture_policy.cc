@@ -56,9 +56,7 @@ Estimates MixturePolicy::Estimate(const Query& query) const {
 void MixturePolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
   const int rows = query.observations.rows();
   const std::vector<double> probabilities = Estimate(query).probabilities;
-  decisions.actions.Resize(rows);
-  decisions.samples.clear();
-  decisions.probabilities.resize(rows);
+  decisions.Resize(rows);
   for (int row = 0; row < rows; ++row) {
     const size_t moves = probabilities.size() / rows;
     const std::span<const double> shares = std::span(probabilities).subspan(row * moves, moves);

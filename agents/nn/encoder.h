@@ -36,7 +36,6 @@ class ObservationEncoder {
 
   int width() const { return width_; }
   const std::vector<Image>& images() const { return images_; }
-  std::span<const ImageEncoder> image_encoders() const { return image_encoders_; }
 
   // Adds a row to the statistics.
   void Observe(const Batch& observations, int row);

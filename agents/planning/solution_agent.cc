@@ -46,9 +46,7 @@ class SolutionPolicy final : public Policy {
 
   void Act(const Query& query, Random& random, Decisions& decisions) const override {
     const int rows = query.observations.rows();
-    decisions.actions.Resize(rows);
-    decisions.samples.Resize(0);
-    decisions.probabilities.resize(rows);
+    decisions.Resize(rows);
     std::vector<double> probabilities(width_);
     absl::ReaderMutexLock lock(&mutex_);
     for (int row = 0; row < rows; ++row) {

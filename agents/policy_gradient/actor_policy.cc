@@ -13,9 +13,7 @@ std::unique_ptr<ActorPolicy> ActorPolicy::Freeze() const {
 
 void ActorPolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
   const int rows = query.observations.rows();
-  decisions.actions.Resize(rows);
-  decisions.samples.Resize(actor_->action_count() == 0 ? rows : 0);
-  decisions.probabilities.resize(rows);
+  decisions.Resize(rows, /*clips=*/actor_->action_count() == 0);
   Actor::Workspace work;
   ShortLock::Reading hold(critic_.lock());
   for (int row = 0; row < rows; ++row, hold.Pause()) {

@@ -65,9 +65,7 @@ void ModelPolicy::ForEachRow(
 }
 
 void ModelPolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
-  decisions.actions.Resize(query.observations.rows());
-  decisions.samples.clear();
-  decisions.probabilities.resize(query.observations.rows());
+  decisions.Resize(query.observations.rows());
   ForEachRow(query, [&](int row, std::span<const double> probabilities, double /*value*/) {
     const int move = SampleAction(probabilities, random);
     decisions.actions.leaf<int64_t>()[row] = move;

@@ -165,9 +165,7 @@ void GivenPolicy::Act(const Query& query, std::span<const double> epsilons, Rand
                           decisions);
   }
   const int rows = query.observations.rows();
-  decisions.actions.Resize(rows);
-  decisions.samples.Resize(0);
-  decisions.probabilities.resize(rows);
+  decisions.Resize(rows);
   if (!enumerable()) return DrawFromBox(random, decisions);
   std::vector<double> shares(actions_->count());
   for (int row = 0; row < rows; ++row) {

@@ -77,9 +77,7 @@ std::vector<double> ValuePolicy::Epsilons(const Query& query) const {
 void ValuePolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
   if (options_.given) return options_.given->Act(query, Epsilons(query), random, decisions);
   const int rows = query.observations.rows();
-  decisions.actions.Resize(rows);
-  decisions.samples.Resize(0);
-  decisions.probabilities.resize(rows);
+  decisions.Resize(rows);
   if (options_.confidence == 0 && !options_.exploring_starts &&
       IsPlainTable(values_, query.observations.space(), decisions.actions.space())) {
     return ActOnPlainTable(values_, options_.epsilon, query, random, decisions);

@@ -27,9 +27,7 @@ void ActorCriticPolicy::Act(const Query& query, Random& random, Decisions& decis
   const int rows = query.observations.rows();
   ActionDistribution::Workspace work;
   model_.Read([&](const ActorCritic& model) {
-    decisions.actions.Resize(rows);
-    decisions.samples.Resize(model.distribution.has_reals() ? rows : 0);
-    decisions.probabilities.resize(rows);
+    decisions.Resize(rows, /*clips=*/model.distribution.has_reals());
     const auto draw = [&](int row, const ActionDistribution::Parameters& parameters) {
       decisions.probabilities[row] = model.distribution.Draw(
           parameters, query.greedy, random, work, decisions.actions, decisions.samples, row);

@@ -27,9 +27,7 @@ int MinibatchDescent::Deal(int rows, int batch_size) {
   order_.resize(rows);
   std::iota(order_.begin(), order_.end(), 0);
   minibatches_ = batch_size == 0 ? 1 : (rows - 1) / batch_size + 1;
-  for (int left = rows; minibatches_ > 1 && left > 1; --left) {
-    std::swap(order_[left - 1], order_[random_.Below(left)]);
-  }
+  if (minibatches_ > 1) random_.Shuffle(order_);
   return minibatches_;
 }
 

@@ -95,9 +95,7 @@ void SequenceDescent::Replay(RolloutBuffer& rollout, const ActorCritic& model) {
 int SequenceDescent::Deal(int batch_size) {
   const int64_t rows = std::ssize(rows_by_fragment_);
   const int64_t wanted = batch_size == 0 ? 1 : (rows - 1) / batch_size + 1;
-  for (size_t left = sequences_.size(); wanted > 1 && left > 1; --left) {
-    std::swap(sequences_[left - 1], sequences_[random_.Below(left)]);
-  }
+  if (wanted > 1) random_.Shuffle(sequences_);
   minibatch_bounds_.assign(1, 0);
   int64_t dealt = 0;
   for (size_t i = 0; i < sequences_.size(); ++i) {

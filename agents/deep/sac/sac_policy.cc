@@ -40,9 +40,7 @@ SquashedDraw Draw(const SacModel& model, const Pass& pass, size_t row, size_t co
 }  // namespace
 
 void SacPolicy::Act(const Query& query, Random& random, Decisions& decisions) const {
-  decisions.actions.Resize(query.observations.rows());
-  decisions.samples.Resize(0);
-  decisions.probabilities.resize(query.observations.rows());
+  decisions.Resize(query.observations.rows());
   const std::span<const double> low = decisions.actions.space().low();
   absl::InlinedVector<double, 32> numbers(low.begin(), low.end());
   model_.Read([&](const SacModel& model) {
