@@ -118,6 +118,8 @@ class PolicyGradientLearner final : public ValueLearner {
   LearnerReport Report() const override {
     LearnerReport report = ValueLearner::Report();
     report.parameters += actor_.function().parameters();
+    if (options_.lambda > 0)
+      report.lane_bytes = TraceBytes(values_.approximator()) + TraceBytes(actor_.function());
     std::erase_if(report.statistics, [](const auto& entry) { return entry.first != "loss"; });
     report.statistics.emplace_back("entropy", entropy_.value());
     if (options_.average_reward_rate > 0) {

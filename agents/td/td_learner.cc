@@ -51,6 +51,12 @@ class TdLearner final : public ValueLearner {
                      [&](int row, Hold& hold) { LearnInLane(transitions, row, hold); });
   }
 
+  LearnerReport Report() const override {
+    LearnerReport report = ValueLearner::Report();
+    if (horizon_.lambda > 0) report.lane_bytes = TraceBytes(values_.approximator());
+    return report;
+  }
+
  private:
   // One step whose target needs no other row.
   [[gnu::always_inline]] void LearnAlone(const Transitions& transitions, int row) {

@@ -115,6 +115,11 @@ absl::Status ValueLearner::CheckTraceRoom(const Transitions& transitions,
   return absl::OkStatus();
 }
 
+int64_t ValueLearner::TraceBytes(const Approximator& function) const {
+  if (function.kind() != Approximator::Kind::kNetwork) return 0;
+  return 2 * int64_t{sizeof(float)} * function.parameters() * lane_count();
+}
+
 // Each entry of a table has its own rate, so that goes into the trace with it.
 void ValueLearner::StepAlongTrace(int output, const Correction& correction, double lambda,
                                   Trace& trace, double ratio, bool replace) {

@@ -85,6 +85,8 @@ class ValueLearner : public Learner {
   static absl::Status RequireLanes(const Transitions& transitions, absl::string_view need);
   // RESOURCE_EXHAUSTED if the lanes' traces of `function` would take too much memory.
   static absl::Status CheckTraceRoom(const Transitions& transitions, const Approximator& function);
+  // What those traces take, here and in a checkpoint.
+  int64_t TraceBytes(const Approximator& function) const;
   // Rows without lanes share one, which each of them must leave empty.
   Lane& LaneOf(const Transitions& transitions, int row) {
     if (transitions.lanes.empty()) return spare_lane_;

@@ -308,5 +308,11 @@ TEST(ValueLearners, AnswerInTheMiddleOfALargeBatch) {
   EXPECT_LT(batches, 500);
 }
 
+TEST(Traces, OfANetworkAreReportedForEachLane) {
+  Student student("q-learning", R"("lambda": 0.5, "approximator.kind": "network")");
+  student.Learn({{.reward = 1, .lane = 9}});
+  EXPECT_EQ(student->Report().lane_bytes, 2 * 10 * 4 * student->Report().parameters);
+}
+
 }  // namespace
 }  // namespace rlserve
