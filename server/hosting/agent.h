@@ -10,63 +10,20 @@
 
 #include "absl/synchronization/mutex.h"
 #include "rlserve/v1/agent.pb.h"
+#include "server/hosting/agent_state.h"
 #include "server/hosting/backlog.h"
 #include "server/hosting/blueprint.h"
 #include "server/hosting/changes.h"
 #include "server/hosting/decision_table.h"
 #include "server/hosting/game_intake.h"
-#include "server/hosting/game_ledger.h"
-#include "server/hosting/inbox.h"
-#include "server/hosting/logged_data.h"
-#include "server/hosting/parcel_ledger.h"
 #include "server/hosting/quotas.h"
-#include "server/hosting/rollout.h"
-#include "server/hosting/run_plan.h"
-#include "server/hosting/selection.h"
-#include "server/hosting/waiting_rows.h"
 #include "server/hosting/worker_traffic.h"
-#include "server/hosting/writers.h"
 #include "server/metrics/counters.h"
 #include "server/store/checkpoints.h"
 #include "server/store/journal.h"
 #include "server/store/store.h"
 
 namespace rlserve {
-
-// Everything about an agent that changes as it learns, which is what a checkpoint holds.
-struct AgentState {
-  AgentState(std::unique_ptr<Learner> learner, const Blueprint& blueprint)
-      : inbox(std::move(learner), blueprint),
-        waiting(blueprint.spaces),
-        logged(blueprint.spaces),
-        rollout(blueprint.spaces, inbox.learner().policy().memory_size()),
-        streams(blueprint.spaces),
-        // They come in any order, so it takes twice the table's to outlast each of its decisions.
-        early_rewards(2 * DecisionTable::Capacity(blueprint.spaces.action)) {}
-
-  bool serves_best() const { return selection.served_version == inbox.policy_version(); }
-  // Until the agent learns more, greedy calls use `selection.best`, which must be set.
-  void ServeBest();
-  void Serialize(Archive& archive);
-
-  Inbox inbox;
-  Writers writers;
-  WaitingRows waiting;
-  LoggedData logged;
-  Rollout rollout;
-  Selection selection;
-  Streams streams;
-  EarlyRewards early_rewards;
-  RunProgress run;
-  // The backlog, as entries. It is set only for as long as a checkpoint is being made or read.
-  std::vector<std::string> unlearned;
-  // These two are saved only for a learner of games.
-  GameLedger ledger;
-  // Steps that its last update covered, and that no run has counted yet.
-  double uncounted_steps = 0;
-  // It is saved once a worker has sent transitions.
-  ParcelLedger parcels;
-};
 
 // Gives a new learner what it is to know from the start. It may be null.
 using Primer = std::function<absl::Status(Learner&)>;
