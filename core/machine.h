@@ -13,6 +13,10 @@ int AvailableCores();
 // In bytes: the least of the machine's memory, its control group's and its address space.
 int64_t AvailableMemory();
 
+// The processor time that the calling thread has used. Unlike the wall clock, it does not count the
+// time for which the thread was preempted.
+double ThreadSeconds();
+
 // The tightest limits of a process's control groups and their ancestors, in version 1 or 2.
 struct ControlGroup {
   // `root` is where /proc and /sys are.

@@ -1,8 +1,8 @@
 #include "server/services/stream_driver.h"
 
 #include <chrono>
-#include <ctime>
 
+#include "core/machine.h"
 #include "core/team.h"
 
 namespace rlserve {
@@ -24,13 +24,6 @@ constexpr auto kHeadStart = std::chrono::microseconds(170);
 constexpr auto kStuck = std::chrono::milliseconds(10);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
 constexpr int kWorkersPerClient = 64;
-
-// Unlike the wall clock, it does not blame a request for the time that its thread was preempted.
-double ThreadSeconds() {
-  timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "core/machine.h"
 #include "core/settings.h"
 #include "google/protobuf/util/json_util.h"
 #include "server/hosting/guard.h"

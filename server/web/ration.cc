@@ -1,8 +1,8 @@
 #include "server/web/ration.h"
 
 #include <algorithm>
-#include <ctime>
 
+#include "core/machine.h"
 #include "core/status.h"
 
 namespace rlserve {
@@ -15,12 +15,6 @@ std::chrono::nanoseconds Seconds(double count) {
 }
 
 }  // namespace
-
-double ThreadSeconds() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return absl::ToDoubleSeconds(absl::DurationFromTimespec(used));
-}
 
 absl::StatusOr<std::shared_ptr<Contribution>> Ration::Enter() {
   const absl::MutexLock lock(&mutex_);

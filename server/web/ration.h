@@ -12,9 +12,6 @@
 
 namespace rlserve {
 
-// The processor time that the calling thread has used.
-double ThreadSeconds();
-
 // A few places for requests, and a share of one core for all their work together. Thread-safe.
 class Ration {
  public:

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "absl/time/clock.h"
+#include "core/machine.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
