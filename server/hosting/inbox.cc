@@ -113,12 +113,11 @@ absl::Status Inbox::Practise() {
   return failure_;
 }
 
-absl::StatusOr<LeagueRound> Inbox::PlayRound() {
+absl::StatusOr<LeagueRound> Inbox::PlayRound(absl::FunctionRef<bool()> stopped) {
   RETURN_IF_ERROR(failure_);
   LeagueRound round;
   Teach(nullptr, 1, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(
-        round, dynamic_cast<LeagueLearner&>(*learner_->games()).PlayRound([] { return false; }));
+    ASSIGN_OR_RETURN(round, dynamic_cast<LeagueLearner&>(*learner_->games()).PlayRound(stopped));
     return absl::OkStatus();
   });
   transitions_ += round.own_steps;

@@ -57,8 +57,9 @@ class Inbox {
   absl::Status AcceptGame(GameRecord record);
   absl::Status AcceptGameFromClient(GameRecord record);
   absl::Status Practise();
-  // For a league: has it play a round and learn from it. Errors are as for Accept.
-  absl::StatusOr<LeagueRound> PlayRound();
+  // For a league: has it play a round and learn from it, unless that is `stopped`. Errors are as
+  // for Accept.
+  absl::StatusOr<LeagueRound> PlayRound(absl::FunctionRef<bool()> stopped);
 
   // Chooses the actions that will be learned from, with a generator that nothing else draws on.
   void Explore(const Query& query, Decisions& decisions) {

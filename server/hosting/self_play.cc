@@ -39,7 +39,7 @@ absl::StatusOr<SelfPlay::Progress> SelfPlay::Advance(int64_t limit,
       return Progress{};
     }
     if (searcher_ == nullptr) {
-      ASSIGN_OR_RETURN(const LeagueRound round, inbox.PlayRound());
+      ASSIGN_OR_RETURN(const LeagueRound round, inbox.PlayRound(stopped));
       uncounted += static_cast<double>(round.steps);
       return Progress{.games = round.games, .moves = round.moves};
     }

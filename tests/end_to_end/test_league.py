@@ -109,3 +109,13 @@ def test_a_worker_plays_its_games_and_they_survive_a_crash(binary, start_server)
     assert totals["refused"] == 0
     with start_server().connect() as client:
         assert client.agent("kuhn").info().statistics["worker_games"] == totals["acknowledged"]
+
+
+def test_a_stop_does_not_wait_for_the_round(server, client):
+    # The round would take half a minute.
+    agent = client.create_agent("go", "league", "Go-v0", games_per_round=4096)
+    begun = server.usage()["processor_seconds"]
+    agent.train(wait=False)
+    eventually(lambda: server.usage()["processor_seconds"] > begun + 0.3)
+    assert agent.stop().state == "stopped"
+    assert (agent.info().updates, agent.info().transitions) == (0, 0)
