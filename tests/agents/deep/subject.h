@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "agents/registry.h"
-#include "core/settings.h"
+#include "tests/agents/learners.h"
 #include "tests/agents/replay/rows.h"
 #include "tests/status_matchers.h"
 
@@ -15,12 +15,7 @@ inline const Spaces kSpaces = {Space::Discrete(6), Space::Discrete(3)};
 inline absl::StatusOr<std::unique_ptr<Learner>> TryDqn(const std::string& json,
                                                        const Spaces& spaces,
                                                        const char* name = "dqn") {
-  const AlgorithmRegistry registry = BuiltinAlgorithms();
-  const Algorithm& algorithm = *Must(registry.Find(name));
-  const auto settings = algorithm.defaults(spaces);
-  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
-  OverlayLiteral(json, *settings);
-  return algorithm.make(*settings, {spaces});
+  return MakeLearner(name, {spaces}, {R"({"discount": 0.5, "seed": 0})", json});
 }
 
 struct Dqn {
@@ -38,12 +33,7 @@ struct Dqn {
   std::vector<double> Values(double state) const {
     return learner->policy().Estimate({Observations(state), {}}).action_values;
   }
-  double Statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner->Report().statistics) {
-      if (key == name) return value;
-    }
-    return std::nan("");
-  }
+  double Statistic(const std::string& name) const { return StatisticOf(*learner, name); }
 
   Spaces spaces;
   std::unique_ptr<Learner> learner;

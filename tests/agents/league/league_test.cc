@@ -5,8 +5,8 @@
 #include "agents/league/league_learner.h"
 #include "agents/registry.h"
 #include "core/archive.h"
-#include "core/settings.h"
 #include "core/team.h"
+#include "tests/agents/learners.h"
 #include "tests/envs/games/games.h"
 
 namespace rlserve {
@@ -30,12 +30,8 @@ class Subject {
  public:
   Subject(std::shared_ptr<const Game> game, const std::string& json, Team* team = nullptr)
       : game_(std::move(game)) {
-    const AlgorithmRegistry registry = BuiltinAlgorithms();
-    const Algorithm& algorithm = *Must(registry.Find("league"));
-    const auto settings = algorithm.defaults(game_->spec().spaces);
-    OverlayLiteral(R"({"seed": 0})", *settings);
-    OverlayLiteral(json, *settings);
-    learner_ = Must(algorithm.make(*settings, {game_->spec().spaces, team, nullptr, game_}));
+    learner_ = Must(MakeLearner("league", {game_->spec().spaces, team, nullptr, game_},
+                                {R"({"seed": 0})", json}));
   }
 
   Learner& learner() { return *learner_; }
@@ -49,12 +45,7 @@ class Subject {
     while (league().update_due()) ASSERT_OK(league().Update());
   }
 
-  double statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner_->Report().statistics) {
-      if (key == name) return value;
-    }
-    throw std::out_of_range(name);
-  }
+  double statistic(const std::string& name) const { return StatisticOf(*learner_, name); }
   double exploitability() const {
     const GameTree tree = Must(GameTree::Of(*game_));
     return Exploitability(tree, ProfileOf(tree, learner_->policy(), /*greedy=*/true).value());

@@ -261,7 +261,7 @@ TEST(PolicyGradient, RefusesWhatItCannotDo) {
       {R"({"min_spread": 2})", real, "initial_spread"},
       {"{}", Space::Tuple({real, two}), "all discrete or all real"}};
   for (const auto& [settings, actions, message] : refusals) {
-    EXPECT_THAT(MakeLearner("actor-critic", {real, actions}, {settings}).status(),
+    EXPECT_THAT(MakeLearner("actor-critic", {Spaces{real, actions}}, {settings}).status(),
                 Fails(StatusCode::kInvalidArgument, message));
   }
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "agents/registry.h"
-#include "core/settings.h"
 #include "core/status.h"
+#include "tests/agents/learners.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
@@ -31,20 +31,11 @@ struct Row {
   Flags next_mask = {};
 };
 
-inline absl::StatusOr<std::unique_ptr<Learner>> MakeLearner(
-    const std::string& algorithm, const Spaces& spaces, const std::vector<std::string>& overlays) {
-  static const AlgorithmRegistry registry = BuiltinAlgorithms();
-  ASSIGN_OR_RETURN(const Algorithm* entry, registry.Find(algorithm));
-  const auto settings = entry->defaults(spaces);
-  for (const std::string& json : overlays) RETURN_IF_ERROR(OverlayJson(json, *settings));
-  return entry->make(*settings, {spaces});
-}
-
 class Subject {
  public:
   Subject(const std::string& algorithm, const std::vector<std::string>& overlays,
           Spaces spaces = {Space::Discrete(4), Space::Discrete(2)})
-      : spaces_(std::move(spaces)), learner_(Must(MakeLearner(algorithm, spaces_, overlays))) {}
+      : spaces_(std::move(spaces)), learner_(Must(MakeLearner(algorithm, {spaces_}, overlays))) {}
 
   Learner* operator->() const { return learner_.get(); }
   Learner& operator*() const { return *learner_; }
@@ -88,12 +79,7 @@ class Subject {
     return decisions;
   }
 
-  double Statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner_->Report().statistics) {
-      if (key == name) return value;
-    }
-    throw std::runtime_error("no statistic " + name);
-  }
+  double Statistic(const std::string& name) const { return StatisticOf(*learner_, name); }
 
   static Numbers Read(const Batch& batch) {
     Numbers numbers(batch.space().size());

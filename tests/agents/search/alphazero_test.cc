@@ -4,8 +4,8 @@
 #include "agents/registry.h"
 #include "agents/search/game_learner.h"
 #include "agents/search/trainer.h"
-#include "core/settings.h"
 #include "core/team.h"
+#include "tests/agents/learners.h"
 #include "tests/agents/search/games.h"
 
 namespace rlserve {
@@ -117,11 +117,8 @@ TEST(Window, DrawsEveryPositionAlike) {
 class AlphaZero : public ::testing::Test {
  protected:
   absl::StatusOr<std::unique_ptr<Learner>> Make(const std::string& json, Team* team = nullptr) {
-    const Algorithm algorithm = *Must(BuiltinAlgorithms().Find("alphazero"));
-    const auto settings = algorithm.defaults(game_->spec().spaces);
-    RETURN_IF_ERROR(OverlayJson(R"({"seed": 1, "blocks": 1, "channels": 16})", *settings));
-    RETURN_IF_ERROR(OverlayJson(json, *settings));
-    return algorithm.make(*settings, {.spaces = game_->spec().spaces, .team = team, .game = game_});
+    return MakeLearner("alphazero", {.spaces = game_->spec().spaces, .team = team, .game = game_},
+                       {R"({"seed": 1, "blocks": 1, "channels": 16})", json});
   }
 
   absl::Status Teach(Learner& learner, int games) {

@@ -12,17 +12,10 @@
 #include "core/archive.h"
 #include "envs/games/board.h"
 #include "envs/games/rules.h"
-#include "envs/registry.h"
-#include "rlserve/v1/env.pb.h"
+#include "tests/envs/games/games.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
-
-inline std::shared_ptr<const Game> GameNamed(const std::string& id) {
-  v1::EnvConfig config;
-  config.set_id(id);
-  return Must(MakeGame(BuiltinEnvs(), config));
-}
 
 // A game written out as its tree. Each state lists where its moves lead, and state 0 is the start.
 struct Script {
@@ -60,12 +53,6 @@ inline std::shared_ptr<const Game> ExtraTurnGame() {
       "extra-turn",
       Script{
           {{0, {2, 1}}, {0, {3, 4}}, {kGameOver, {}, 0}, {kGameOver, {}, -1}, {kGameOver, {}, 1}}});
-}
-
-inline std::unique_ptr<Position> After(const Game& game, const std::vector<Move>& moves) {
-  std::unique_ptr<Position> position = game.Start();
-  for (const Move move : moves) position->Play(move);
-  return position;
 }
 
 // A network whose opinions differ from position to position, and from seed to seed.

@@ -8,8 +8,7 @@
 #include "agents/search/ladder.h"
 #include "agents/search/match.h"
 #include "agents/search/organizer.h"
-#include "envs/registry.h"
-#include "rlserve/v1/env.pb.h"
+#include "tests/envs/games/games.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
@@ -19,12 +18,6 @@ using Pairings = std::vector<EloFit::Pairing>;
 using testing::ElementsAre;
 
 constexpr double kNoPrior = 1e9;
-
-std::shared_ptr<const Game> GameNamed(const std::string& id) {
-  v1::EnvConfig config;
-  config.set_id(id);
-  return MakeGame(BuiltinEnvs(), config).value();
-}
 
 std::vector<std::string> Names(std::span<const Entrant> entrants) {
   std::vector<std::string> names;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agents/registry.h"
-#include "core/settings.h"
+#include "tests/agents/learners.h"
 #include "tests/status_matchers.h"
 
 namespace rlserve {
@@ -37,22 +37,18 @@ inline LearnerContext Discrete(int states, int actions) {
   return {{Space::Discrete(states), Space::Discrete(actions)}};
 }
 
-inline absl::StatusOr<std::unique_ptr<Learner>> MakeLearner(const std::string& name,
-                                                            const std::string& settings,
-                                                            const LearnerContext& context) {
-  static const AlgorithmRegistry registry = BuiltinAlgorithms();
-  const Algorithm& algorithm = *Must(registry.Find(name));
-  const auto message = algorithm.defaults(context.spaces);
-  RETURN_IF_ERROR(OverlayJson("{" + settings + "}", *message));
-  return algorithm.make(*message, context);
+// `settings` is the inside of a JSON object.
+inline absl::StatusOr<std::unique_ptr<Learner>> TryStudent(const std::string& name,
+                                                           const std::string& settings,
+                                                           const LearnerContext& context) {
+  return MakeLearner(name, context, {"{" + settings + "}"});
 }
 
 class Student {
  public:
-  // `settings` is the inside of a JSON object.
   Student(const std::string& name, const std::string& settings,
           const LearnerContext& context = Discrete(6, 3))
-      : spaces_(context.spaces), learner_(Must(MakeLearner(name, settings, context))) {}
+      : spaces_(context.spaces), learner_(Must(TryStudent(name, settings, context))) {}
 
   Learner* operator->() const { return learner_.get(); }
   Learner& operator*() const { return *learner_; }

@@ -283,7 +283,7 @@ TEST(ValueLearners, RefuseSettingsThatMakeNoSense) {
            {"sarsa", R"("policy": "uniform")", "its own policy"},
            {"lstd", R"("approximator.kind": "network")", "linear features"},
            {"ucb", R"("approximator.kind": "tiles")", "table"}}) {
-    EXPECT_THAT(MakeLearner(name, settings, Discrete(2, 2)), Fails(kInvalid, message)) << settings;
+    EXPECT_THAT(TryStudent(name, settings, Discrete(2, 2)), Fails(kInvalid, message)) << settings;
   }
 }
 

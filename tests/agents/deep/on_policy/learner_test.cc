@@ -5,8 +5,8 @@
 
 #include "agents/registry.h"
 #include "core/archive.h"
-#include "core/settings.h"
 #include "core/team.h"
+#include "tests/agents/learners.h"
 #include "tests/agents/nn/allocation_counter.h"
 #include "tests/agents/replay/rows.h"
 #include "tests/status_matchers.h"
@@ -23,12 +23,7 @@ const Spaces kSmall = {Space::Discrete(2), Space::Discrete(2)};
 
 absl::StatusOr<std::unique_ptr<Learner>> Make(const std::string& name, const std::string& json,
                                               const Spaces& spaces, Team* team = nullptr) {
-  const AlgorithmRegistry registry = BuiltinAlgorithms();
-  const Algorithm& algorithm = *Must(registry.Find(name));
-  const auto settings = algorithm.defaults(spaces);
-  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
-  OverlayLiteral(json, *settings);
-  return algorithm.make(*settings, {spaces, team});
+  return MakeLearner(name, {spaces, team}, {R"({"discount": 0.5, "seed": 0})", json});
 }
 
 // An agent whose episodes are one step long, and whose observation is 0 or 1.
@@ -68,12 +63,7 @@ struct Player {
     return Action(state);
   }
   Estimates Beliefs() const { return learner->policy().Estimate({States(2), {}}); }
-  double Statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner->Report().statistics) {
-      if (key == name) return value;
-    }
-    return std::nan("");
-  }
+  double Statistic(const std::string& name) const { return StatisticOf(*learner, name); }
 
   Spaces spaces;
   std::unique_ptr<Learner> learner;

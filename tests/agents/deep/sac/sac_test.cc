@@ -4,8 +4,8 @@
 #include "agents/deep/sac/squashed_gaussian.h"
 #include "agents/registry.h"
 #include "core/archive.h"
-#include "core/settings.h"
 #include "core/team.h"
+#include "tests/agents/learners.h"
 #include "tests/agents/nn/allocation_counter.h"
 #include "tests/agents/replay/rows.h"
 #include "tests/status_matchers.h"
@@ -21,12 +21,7 @@ const Spaces kLever = {Space::Discrete(4), Space::Box({-1}, {1})};
 
 absl::StatusOr<std::unique_ptr<Learner>> TrySac(const std::string& json, const Spaces& spaces,
                                                 Team* team = nullptr) {
-  const AlgorithmRegistry registry = BuiltinAlgorithms();
-  const Algorithm& algorithm = *Must(registry.Find("sac"));
-  const auto settings = algorithm.defaults(spaces);
-  OverlayLiteral(R"({"discount": 0.5, "seed": 0})", *settings);
-  OverlayLiteral(json, *settings);
-  return algorithm.make(*settings, {spaces, team});
+  return MakeLearner("sac", {spaces, team}, {R"({"discount": 0.5, "seed": 0})", json});
 }
 
 struct Sac {
@@ -51,12 +46,7 @@ struct Sac {
   double Value(double state) const {
     return learner->policy().Estimate({Observations(state), {}}).state_values[0];
   }
-  double Statistic(const std::string& name) const {
-    for (const auto& [key, value] : learner->Report().statistics) {
-      if (key == name) return value;
-    }
-    return std::nan("");
-  }
+  double Statistic(const std::string& name) const { return StatisticOf(*learner, name); }
 
   // Plays episodes of one step in state 0.
   void Play(int steps, const std::function<double(const std::vector<double>&)>& reward) {
