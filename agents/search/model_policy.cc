@@ -85,7 +85,7 @@ Estimates ModelPolicy::Estimate(const Query& query) const {
 
 absl::Status ModelPolicy::Export(PolicyGraph& graph) const {
   const std::shared_ptr<const Model> current = model();
-  const Symbol views = graph.observations().Numbers().Cast(DType::kFloat32);
+  const Symbol views = graph.observations().Numbers(DType::kFloat32);
   ChooseBest(current->network().Export(current->parameters(), views));
   return absl::OkStatus();
 }

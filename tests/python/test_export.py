@@ -177,6 +177,11 @@ def test_convolutions(create, observations):
     assert np.ptp(values, axis=0).max() > 100 * TOLERANCE * np.abs(values).max()
 
 
+def types_in(model):
+    graph = onnx.shape_inference.infer_shapes(model.proto).graph
+    return {value.type.tensor_type.elem_type for value in graph.value_info}
+
+
 @pytest.mark.parametrize(
     ("game", "options"), [("ConnectFour-v0", {}), ("Go-v0", {"size": 5})], ids=["columns", "cells"]
 )
@@ -185,14 +190,14 @@ def test_a_network_that_has_learned_by_self_play(create, game, options):
     agent = create("alphazero", game, env_options=options, publish_interval=1, **settings)
     agent.train(600, eval_episodes=1)
     assert agent.info().updates > 10
-    assert_matches(Model(agent))
+    assert_matches(model := Model(agent))
+    assert onnx.TensorProto.DOUBLE not in types_in(model)
 
 
 def test_a_network_needs_no_doubles_even_for_a_small_spread_around_a_large_mean(create):
     model = taught(create("dqn", Box(1e6, 1e6 + 1, (3,)), ARMS))
     assert_matches(model)
-    graph = onnx.shape_inference.infer_shapes(model.proto).graph
-    types = {value.type.tensor_type.elem_type for value in graph.value_info}
+    types = types_in(model)
     assert types == {onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL}
 
 
