@@ -117,7 +117,7 @@ TEST(MdpFile, ReadsTheSameHoweverItWasSaved) {
            with({{"state,action,next_state", "IdStateFrom,idaction,idstateto"}, {"true", "TRUE"}}),
            with({{"next_state", "Next State"}, {"terminated", "terminated,notes"}}),
            "\xef\xbb\xbf" + plain,
-           "My model: reward, state and so on\n\n" + plain + "# the end",
+           "My model: reward, state and so on\n\n" + plain + "# a note, with a comma\n# the end",
            utf16,
            std::string("reward,terminated,probability,next_state,action,state\n"
                        "-1.2505e3,0,.75,low,wait,low\n+2000,1,2.5E-01,end,wait,low"),
