@@ -33,7 +33,7 @@ WorkerTraits ReplayLearner::worker_traits() const {
 }
 
 void ReplayLearner::Keep(const Transitions& transitions, int row) {
-  encoder_.Observe(transitions.observations, row);
+  encoder_.Tally(transitions.observations, row);
   windows_.Add(transitions, row, replay_);
   Notice(transitions, row);
 }

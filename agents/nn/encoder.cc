@@ -58,15 +58,21 @@ absl::StatusOr<ObservationEncoder> ObservationEncoder::Make(const Space& space, 
   return encoder;
 }
 
-void ObservationEncoder::Rescale(int box_number) {
-  const RobustMoments& moments = moments_[box_number];
-  // A number that has never varied has no scale but its own size.
-  const double deviation = moments.deviation();
-  const double scale = deviation > 0 ? deviation : std::max(std::abs(moments.mean()), 1.0);
-  scalings_[box_number] = {moments.mean(), 1 / scale};
+void ObservationEncoder::Rescale(std::span<const RobustMoments> moments) {
+  for (size_t i = 0; i < moments.size(); ++i) {
+    // A number that has never varied has no scale but its own size.
+    const double deviation = moments[i].deviation();
+    const double scale = deviation > 0 ? deviation : std::max(std::abs(moments[i].mean()), 1.0);
+    scalings_[i] = {moments[i].mean(), 1 / scale};
+  }
 }
 
 void ObservationEncoder::Observe(const Batch& observations, int row) {
+  Tally(observations, row);
+  Rescale(moments_);
+}
+
+void ObservationEncoder::Tally(const Batch& observations, int row) {
   for (ImageEncoder& image : image_encoders_) image.Observe(observations, row);
   if (moments_.empty()) return;
   int box_number = 0;
@@ -76,8 +82,7 @@ void ObservationEncoder::Observe(const Batch& observations, int row) {
       VisitDType(leaf.dtype, [&]<class T>(T) {
         const size_t size = leaf.size;
         for (const T number : observations.leaf<T>(index).subspan(row * size, size)) {
-          moments_[box_number].Add(static_cast<double>(number));
-          Rescale(box_number++);
+          moments_[box_number++].Add(static_cast<double>(number));
         }
       });
     }
@@ -85,8 +90,9 @@ void ObservationEncoder::Observe(const Batch& observations, int row) {
 }
 
 void ObservationEncoder::Imitate(const ObservationEncoder& source) {
-  moments_ = std::vector<RobustMoments>();
   scalings_ = source.scalings_;
+  Rescale(source.moments_);
+  moments_ = std::vector<RobustMoments>();
   for (size_t i = 0; i < images_.size(); ++i) image_encoders_[i].Imitate(source.image_encoders_[i]);
 }
 

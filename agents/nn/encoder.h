@@ -39,6 +39,8 @@ class ObservationEncoder {
 
   // Adds a row to the statistics.
   void Observe(const Batch& observations, int row);
+  // The same for an encoder that is only ever imitated, which saves working out its own scales.
+  void Tally(const Batch& observations, int row);
 
   // From now on encodes as `source` does at this moment, and no longer observes. It keeps none of
   // the statistics, so this and any later copy cost a tenth of an assignment.
@@ -61,7 +63,7 @@ class ObservationEncoder {
   };
 
   ObservationEncoder() = default;
-  void Rescale(int box_number);
+  void Rescale(std::span<const RobustMoments> moments);
 
   Space space_;
   std::vector<Image> images_;

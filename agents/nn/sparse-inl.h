@@ -155,12 +155,14 @@ inline bool SuitsSkipping(const Product& product) {
   if (product.left_depth_stride != 1 && (product.left_row_stride != 1 || product.rows < kLanes)) {
     return false;
   }
+  // For a few rows, looking at all of the lattice would take a fifth of the product's time.
+  const int step = product.rows <= 8 ? 4 : 1;
   int zeros = 0;
-  for (ptrdiff_t i = 0; i < 64; ++i) {
+  for (ptrdiff_t i = 0; i < 64; i += step) {
     zeros += product.left[(i * product.rows >> 6) * product.left_row_stride +
                           ((i * 39 & 63) * product.depth >> 6) * product.left_depth_stride] == 0;
   }
-  return (64 - zeros) * RowStripsFor(product.columns) * kRowVectors <= kMaxKept * vectors;
+  return (64 - zeros * step) * RowStripsFor(product.columns) * kRowVectors <= kMaxKept * vectors;
 }
 
 // Returns false, having done nothing, if the product is too dense or of an awkward shape.

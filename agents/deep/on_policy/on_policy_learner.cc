@@ -97,7 +97,7 @@ class OnPolicyLearner : public Learner {
 
   absl::Status Learn(const Transitions& transitions) override {
     for (int row = 0; row < transitions.rows(); ++row) {
-      encoder_.Observe(transitions.observations, row);
+      encoder_.Tally(transitions.observations, row);
       rollout_.Add(transitions, row);
       ++steps_;
       if (rollout_.rows() >= RolloutSteps()) RETURN_IF_ERROR(Update());
