@@ -243,7 +243,7 @@ void Agent::ExpireLanes() {
   Turn(*this, std::move(idle)).Commit(&silence).IgnoreError();
 }
 
-Checkpoint Agent::Capture() {
+Checkpoint Agent::Capture(std::vector<Segment> stored) {
   v1::AgentInfo summary = Summarize();
   summary.clear_journal_bytes();
   Checkpoint checkpoint{summary.SerializeAsString()};
@@ -252,7 +252,8 @@ Checkpoint Agent::Capture() {
   checkpoint.manifest.unfinished = !state_->streams.empty();
   checkpoint.state = SaveToBytes(*state_);
   state_->unlearned.clear();
-  if (RecordLog* const log = state_->inbox.learner().log()) checkpoints_.Capture(*log, checkpoint);
+  checkpoint.manifest.segments = std::move(stored);
+  if (RecordLog* const log = state_->inbox.learner().log()) Checkpoints::Capture(*log, checkpoint);
   return checkpoint;
 }
 
@@ -265,8 +266,18 @@ absl::Status Agent::SaveLocked() {
   if (!folder_lock_) return absl::OkStatus();
   std::unique_lock lock = Queue();
   if (!unsaved_.exchange(false) && !Overdue(1)) return absl::OkStatus();
-  const absl::Status status = GuardMemory([&] {
-    const Checkpoint checkpoint = Capture();
+  const auto unlocked = [&](absl::FunctionRef<absl::Status()> work) {
+    lock.unlock();
+    absl::Status outcome = work();
+    lock = Queue();
+    return outcome;
+  };
+  const absl::Status status = GuardMemory([&]() -> absl::Status {
+    std::vector<Segment> stored;
+    if (RecordLog* const log = state_->inbox.learner().log()) {
+      ASSIGN_OR_RETURN(stored, checkpoints_.WriteAhead(folder_, *log, unlocked));
+    }
+    const Checkpoint checkpoint = Capture(std::move(stored));
     const std::vector<HistoryPoint> points = state_->inbox.history();
     const int64_t relearning = relearning_;
     lock.unlock();

@@ -58,6 +58,8 @@ class Agent {
     absl::Status Commit(Change change, absl::FunctionRef<bool()> cancelled = Never) const;
     // The same for what follows from an earlier change, and so is applied even if the disk is full.
     absl::Status FollowUp(Change change) const;
+    // Whether the journal should take no more before a checkpoint.
+    bool full() const;
 
    private:
     friend class Agent;
@@ -98,6 +100,11 @@ class Agent {
   absl::StatusOr<Turn> LockToCommit();
   std::optional<Turn> TryLockToCommit();
   Turn LockToFollowUp();
+  // LockToCommit for a caller that others wait behind. Until the journal is `full`, it leaves the
+  // checkpoint to SaveIfDue.
+  absl::StatusOr<Turn> LockForLine();
+  // Makes the checkpoint that the journal calls for, unless another caller is making it.
+  void SaveIfDue();
   // Returns when all that has been committed would survive a power cut. Call it without a turn.
   absl::Status Sync();
   // LockToCommit, `work` and Sync.
@@ -161,7 +168,8 @@ class Agent {
   // What `traffic_` follows: games from all sources, or else workers' transitions.
   int64_t CountedResults() const;
   v1::AgentInfo Summarize();
-  Checkpoint Capture();
+  // `stored` are the segments of its replay that are on disk.
+  Checkpoint Capture(std::vector<Segment> stored = {});
   void Publish();
   // Null if the learner's own policy is to answer.
   std::shared_ptr<Policy> Served(bool greedy) const;

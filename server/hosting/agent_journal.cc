@@ -7,8 +7,8 @@ namespace {
 
 // A checkpoint is due when relearning the journal would take this long.
 constexpr std::chrono::nanoseconds kLongestRelearning = std::chrono::seconds(20);
-// Callers that were already waiting for the agent, and real-time streams, may go this many times as
-// far.
+// Callers that were already waiting for the agent, workers' games and real-time streams may go this
+// many times as far.
 constexpr int kGrace = 2;
 
 }  // namespace
@@ -22,6 +22,8 @@ absl::Status Agent::Turn::FollowUp(Change change) const {
   if (!agent_->Overdue(kGrace)) agent_->Append(change).IgnoreError();
   return agent_->Learn(change);
 }
+
+bool Agent::Turn::full() const { return agent_->Overdue(kGrace); }
 
 absl::Status Agent::Append(Change change) {
   if (unannounced_) {
@@ -77,6 +79,17 @@ absl::StatusOr<Agent::Turn> Agent::LockToCommit() {
     RETURN_IF_ERROR(MakeRoom());
     if (Turn turn = Lock(); !Overdue(kGrace) || closing()) return turn;
   }
+}
+
+absl::StatusOr<Agent::Turn> Agent::LockForLine() {
+  if (Turn turn = Lock(); !turn.full()) return turn;
+  return LockToCommit();
+}
+
+void Agent::SaveIfDue() {
+  if (!Overdue(1) || !folder_mutex_.TryLock()) return;
+  folder_mutex_.Unlock();
+  MakeRoom().IgnoreError();  // If it keeps failing, the journal fills and says why.
 }
 
 std::optional<Agent::Turn> Agent::TryLockToCommit() {

@@ -11,6 +11,15 @@
 
 namespace rlserve {
 
+namespace {
+
+absl::Status CheckLength(size_t line) {
+  if (line < SubmissionQueue::kMaxWaiting) return absl::OkStatus();
+  return TooLarge("the agent has ", line, " calls with games waiting; try again later");
+}
+
+}  // namespace
+
 absl::Status StoreSubmission(Submission& submission, AgentState& state) {
   const auto store = [&](int index) {
     return state.inbox.AcceptGameFromClient(std::move(submission.games[index]));
@@ -39,12 +48,15 @@ absl::Status CatchUp(Agent& agent, absl::FunctionRef<bool()> enough) {
   return absl::OkStatus();
 }
 
+absl::Status SubmissionQueue::CheckRoom() {
+  const std::lock_guard lock(mutex_);
+  return CheckLength(line_.size());
+}
+
 absl::Status SubmissionQueue::Store(Submission& submission, Agent& agent) {
   Caller caller{submission};
   std::unique_lock lock(mutex_);
-  if (line_.size() == kMaxWaiting) {
-    return TooLarge("the agent has ", kMaxWaiting, " calls with games waiting; try again later");
-  }
+  RETURN_IF_ERROR(CheckLength(line_.size()));
   line_.push_back(&caller);
   caller.wake.wait(lock, [&] { return caller.served || line_.front() == &caller; });
   if (caller.served) return caller.outcome;
@@ -62,19 +74,22 @@ absl::Status SubmissionQueue::Store(Submission& submission, Agent& agent) {
 }
 
 size_t SubmissionQueue::TakeTurn(Agent& agent) {
-  const absl::StatusOr<Agent::Turn> state = agent.LockToCommit();
+  const absl::StatusOr<Agent::Turn> state = agent.LockForLine();
   // Those who come later wait for the next turn, so that no flood can keep a run from its agent.
   std::unique_lock lock(mutex_);
   std::array<Caller*, kMaxWaiting> room;
   const std::span callers(room.begin(), std::ranges::copy(line_, room.begin()).out);
   lock.unlock();
+  size_t served = 0;
   for (Caller* const caller : callers) {
     caller->outcome = GuardMemory([&] {
       RETURN_IF_ERROR(state.status());
       return state->Commit(&caller->submission);
     });
+    ++served;
+    if (state.ok() && state->full()) break;
   }
-  return callers.size();
+  return served;
 }
 
 }  // namespace rlserve

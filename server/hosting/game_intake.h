@@ -54,6 +54,8 @@ class SubmissionQueue {
   // Each holds a thread.
   static constexpr size_t kMaxWaiting = 256;
 
+  // What Store would say now of the line's length, for a caller that has work to do first.
+  absl::Status CheckRoom();
   // StoreSubmission, in its turn. RESOURCE_EXHAUSTED at once if the line is full.
   absl::Status Store(Submission& submission, Agent& agent);
 

@@ -147,6 +147,8 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
   }
   RETURN_IF_ERROR(CheckCount(request.games_size(), kMaxSubmittedGames));
   agent.traffic().HearFrom(request.worker(), Clock::now());
+  // Replaying games that will be refused would slow the line further.
+  RETURN_IF_ERROR(agent.submissions().CheckRoom());
 
   const GameLearner::Rules& rules = agent.games()->rules();
   const int64_t latest = agent.games()->edition().version;
@@ -160,6 +162,7 @@ absl::Status AnswerSubmitGames(Agent& agent, const v1::SubmitGamesRequest& reque
   }
   RETURN_IF_ERROR(agent.submissions().Store(submission, agent));
   RETURN_IF_ERROR(agent.Sync());
+  agent.SaveIfDue();
   CountLag(request, submission, latest, agent.traffic());
 
   for (int index = 0; index < request.games_size(); ++index) {

@@ -25,6 +25,15 @@ int64_t SegmentLength(const RecordLog& log) {
   return std::clamp(kSegmentBytes / (record_bytes + 1), kSmallestSegment, kLargestSegment);
 }
 
+// Drops the segments that `log` has forgotten, and a last one that is to be written again.
+void Trim(const RecordLog& log, std::vector<Segment>& segments) {
+  std::erase_if(segments, [&](const Segment& segment) { return segment.second <= log.begin(); });
+  if (!segments.empty() && segments.back().second < log.end() &&
+      segments.back().second - segments.back().first < kSmallestSegment) {
+    segments.pop_back();
+  }
+}
+
 std::string CheckpointName(int64_t number) { return Numbered(kKind, number, 8); }
 
 std::string SegmentName(const Segment& segment) {
@@ -147,14 +156,29 @@ absl::Status Checkpoints::LoadOne(const Folder& folder, const std::string& name,
   return About(folder, name, finish(frames[2]));
 }
 
-void Checkpoints::Capture(RecordLog& log, Checkpoint& checkpoint) const {
-  std::vector<Segment>& segments = checkpoint.manifest.segments;
-  segments.assign(manifest_.segments.begin(), manifest_.segments.begin() + sound_segments_);
-  std::erase_if(segments, [&](const Segment& segment) { return segment.second <= log.begin(); });
-  if (!segments.empty() && segments.back().second < log.end() &&
-      segments.back().second - segments.back().first < kSmallestSegment) {
-    segments.pop_back();
+absl::StatusOr<std::vector<Segment>> Checkpoints::WriteAhead(const Folder& folder, RecordLog& log,
+                                                             Unlocked unlocked) const {
+  std::vector<Segment> segments(manifest_.segments.begin(),
+                                manifest_.segments.begin() + sound_segments_);
+  // Not past the present end, or a fast learner could keep this going for ever.
+  const int64_t end = log.end();
+  bool wrote = false;
+  for (;; wrote = true) {
+    Trim(log, segments);
+    const int64_t from = segments.empty() ? log.begin() : segments.back().second;
+    const Segment next(from, from + SegmentLength(log));
+    if (next.second > end) break;
+    const std::string records = WriteRecords(log, next.first, next.second);
+    RETURN_IF_ERROR(unlocked([&] { return folder.Write(SegmentName(next), {records}); }));
+    segments.push_back(next);
   }
+  if (wrote) RETURN_IF_ERROR(unlocked([&] { return folder.Sync(); }));
+  return segments;
+}
+
+void Checkpoints::Capture(RecordLog& log, Checkpoint& checkpoint) {
+  std::vector<Segment>& segments = checkpoint.manifest.segments;
+  Trim(log, segments);
   // A log that has lost all its records gets an empty segment, which says where it stands.
   while ((segments.empty() ? 0 : segments.back().second) < log.end()) {
     const int64_t from = segments.empty() ? log.begin() : segments.back().second;

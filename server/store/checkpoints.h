@@ -45,6 +45,8 @@ class Checkpoints {
   using Begin = absl::FunctionRef<absl::StatusOr<RecordLog*>()>;
   // Reads the state into that object.
   using Finish = absl::FunctionRef<absl::Status(absl::string_view state)>;
+  // Does some work during which the log may grow.
+  using Unlocked = absl::FunctionRef<absl::Status(absl::FunctionRef<absl::Status()>)>;
 
   // The newest one, without its state.
   static absl::StatusOr<Checkpoint> Peek(const Folder& folder);
@@ -56,8 +58,12 @@ class Checkpoints {
   // Of the one that was last read or written.
   int64_t position() const { return manifest_.position; }
 
-  // Adds the segments of `log`, and copies those that are new.
-  void Capture(RecordLog& log, Checkpoint& checkpoint) const;
+  // Writes the full segments that `log` has gained, one at a time, so that neither a copy of them
+  // all nor a long pause is needed. Returns all of its segments that are on disk.
+  absl::StatusOr<std::vector<Segment>> WriteAhead(const Folder& folder, RecordLog& log,
+                                                  Unlocked unlocked) const;
+  // Copies what `log` has beyond the segments in the manifest, and adds those.
+  static void Capture(RecordLog& log, Checkpoint& checkpoint);
   // After a failure, the earlier checkpoints are as they were.
   absl::Status Write(const Folder& folder, const Checkpoint& checkpoint);
 

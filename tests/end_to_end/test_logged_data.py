@@ -240,3 +240,29 @@ def test_late_rewards_from_python(shared_client):
     assert agent.values(1)[decision.action] == 7
     with fails_with("OUT_OF_RANGE", "too late"):
         agent.add_reward(1, decision.id)
+
+
+def test_a_replay_of_many_segments_comes_back_whole(start_server, tmp_path):
+    observations = np.random.default_rng(0).random((3501, 1024), np.float32)
+    rows = observations[:-1], np.arange(3500) % 2, observations[1:, 0], observations[1:]
+    spaces = Box(0, 1, (1024,)), Discrete(2)
+
+    def fill(client, name):
+        agent = client.create_agent(name, "dqn", *spaces, hidden=[8], replay_capacity=6000, seed=0)
+        for _ in range(2):
+            agent.upload(*rows)
+            agent.save()
+        return agent
+
+    def learn(agent):
+        agent.train(300, logged=True)
+        return agent.values(observations[0])
+
+    server = start_server()
+    with server.connect() as client:
+        expected = learn(fill(client, "unbroken"))
+        fill(client, "saved")
+    server.stop(signal.SIGKILL)
+    assert len(list(tmp_path.glob("state/agents/saved/replay-*"))) > 5
+    with start_server().connect() as client:
+        np.testing.assert_array_equal(learn(client.agent("saved")), expected)

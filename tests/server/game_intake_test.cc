@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <future>
 
-#include "absl/cleanup/cleanup.h"
 #include "server/hosting/host.h"
 #include "tests/status_matchers.h"
 
@@ -65,32 +64,65 @@ TEST(WorkerTraffic, ReportsTheLastHalfMinute) {
   EXPECT_THAT(report(60), ElementsAre(Pair("games_per_second", 0), Pair("workers", 0)));
 }
 
-TEST(SubmissionQueue, RefusesAtOnceWhenItsLineIsFullAndServesAllWhoWaited) {
-  const auto state_dir =
-      std::filesystem::temp_directory_path() / absl::StrCat("rlserve-test-", Entropy());
-  const absl::Cleanup tidy = [&] { std::filesystem::remove_all(state_dir); };
-  Host host{.envs = BuiltinEnvs(),
-            .algorithms = BuiltinAlgorithms(),
-            .team = Team(1),
-            .store = Store(state_dir)};
-  v1::EnvConfig env;
-  env.set_id("TicTacToe-v0");
-  Blueprint blueprint = Must(Blueprint::New(*Must(host.algorithms.Find("alphazero")),
-                                            Must(MakeEnv(host.envs, env))->spec().spaces, {}));
-  blueprint.env = env;
-  ASSERT_OK(blueprint.FindGame(host.envs));
-  const std::shared_ptr<Agent> agent = Must(host.agents.Create("ttt", blueprint));
+class SubmissionLine : public testing::Test {
+ protected:
+  static constexpr int64_t kJournalBytes = 1 << 16;
 
-  constexpr size_t kGames = 150;
+  ~SubmissionLine() override { std::filesystem::remove_all(state_dir_); }
+
+  std::shared_ptr<Agent> MakePlayer() {
+    v1::EnvConfig env;
+    env.set_id("TicTacToe-v0");
+    Blueprint blueprint = Must(Blueprint::New(*Must(host_.algorithms.Find("alphazero")),
+                                              Must(MakeEnv(host_.envs, env))->spec().spaces, {}));
+    blueprint.env = env;
+    EXPECT_OK(blueprint.FindGame(host_.envs));
+    return Must(host_.agents.Create("ttt", blueprint));
+  }
+
+  static absl::Status Submit(Agent& agent, size_t worker, size_t games) {
+    Submission submission{std::to_string(worker), 1, std::vector(games, Fate::kStored),
+                          std::vector(games, GameRecord{.moves = {0, 3, 1, 4, 2}, .result = 1})};
+    return agent.submissions().Store(submission, agent);
+  }
+
+  const std::filesystem::path state_dir_ =
+      std::filesystem::temp_directory_path() / absl::StrCat("rlserve-test-", Entropy());
+  Host host_{.envs = BuiltinEnvs(),
+             .algorithms = BuiltinAlgorithms(),
+             .team = Team(1),
+             .store = Store(state_dir_),
+             .journal_bytes = kJournalBytes};
+};
+
+TEST_F(SubmissionLine, LeavesACheckpointToOthersUntilTheJournalHasTwiceItsSize) {
+  const std::shared_ptr<Agent> agent = MakePlayer();
+  size_t worker = 0;
+  const auto fill = [&](int64_t bytes) {
+    for (int64_t before = 0; before <= bytes;) {
+      ASSERT_OK(Submit(*agent, worker++, 20));
+      const int64_t after = agent->Summary().journal_bytes();
+      ASSERT_LT(std::exchange(before, after), after);
+    }
+  };
+  fill(kJournalBytes);
+  agent->SaveIfDue();
+  EXPECT_EQ(agent->Summary().journal_bytes(), 0);
+  fill(2 * kJournalBytes);
+  ASSERT_OK(Submit(*agent, worker, 20));
+  EXPECT_LT(agent->Summary().journal_bytes(), kJournalBytes);
+}
+
+TEST_F(SubmissionLine, RefusesAtOnceWhenItIsFullAndServesAllWhoWaited) {
+  const std::shared_ptr<Agent> agent = MakePlayer();
+  constexpr size_t kGames = 10;
   std::optional<Agent::Turn> busy(agent->Lock());
   std::promise<absl::Status> first_answer;
   std::atomic<size_t> answers = 0;
   std::vector<std::jthread> callers;
   for (size_t worker = 0; worker <= SubmissionQueue::kMaxWaiting; ++worker) {
     callers.emplace_back([&, worker] {
-      Submission submission{std::to_string(worker), 1, std::vector(kGames, Fate::kStored),
-                            std::vector(kGames, GameRecord{.moves = {0, 3, 1, 4, 2}, .result = 1})};
-      const absl::Status status = agent->submissions().Store(submission, *agent);
+      const absl::Status status = Submit(*agent, worker, kGames);
       if (answers++ == 0) return first_answer.set_value(status);
       EXPECT_OK(status);
     });
