@@ -11,15 +11,6 @@
 
 namespace rlserve {
 
-namespace {
-
-absl::Status CheckLength(size_t line) {
-  if (line < SubmissionQueue::kMaxWaiting) return absl::OkStatus();
-  return TooLarge("the agent has ", line, " calls with games waiting; try again later");
-}
-
-}  // namespace
-
 absl::Status StoreSubmission(Submission& submission, AgentState& state) {
   const auto store = [&](int index) {
     return state.inbox.AcceptGameFromClient(std::move(submission.games[index]));
@@ -50,13 +41,20 @@ absl::Status CatchUp(Agent& agent, absl::FunctionRef<bool()> enough) {
 
 absl::Status SubmissionQueue::CheckRoom() {
   const std::lock_guard lock(mutex_);
-  return CheckLength(line_.size());
+  return CheckLength();
+}
+
+absl::Status SubmissionQueue::CheckLength() const {
+  const size_t games = line_.empty() ? 0 : line_.back()->games_so_far - line_.front()->games_so_far;
+  if (line_.size() < kMaxWaiting && games < kMaxWaitingGames) return absl::OkStatus();
+  return TooLarge("the agent has ", line_.size(), " calls with games waiting; try again later");
 }
 
 absl::Status SubmissionQueue::Store(Submission& submission, Agent& agent) {
   Caller caller{submission};
   std::unique_lock lock(mutex_);
-  RETURN_IF_ERROR(CheckLength(line_.size()));
+  RETURN_IF_ERROR(CheckLength());
+  caller.games_so_far = submission.games.size() + (line_.empty() ? 0 : line_.back()->games_so_far);
   line_.push_back(&caller);
   caller.wake.wait(lock, [&] { return caller.served || line_.front() == &caller; });
   if (caller.served) return caller.outcome;

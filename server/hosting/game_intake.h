@@ -51,8 +51,10 @@ absl::Status CatchUp(Agent& agent, absl::FunctionRef<bool()> enough);
 // writers do. Thread-safe.
 class SubmissionQueue {
  public:
-  // Each holds a thread.
-  static constexpr size_t kMaxWaiting = 256;
+  // Each holds a thread. A worker calls once a second, so this many can sit out a pause that long.
+  static constexpr size_t kMaxWaiting = 1024;
+  // This bounds their memory.
+  static constexpr size_t kMaxWaitingGames = 1 << 18;
 
   // What Store would say now of the line's length, for a caller that has work to do first.
   absl::Status CheckRoom();
@@ -62,11 +64,14 @@ class SubmissionQueue {
  private:
   struct Caller {
     Submission& submission;
+    size_t games_so_far = 0;  // Its own, and those of all before it since the line was empty.
     absl::Status outcome = {};
     bool served = false;
     std::condition_variable wake = {};
   };
 
+  // Needs `mutex_`.
+  absl::Status CheckLength() const;
   // Stores the submissions at the front of the line, and returns how many.
   size_t TakeTurn(Agent& agent);
 
