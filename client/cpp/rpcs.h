@@ -56,6 +56,7 @@ RLSERVE_RPC(TrainingService, ReportValidation, kUnary);
 RLSERVE_RPC(TrainingService, GetHistory, kServerStream);
 
 RLSERVE_RPC(PlanningService, Solve, kChunked);
+RLSERVE_RPC(MdpFileService, ReadMdp, kChunked);
 
 RLSERVE_RPC(SelfPlayService, GetWork, kServerStream);
 RLSERVE_RPC(SelfPlayService, SubmitGames, kUnary);
