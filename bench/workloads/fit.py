@@ -31,7 +31,8 @@ if side == "agent":
 else:
     env.reset(seed=seed)
     env.action_space.seed(seed)
-    actions = itertools.cycle([env.action_space.sample() for _ in range(1000)])
+    drawn = [env.action_space.sample() for _ in range(1000)]
+    actions = itertools.cycle(map(int, drawn) if size == 1 else drawn)  # As an agent gives them.
     with empty_stream(address) as round_trip:
 
         def one_round() -> None:

@@ -38,6 +38,12 @@ class ClientStream {
   absl::Status Exchange(const Request& request, ResponseTo<Request>& response) {
     return call_.Exchange(request, response);
   }
+  // The two halves of Exchange.
+  absl::Status Send(const Request& request) { return call_.Send(request); }
+  absl::Status Receive(ResponseTo<Request>& response) {
+    ASSIGN_OR_RETURN(const bool received, call_.Receive(response));
+    return received ? absl::OkStatus() : NotNow("the stream is closed");
+  }
   // Returns when the server has ended the stream.
   absl::Status Close() { return call_.Close(); }
 

@@ -54,9 +54,7 @@ absl::Status FromGrpc(const grpc::Status& status, absl::string_view address) {
     return TooLarge(result.message(),
                     "; send less at a time, or raise the server's --limit request_bytes=VALUE");
   }
-  // gRPC words this only for a method that is served from a completion queue.
-  if (absl::IsInternal(result) &&
-      (result.message().empty() || result.message() == "Unable to parse request")) {
+  if (absl::IsInternal(result) && result.message().empty()) {
     return absl::InternalError("the server could not parse the request; all text must be UTF-8");
   }
   return result;

@@ -24,15 +24,7 @@ void WriteActions(const Batch& actions, Tensors& tensors) {
   }
 }
 
-OpenCall Open(const Connection& connection) {
-  const absl::Status status = Outage(connection).AwaitServer();
-  connection.RereadToken();
-  return status.ok() ? OpenCall(connection, Rpc<v1::StreamEnvRequest>::kPath) : OpenCall(status);
-}
-
 }  // namespace
-
-RemoteEnv::RemoteEnv(const Client& client) : client_(client), stream_(Open(client.connection())) {}
 
 absl::StatusOr<RemoteEnv> RemoteEnv::Create(const Client& client, const std::string& id, int size) {
   v1::CreateEnvRequest request;
@@ -83,9 +75,7 @@ absl::Status RemoteEnv::BeginStep(const Batch& actions) {
 
 absl::Status RemoteEnv::FinishStep() {
   if (!std::exchange(stepping_, false)) return NotNow("FinishStep must follow BeginStep");
-  const absl::StatusOr<bool> received = stream_.Receive(response_);
-  RETURN_IF_ERROR(
-      Explain(received.value_or(true) ? received.status() : NotNow("the stream is closed")));
+  RETURN_IF_ERROR(Explain(stream_.Receive(response_)));
   return ReadStep();
 }
 

@@ -61,7 +61,8 @@ class RemoteEnv {
   const View& final_view() const { return final_view_; }
 
  private:
-  explicit RemoteEnv(const Client& client);
+  explicit RemoteEnv(const Client& client)
+      : client_(client), stream_(client.OpenStream<v1::StreamEnvRequest>()) {}
 
   absl::Status CheckIdle() const;
   absl::Status Exchange();
@@ -73,7 +74,7 @@ class RemoteEnv {
   absl::Status Show(const v1::Observations& message);
 
   Client client_;
-  OpenCall stream_;
+  ClientStream<v1::StreamEnvRequest> stream_;
   bool stepping_ = false;
   v1::StreamEnvRequest request_;
   v1::StreamEnvResponse response_;

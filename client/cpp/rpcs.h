@@ -40,6 +40,7 @@ RLSERVE_RPC(AgentService, GetAgent, kUnary);
 RLSERVE_RPC(AgentService, DeleteAgent, kUnary);
 RLSERVE_RPC(AgentService, SaveAgent, kUnary);
 RLSERVE_RPC(AgentService, Act, kUnary);
+RLSERVE_RPC(AgentService, StreamAct, kTwoWayStream);
 RLSERVE_RPC(AgentService, Update, kUnary);
 RLSERVE_RPC(AgentService, Upload, kChunked);
 RLSERVE_RPC(AgentService, Interact, kTwoWayStream);

@@ -35,6 +35,7 @@ constexpr std::pair<absl::string_view, Role> kMethods[] = {
     {"/rlserve.v1.AgentService/CreateAgent", kClient},
     {"/rlserve.v1.AgentService/SaveAgent", kClient},
     {"/rlserve.v1.AgentService/Act", kClient},
+    {"/rlserve.v1.AgentService/StreamAct", kClient},
     {"/rlserve.v1.AgentService/Update", kClient},
     {"/rlserve.v1.AgentService/Upload", kClient},
     {"/rlserve.v1.AgentService/Interact", kClient},

@@ -56,7 +56,12 @@ class Agent {
     // Writes a change to the journal, and then applies it. If it cannot be written, nothing
     // changes.
     absl::Status Commit(Change change, absl::FunctionRef<bool()> cancelled = Never) const;
-    // The same for what follows from an earlier change, and so is applied even if the disk is full.
+    // The two halves of Commit, for a caller with something to do between them. Once the first has
+    // succeeded, the second must follow in this turn.
+    absl::Status Record(Change change) const { return agent_->Append(change); }
+    absl::Status Apply(Change change) const { return agent_->Learn(change); }
+    // The same as Commit for what follows from an earlier change, and so is applied even if the
+    // disk is full.
     absl::Status FollowUp(Change change) const;
     // Whether the journal should take no more before a checkpoint.
     bool full() const;

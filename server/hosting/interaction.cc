@@ -4,6 +4,7 @@
 
 #include "core/status.h"
 #include "core/wire.h"
+#include "server/hosting/guard.h"
 
 namespace rlserve {
 namespace {
@@ -56,6 +57,7 @@ absl::StatusOr<std::unique_ptr<Interaction>> Interaction::Open(std::shared_ptr<A
 Interaction::Interaction(std::shared_ptr<Agent> agent, const Options& options)
     : agent_(std::move(agent)),
       real_time_(options.real_time),
+      learn_after_reply_(options.learn_after_reply),
       phases_(options.lane_count),
       observations_(agent_->spaces().observation, options.lane_count),
       drawn_(agent_->spaces().action, observations_.rows()),
@@ -94,15 +96,34 @@ absl::Status Interaction::Apply(const Events& events) {
     RETURN_IF_ERROR(agent_->backlog().Post(steps_));
     if (!acting_lanes_.empty()) agent_->Act(query, decisions_);
   } else {
-    ASSIGN_OR_RETURN(const Agent::Turn state, turn_ ? absl::StatusOr<Agent::Turn>(*std::move(turn_))
-                                                    : agent_->LockToCommit());
-    turn_.reset();
-    RETURN_IF_ERROR(state->inbox.failure());
-    if (steps_.size() > 0) RETURN_IF_ERROR(state.Commit(&steps_));
-    if (!acting_lanes_.empty()) state->inbox.Explore(query, decisions_);
+    RETURN_IF_ERROR(CommitAndExplore(query));
   }
   Remember(seen);
   return absl::OkStatus();
+}
+
+absl::Status Interaction::CommitAndExplore(const Query& query) {
+  ASSIGN_OR_RETURN(Agent::Turn state,
+                   turn_ ? absl::StatusOr<Agent::Turn>(*std::move(turn_)) : agent_->LockToCommit());
+  turn_.reset();
+  RETURN_IF_ERROR(state->inbox.failure());
+  // A learner with replay does not mind which policy acted. A shutdown may interrupt more than a
+  // slice, which must then not have been acknowledged.
+  const bool later = learn_after_reply_ && state->inbox.learner().log() != nullptr &&
+                     steps_.size() > 0 && steps_.transitions.rows() <= Inbox::kSliceRows;
+  if (steps_.size() > 0) RETURN_IF_ERROR(later ? state.Record(&steps_) : state.Commit(&steps_));
+  Inbox& inbox = state->inbox;
+  if (later) turn_.emplace(std::move(state));
+  owes_learning_ = later;
+  if (!acting_lanes_.empty()) inbox.Explore(query, decisions_);
+  return absl::OkStatus();
+}
+
+void Interaction::Learn() {
+  // The inbox keeps any failure.
+  GuardMemory([&] { return turn_->Apply(&steps_); }).IgnoreError();
+  turn_.reset();
+  owes_learning_ = false;
 }
 
 absl::Status Interaction::CheckLane(int32_t lane, absl::string_view field, size_t index) const {

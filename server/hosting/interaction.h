@@ -44,6 +44,7 @@ class Interaction {
     int lane_count = 1;
     bool real_time = false;
     int reward_delay = 0;
+    bool learn_after_reply = false;
   };
 
   // About what one with these options holds, a real-time stream's backlog aside.
@@ -58,10 +59,16 @@ class Interaction {
   // Returns whether the next Apply, which must follow on this thread, will not have to wait.
   bool Prepare();
   // Gives up what Prepare took, if Apply is not called after all.
-  void Unprepare() { turn_.reset(); }
+  void Unprepare() {
+    if (!owes_learning_) turn_.reset();
+  }
 
   // Learns from the events, and chooses actions for `acting_lanes()`. A refusal changes nothing.
   absl::Status Apply(const Events& events);
+  // Whether Apply has journalled its steps and kept the agent's lock, so that `Learn` must follow
+  // on this thread. The next Apply reports a failure.
+  bool owes_learning() const { return owes_learning_; }
+  void Learn();
   const std::vector<int32_t>& acting_lanes() const { return acting_lanes_; }
   Batch& actions() { return decisions_.actions; }
   // Empty without a reward delay.
@@ -76,10 +83,13 @@ class Interaction {
   absl::Status SortRewards(const Events& events);
   absl::Status CheckOrder(const Events& events);
   void Gather(const Events& events);
+  absl::Status CommitAndExplore(const Query& query);
   void Remember(const Batch& seen);
 
   const std::shared_ptr<Agent> agent_;
   const bool real_time_;
+  const bool learn_after_reply_;
+  bool owes_learning_ = false;
   bool is_open_ = false;
   std::optional<WaitingSteps> waiting_;  // Only with a reward delay.
   std::optional<Agent::Turn> turn_;

@@ -152,7 +152,8 @@ std::vector<Metric> Catalog() {
   using Agent = v1::AgentInfo;
   return {
       {Info("grpc_calls_total", {"method", "code"},
-            "Calls answered or refused. Each request on StreamEnv, Interact and dm_env_rpc's "
+            "Calls answered or refused. Each request on StreamEnv, StreamAct, Interact and "
+            "dm_env_rpc's "
             "Process counts as one."),
        CollectCalls},
       {{"rlserve_grpc_call_duration_seconds",

@@ -221,6 +221,21 @@ absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
   });
 }
 
+absl::Status ActSession::Handle(const v1::StreamActRequest& request,
+                                v1::StreamActResponse& response) const {
+  // A stream keeps the memory of its messages, which no quota counts.
+  const auto check_size = [](absl::string_view what, size_t bytes, size_t most) {
+    if (bytes <= most) return absl::OkStatus();
+    return TooLarge(what, " takes ", bytes, " bytes, but on StreamAct at most ", most, "; use Act");
+  };
+  RETURN_IF_ERROR(check_size("the request", request.ByteSizeLong(), kSmallRequestBytes));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents_.Find(request.act().agent()));
+  // The last request may have been for an agent with memory.
+  response.mutable_act()->clear_memory();
+  RETURN_IF_ERROR(AnswerAct(*agent, request.act(), *response.mutable_act()));
+  return check_size("the reply", response.ByteSizeLong(), 4 * kSmallRequestBytes);
+}
+
 absl::Status InteractSession::Handle(const v1::InteractRequest& request,
                                      v1::InteractResponse& response) {
   if (interaction_ != nullptr) {
@@ -251,7 +266,8 @@ absl::Status InteractSession::Open(const v1::InteractRequest::Open& open) {
                                  std::ssize(actions.leaves()) + 1, open.max_reply_bytes()));
   events_.emplace(agent->spaces().observation);
   form_ = open.form();
-  const Interaction::Options options = {lanes, open.real_time(), open.reward_delay()};
+  const Interaction::Options options = {lanes, open.real_time(), open.reward_delay(),
+                                        open.learn_after_reply()};
   RETURN_IF_ERROR(
       memory_.Add(Interaction::Bytes(*agent, options), absl::StrCat("a lane_count of ", lanes)));
   ASSIGN_OR_RETURN(interaction_, Interaction::Open(agent, options));

@@ -18,6 +18,20 @@ absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
 absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
                              v1::SetValuesResponse& response);
 
+// The session of one StreamAct call.
+class ActSession {
+ public:
+  explicit ActSession(Agents& agents) : agents_(agents) {}
+
+  bool Prepare(const v1::StreamActRequest& request) const {
+    return agents_.FindLoaded(request.act().agent()) != nullptr;
+  }
+  absl::Status Handle(const v1::StreamActRequest& request, v1::StreamActResponse& response) const;
+
+ private:
+  Agents& agents_;
+};
+
 // The session of one Interact call.
 class InteractSession {
  public:
@@ -28,6 +42,8 @@ class InteractSession {
     return interaction_ != nullptr && interaction_->Prepare();
   }
   absl::Status Handle(const v1::InteractRequest& request, v1::InteractResponse& response);
+  bool HasSequel() const { return interaction_ != nullptr && interaction_->owes_learning(); }
+  void Sequel() { interaction_->Learn(); }
 
  private:
   absl::Status Open(const v1::InteractRequest::Open& open);

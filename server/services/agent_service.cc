@@ -1,5 +1,3 @@
-#include <functional>
-
 #include "core/settings.h"
 #include "envs/snapshot.h"
 #include "rlserve/v1/agent_service.grpc.pb.h"
@@ -11,7 +9,6 @@
 #include "server/services/rpc.h"
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
-#include "server/services/unary_calls.h"
 #include "server/services/upload_call.h"
 
 namespace rlserve {
@@ -74,7 +71,7 @@ v1::AgentInfo Describe(Agent& agent) {
 }
 
 // The driver serves these two.
-using Methods = v1::AgentService::WithAsyncMethod_Act<
+using Methods = v1::AgentService::WithAsyncMethod_StreamAct<
     v1::AgentService::WithAsyncMethod_Interact<v1::AgentService::Service>>;
 
 class AgentService final : public ServiceOf<v1::AgentService, Methods> {
@@ -87,14 +84,9 @@ class AgentService final : public ServiceOf<v1::AgentService, Methods> {
         [this](const std::string& client) {
           return std::make_unique<InteractSession>(host_.agents, host_.quotas.memory, client);
         });
-    UnaryCall<v1::ActRequest, v1::ActResponse>::Serve(
-        driver,
-        {.accept = [this](auto* context, auto* request, auto* writer, auto* queue,
-                          void* tag) { RequestAct(context, request, writer, queue, queue, tag); },
-         .is_ready = std::bind_front(&AgentService::IsReadyToAct, this),
-         .handle = std::bind_front(&AgentService::AnswerNamedAgent, this),
-         .counters = host_.counters.methods["AgentService/Act"],
-         .calls = host_.quotas.prompt_calls});
+    driver.Serve(*this, &AgentService::RequestStreamAct,
+                 host_.counters.methods["AgentService/StreamAct"],
+                 [this](const std::string&) { return std::make_unique<ActSession>(host_.agents); });
   }
 
   grpc::Status ListAlgorithms(ServerContext* context, const v1::ListAlgorithmsRequest*,
@@ -163,6 +155,14 @@ class AgentService final : public ServiceOf<v1::AgentService, Methods> {
                    [](Agent& agent, auto&, auto&) { return agent.Save(); });
   }
 
+  grpc::Status Act(ServerContext* context, const v1::ActRequest* request,
+                   v1::ActResponse* response) override {
+    return AnswerPromptly(host_, *context, "AgentService/Act", [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request->agent()));
+      return AnswerAct(*agent, *request, *response);
+    });
+  }
+
   grpc::Status Update(ServerContext* context, const v1::UpdateRequest* request,
                       v1::UpdateResponse* response) override {
     return Forward(context, "AgentService/Update", *request, *response,
@@ -205,18 +205,6 @@ class AgentService final : public ServiceOf<v1::AgentService, Methods> {
   }
 
  private:
-  bool IsReadyToAct(const v1::ActRequest& request) const {
-    // A larger one is likely to be slower than those before it.
-    constexpr size_t kSmallBytes = 4096;
-    return request.ByteSizeLong() <= kSmallBytes &&
-           host_.agents.FindLoaded(request.agent()) != nullptr;
-  }
-
-  absl::Status AnswerNamedAgent(const v1::ActRequest& request, v1::ActResponse& response) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, host_.agents.Find(request.agent()));
-    return AnswerAct(*agent, request, response);
-  }
-
   // Passes a request to the agent that it names.
   template <class Request, class Response, class Call>
   grpc::Status Forward(ServerContext* context, const std::string& method, const Request& request,

@@ -37,6 +37,11 @@ grpc::Status Answer(Host& host, const grpc::ServerContext& context, const std::s
   return AnswerWithin(host.quotas.calls, context, host.counters.methods[method], handler);
 }
 
+grpc::Status AnswerPromptly(Host& host, const grpc::ServerContext& context,
+                            const std::string& method, absl::FunctionRef<absl::Status()> handler) {
+  return AnswerWithin(host.quotas.prompt_calls, context, host.counters.methods[method], handler);
+}
+
 grpc::Status AnswerStream(Host& host, grpc::ServerContext& context, const std::string& method,
                           absl::FunctionRef<absl::Status()> handler) {
   MethodCounters& calls = host.counters.methods[method];

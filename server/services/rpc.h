@@ -18,6 +18,10 @@ struct Host;
 grpc::Status Answer(Host& host, const grpc::ServerContext& context, const std::string& method,
                     absl::FunctionRef<absl::Status()> handler);
 
+// Answer for a call that never waits for another, so that those that do cannot shut it out.
+grpc::Status AnswerPromptly(Host& host, const grpc::ServerContext& context,
+                            const std::string& method, absl::FunctionRef<absl::Status()> handler);
+
 // Answer for a streaming call, which counts as an open stream instead.
 grpc::Status AnswerStream(Host& host, grpc::ServerContext& context, const std::string& method,
                           absl::FunctionRef<absl::Status()> handler);

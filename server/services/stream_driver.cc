@@ -10,7 +10,7 @@ namespace {
 
 // A stream is answered in place while its recent requests took less than this many seconds.
 constexpr double kQuick = 500e-6;
-// How much of the slowest request is remembered after each further one.
+// How much of its slowest request a stream remembers after each further one.
 constexpr double kMemory = 0.99;
 // Sleeping and waking are a quarter of a round trip. So after this many requests that each came
 // within `kStayAwake`, a poller waits that long for the next without sleeping.
@@ -33,13 +33,6 @@ StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& str
   for (Queue& queue : queues_) queue.events = builder.AddCompletionQueue();
 }
 
-void StreamDriver::Listen(absl::FunctionRef<void(grpc::ServerCompletionQueue*)> await) {
-  for (const Queue& queue : queues_) {
-    ++listeners_;
-    await(queue.events.get());
-  }
-}
-
 void StreamDriver::Start() {
   for (Queue& queue : queues_) {
     pollers_.emplace_back([&queue] { Poll(queue); });
@@ -60,16 +53,16 @@ void StreamDriver::Poll(Queue& queue) {
                 grpc::CompletionQueue::GOT_EVENT;
     }
     if (!arrived && !queue.events->Next(&tag, &ok)) return;
-    Call& call = *static_cast<Call*>(tag);
-    if (call.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
+    Stream& stream = *static_cast<Stream*>(tag);
+    if (stream.reading()) brisk = Clock::now() < bedtime ? std::min(brisk + 1, kBriskRequests) : 0;
     ++queue.turn;
-    call.Proceed(ok, /*may_answer_in_place=*/true);
+    stream.Proceed(ok, /*may_answer_in_place=*/true);
     ++queue.turn;
   }
 }
 
 void StreamDriver::Relieve(Queue& queue) {
-  const auto needed = [this] { return stopping_ || calls_ > listeners_; };
+  const auto needed = [this] { return stopping_ || streams_ > listeners_; };
   for (uint64_t seen = 0;; seen = queue.turn) {
     {
       const absl::MutexLock lock(&mutex_, absl::Condition(&needed));
@@ -80,7 +73,7 @@ void StreamDriver::Relieve(Queue& queue) {
       bool ok = false;
       if (queue.events->AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kStuck) ==
           grpc::CompletionQueue::GOT_EVENT) {
-        static_cast<Call*>(tag)->Proceed(ok, /*may_answer_in_place=*/false);
+        static_cast<Stream*>(tag)->Proceed(ok, /*may_answer_in_place=*/false);
       }
     }
   }
@@ -89,7 +82,7 @@ void StreamDriver::Relieve(Queue& queue) {
 void StreamDriver::Stop() {
   {
     // No operation may start on a queue that has been shut down.
-    const auto drained = [this] { return calls_ == 0; };
+    const auto drained = [this] { return streams_ == 0; };
     const absl::MutexLock lock(&mutex_, absl::Condition(&drained));
     stopping_ = true;
   }
@@ -99,20 +92,14 @@ void StreamDriver::Stop() {
   pollers_.clear();
 }
 
-void StreamDriver::Pace::Time(absl::FunctionRef<void()> work) {
-  const double start = ThreadSeconds();
-  work();
-  slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_);
+StreamDriver::Stream::Stream(StreamDriver& driver) : driver_(driver) {
+  const absl::MutexLock lock(&driver_.mutex_);
+  ++driver_.streams_;
 }
 
-StreamDriver::Call::Call(StreamDriver& driver) : driver_(driver) {
+StreamDriver::Stream::~Stream() {
   const absl::MutexLock lock(&driver_.mutex_);
-  ++driver_.calls_;
-}
-
-StreamDriver::Call::~Call() {
-  const absl::MutexLock lock(&driver_.mutex_);
-  --driver_.calls_;
+  --driver_.streams_;
 }
 
 void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
@@ -129,34 +116,41 @@ void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
     End(admitted);
   } else if (!ok) {
     state_ = State::kEnding;
-    HandOff(client_, [this] { End(absl::OkStatus()); });
+    driver_.pool_->Run(client_, [this] { End(absl::OkStatus()); });
   } else if (state_ != State::kReading) {
     state_ = State::kReading;
     Read();
-  } else if (may_answer_in_place && !long_sequel_ && pace_.within(kQuick) && Prepare()) {
+  } else if (may_answer_in_place && !long_sequel_ && slowest_.value_or(kQuick) < kQuick &&
+             Prepare()) {
     Respond();
   } else {
-    HandOff(client_, [this] { Respond(); });
+    driver_.pool_->Run(client_, [this] { Respond(); });
   }
 }
 
 void StreamDriver::Stream::Respond() {
-  bool has_sequel = false;
-  pace_.Time([&] {
-    Handle();
-    state_ = State::kWriting;
-    has_sequel = HasSequel();
-    unfinished_ = has_sequel ? 2 : 1;
-    long_sequel_ &= has_sequel;
-    if (!has_sequel) return;
+  const double start = ThreadSeconds();
+  Handle();
+  const bool has_sequel = HasSequel();
+  state_ = State::kWriting;
+  unfinished_ = has_sequel ? 2 : 1;
+  if (has_sequel) {
     Write();
-    if (long_sequel_) std::this_thread::sleep_for(kHeadStart);
-    const auto start = std::chrono::steady_clock::now();
-    Sequel();
-    long_sequel_ = std::chrono::steady_clock::now() - start > kLongSequel;
-  });
+    RunSequel();
+  } else {
+    long_sequel_ = false;
+  }
+  slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_.value_or(0));
+  // After either of these, another thread may have the stream.
   if (!has_sequel) return Write();
   Proceed(/*ok=*/true, /*may_answer_in_place=*/false);
+}
+
+void StreamDriver::Stream::RunSequel() {
+  if (long_sequel_) std::this_thread::sleep_for(kHeadStart);
+  const auto start = std::chrono::steady_clock::now();
+  Sequel();
+  long_sequel_ = std::chrono::steady_clock::now() - start > kLongSequel;
 }
 
 }  // namespace rlserve

@@ -12,10 +12,8 @@
 #include <optional>
 #include <string>
 #include <thread>
-#include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "core/quota.h"
 #include "core/status.h"
@@ -32,9 +30,6 @@ namespace rlserve {
 // up the remaining streams. If one proves slow after all, a second thread reads meanwhile.
 class StreamDriver {
  public:
-  class Call;
-  class Pace;
-
   // Adds its queues to a server that is not yet built.
   StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& streams,
                OpenStreams& open_streams);
@@ -58,10 +53,6 @@ class StreamDriver {
                                    grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*),
              MethodCounters& counters, Open open);
 
-  // For each queue, `await` makes a Call that awaits a client there. One that gets its client makes
-  // the next.
-  void Listen(absl::FunctionRef<void(grpc::ServerCompletionQueue*)> await);
-
  private:
   class Stream;
   template <class Request, class Response, class Accept, class Open>
@@ -82,7 +73,7 @@ class StreamDriver {
   std::vector<Queue> queues_;
   absl::Mutex mutex_;
   // Those that await a client are always as many, and are counted in both.
-  int calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  int streams_ ABSL_GUARDED_BY(mutex_) = 0;
   int listeners_ = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<FairPool> pool_;
@@ -90,48 +81,15 @@ class StreamDriver {
   std::vector<std::jthread> reliefs_;
 };
 
-// How much processor time the slowest of some recent requests took. Thread-safe.
-class StreamDriver::Pace {
+// The life of a stream, which has one operation in flight at a time and deletes itself at the end.
+class StreamDriver::Stream {
  public:
-  // The first request is presumed slow.
-  bool within(double seconds) const {
-    const double slowest = slowest_;
-    return slowest >= 0 && slowest < seconds;
-  }
-  void Time(absl::FunctionRef<void()> work);
+  explicit Stream(StreamDriver& driver);
+  virtual ~Stream();
 
- private:
-  std::atomic<double> slowest_ = -1;
-};
-
-// What a queue's events are for. It has one operation in flight at a time, and deletes itself at
-// the end.
-class StreamDriver::Call {
- public:
-  explicit Call(StreamDriver& driver);
-  virtual ~Call();
-
-  // Whether that operation brings a request.
-  virtual bool reading() const = 0;
-  // It is over.
-  virtual void Proceed(bool ok, bool may_answer_in_place) = 0;
-
- protected:
-  void* tag() { return this; }
-  void HandOff(const std::string& client, FairPool::Task task) {
-    driver_.pool_->Run(client, std::move(task));
-  }
-
-  StreamDriver& driver_;
-};
-
-// The life of a stream.
-class StreamDriver::Stream : public Call {
- public:
-  using Call::Call;
-
-  bool reading() const final { return state_ == State::kReading; }
-  void Proceed(bool ok, bool may_answer_in_place) final;
+  bool reading() const { return state_ == State::kReading; }
+  // The operation in flight is over.
+  void Proceed(bool ok, bool may_answer_in_place);
 
  protected:
   // Makes the session, and a new stream to await the next client. The limit may refuse it.
@@ -145,15 +103,18 @@ class StreamDriver::Stream : public Call {
   // Destroys the session, which may wait, and then finishes the call.
   virtual void End(const absl::Status& status) = 0;
 
+  StreamDriver& driver_;
   std::string client_;
 
  private:
   enum class State { kAccepting, kReading, kWriting, kEnding };
 
   void Respond();
+  void RunSequel();
 
   State state_ = State::kAccepting;
-  Pace pace_;
+  // The processor time of the slowest recent request, in seconds. The first is presumed slow.
+  std::optional<double> slowest_;
   bool long_sequel_ = false;  // After the last response.
   // Of a write and its sequel, whichever ends last carries on.
   std::atomic<int> unfinished_ = 0;
@@ -172,6 +133,8 @@ class StreamDriver::TypedStream final : public Stream {
   using Session = std::invoke_result_t<Open, std::string>;
 
   static constexpr bool kMayHaveSequel = requires(Session session) { session->Sequel(); };
+
+  void* tag() { return static_cast<Stream*>(this); }
 
   absl::Status Begin() override {
     (new TypedStream(driver_, counters_, accept_, open_))->Await();
@@ -233,13 +196,15 @@ void StreamDriver::Serve(Service& service,
                                                void*),
                          MethodCounters& counters, Open open) {
   counters.streams = true;
-  Listen([&](grpc::ServerCompletionQueue* queue) {
-    const auto accept = [&service, request, queue](auto* context, auto* stream, void* tag) {
+  for (const Queue& queue : queues_) {
+    ++listeners_;
+    const auto accept = [&service, request, queue = queue.events.get()](auto* context, auto* stream,
+                                                                        void* tag) {
       (service.*request)(context, stream, queue, queue, tag);
     };
     (new TypedStream<Request, Response, decltype(accept), Open>(*this, counters, accept, open))
         ->Await();
-  });
+  }
 }
 
 }  // namespace rlserve

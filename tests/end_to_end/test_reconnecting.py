@@ -195,3 +195,21 @@ def test_a_private_server_resumes_no_run(binary, tmp_path):
         client.create_agent("a", "sarsa", "Taxi-v4").train(seconds=600, wait=False)
     with rlserve.local(tmp_path) as client:
         assert client.agent("a").train(100).steps == 100
+
+
+def test_many_acts_move_to_a_stream_which_survives_refusals_threads_and_restarts(
+    server, client, restart
+):
+    table = client.create_agent("pair", "q-learning", Discrete(8), Discrete(2))
+    table.set_values(1, [0, 1])
+    assert [table.act(1) for _ in range(40)] == [1] * 40
+    assert server.metric("rlserve_grpc_streams", method="AgentService/StreamAct") == 1
+    with fails_with("INVALID_ARGUMENT", "observations"):
+        table.act(99)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda n: table.act([1] * n).sum(), range(1, 99))) == [*range(1, 99)]
+    assert table.act(np.ones(30_000, np.uint8)).sum() == 30_000  # Its reply is too large.
+    exhausted = {"method": "AgentService/StreamAct", "code": "RESOURCE_EXHAUSTED"}
+    assert server.metric("rlserve_grpc_calls_total", **exhausted) == 1
+    restart()
+    assert [table.act(1) for _ in range(40)] == [1] * 40

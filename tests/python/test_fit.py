@@ -1,6 +1,7 @@
 """`Agent.fit`, judged by the values that a table learns from a simulator whose answer is known."""
 
 import math
+import signal
 from collections import OrderedDict
 
 import gymnasium
@@ -10,6 +11,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from harness import fails_with
+from rlserve.interaction import Interaction, Rows
 
 
 class Counter(gymnasium.Env):
@@ -191,3 +193,38 @@ def test_one_seed_gives_one_result_on_local_and_hosted_simulators(shared_client)
         values.append(agent.values(np.arange(500)))
     assert np.ptp(values[0]) > 0
     np.testing.assert_array_equal(*values)
+
+
+def test_a_network_learns_after_each_reply_and_loses_nothing_by_it(start_server):
+    server, states = start_server(), np.random.default_rng(0).normal(size=(8, 4))
+    settings = dict(seed=1, hidden=[16], warmup_steps=20, scout_steps=0, keep_best=False)
+    values = []
+    with server.connect() as client:
+        for name in ("first", "second"):
+            agent = client.create_agent(name, "dqn", "CartPole-v1", **settings)
+            agent.fit(gymnasium.make_vec("CartPole-v1", 5, "sync"), 400, seed=2)
+            assert agent.info().transitions == 400
+            assert agent.info().updates > 0
+            values.append(agent.values(states))
+
+        agent = client.create_agent("third", "dqn", "CartPole-v1", **settings)
+        spaces = agent.observation_space, agent.action_space
+        stream = Interaction(client._connection, "third", spaces, 1, False, learn_after_reply=True)
+        stream.start(states[0])
+        step = Rows([states[:1]], {"rewards": np.ones(1)})
+        assert [stream.send_rows(step).policy_version for _ in range(3)] == [0, 1, 2]
+        server.stop(signal.SIGKILL)
+    with start_server().connect() as client:
+        assert client.agent("third").info().transitions == 3
+        np.testing.assert_array_equal(client.agent("second").values(states), values[0])
+    np.testing.assert_array_equal(*values)
+
+
+def test_a_reset_may_show_other_types_than_a_step(agent):
+    class Narrow(gymnasium.Wrapper):
+        def reset(self, **arguments):
+            observation, info = self.env.reset(**arguments)
+            return np.array(observation, np.int8), info
+
+    agent.fit(Narrow(Counter()), 30)
+    assert (agent.info().transitions, agent.info().episodes) == (30, 10)

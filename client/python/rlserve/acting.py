@@ -5,10 +5,11 @@ import functools
 from typing import Any
 
 import numpy as np
+from grpc import StatusCode
 
 from rlserve.codec import Codec
 from rlserve.connection import Connection
-from rlserve.errors import failed_precondition, invalid_argument
+from rlserve.errors import error_from_proto, failed_precondition, invalid_argument
 from rlserve.masks import MaskCodec
 from rlserve.memory import Memory
 from rlserve.spaces import Space
@@ -17,6 +18,7 @@ from rlserve.tensors import Array, read_tensor, to_array, to_tensor, write_tenso
 from rlserve.v1 import agent_service_pb2 as pb
 from rlserve.v1.tensor_pb2 import TENSOR_FORM_DATA
 
+_UNARY_MAY_WORK = StatusCode.UNAVAILABLE.value[0], StatusCode.RESOURCE_EXHAUSTED.value[0]
 _VALUE_METHODS = {
     "action_values": "values",
     "state_values": "state_values",
@@ -159,9 +161,19 @@ class Acting:
     def _act(
         self, observation: Any, mask: Any, greedy: bool, memory: Memory | None
     ) -> tuple[Any, pb.ActResponse, bool]:
-        request = pb.ActRequest(agent=self.name, greedy=bool(greedy), form=TENSOR_FORM_DATA)
+        streamed, connection = pb.StreamActRequest(), self._connection
+        request = streamed.act
+        request.agent, request.greedy, request.form = self.name, bool(greedy), TENSOR_FORM_DATA
         batched = self._describe(request, observation, mask, memory)
-        response = self._connection.call(request, pb.ActResponse)
+        answer = connection.act_shortcut.exchange(
+            streamed, pb.StreamActResponse, connection.begin_shortcut
+        )
+        if answer is not None and answer.HasField("act"):
+            response = answer.act
+        elif answer is None or answer.error.code in _UNARY_MAY_WORK:
+            response = connection.call(request, pb.ActResponse)
+        else:
+            raise error_from_proto(answer.error)
         if memory is not None and response.memory.data:
             memory.state = read_tensor(response.memory)
         read = self._actions.read if batched else self._actions.read_one

@@ -82,8 +82,11 @@ class Agent(Acting, Runs, SelfPlay):
             conform(action_space, self.action_space, "the simulator's action_space"),
         )
         start = time.perf_counter()
-        with Interaction(self._connection, self.name, spaces, lanes, real_time=False) as stream:
+        with Interaction(
+            self._connection, self.name, spaces, lanes, real_time=False, learn_after_reply=True
+        ) as stream:
             returns = loop(stream, steps, seed) if steps else []
+            stream.await_learning()
         return FitResult(steps, time.perf_counter() - start, returns)
 
     def interact(

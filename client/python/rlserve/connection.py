@@ -15,6 +15,7 @@ from rlserve.credentials import Credentials, Secrets
 from rlserve.errors import Error, failed_precondition, timed_out
 from rlserve.fork import is_forked, refuse_fork
 from rlserve.resending import Resend, default_timeout, resend_of
+from rlserve.shortcut import Shortcut
 from rlserve.stream import Response, Stream
 
 MAX_REQUEST_BYTES = 2**31 - 1  # Protobuf's. A server has a limit of its own.
@@ -26,6 +27,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REPLY_BYTES),
     # The retry layer would keep a copy of a stream's first requests.
     ("grpc.enable_retries", 0),
+    ("grpc.enable_channelz", 0),
     # By default, a new channel inherits the delay of any other that failed to reach the address.
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -66,6 +68,8 @@ class Connection:
         # For each kind of request: its unary method on that channel, and its timeout.
         self._methods: dict[type[Message], tuple[Any, float]] = {}
         self._stream_channel = self._new_channel()
+        self._shortcut_channel = self._new_channel()
+        self.act_shortcut = Shortcut()
 
     def ping(self, timeout: float | None = None, wait: bool = False) -> None:
         """Fails as soon as the connection is refused, unless told to `wait` for the server."""
@@ -130,28 +134,49 @@ class Connection:
     ) -> tuple[Stream[Response], Response]:
         """Starts a two-way call with a request that may be repeated, and gives its response."""
         self._check_open()
-        outage, timeout = outage or Outage(self), self._timeout(first)
-        channel, path, secrets = self._stream_channel, _method_path(first.DESCRIPTOR), self.secrets
-
-        def begin(requests: Iterator[bytes], receive: Callable[[bytes], bytes]) -> Any:
-            method: Any = channel.stream_stream(path, response_deserializer=receive)
-            return method(requests, metadata=secrets.metadata)
-
+        outage = outage or Outage(self)
         while True:
-            stream = Stream(begin, _serialize, response_type, self._explain, timeout)
+            stream = self._begin(self._stream_channel, first, response_type, self._explain)
             try:
                 return stream, stream.exchange(first)
             except Error as error:
                 stream.close()
                 outage.ride(error)
 
+    def begin_shortcut(self, first: Message, response_type: type[Response]) -> Stream[Response]:
+        """On a channel of its own, so that streams that wait for learners cannot hold it up."""
+        self._check_open()
+        # This object holds the stream, which must not hold it in turn.
+        return self._begin(
+            self._shortcut_channel,
+            first,
+            response_type,
+            lambda _: failed_precondition("it has ended"),
+        )
+
     def close(self) -> None:
         self.closed = True
         if not is_forked():
             self._call_channel.close()
             self._stream_channel.close()
+            self._shortcut_channel.close()
         if self._on_close:
             self._on_close()
+
+    def _begin(
+        self,
+        channel: grpc.Channel,
+        first: Message,
+        response_type: type[Response],
+        explain: Callable[[grpc.Call | None], Error],
+    ) -> Stream[Response]:
+        path, secrets = _method_path(first.DESCRIPTOR), self.secrets
+
+        def begin(requests: Iterator[bytes], receive: Callable[[bytes], bytes]) -> Any:
+            method: Any = channel.stream_stream(path, response_deserializer=receive)
+            return method(requests, metadata=secrets.metadata)
+
+        return Stream(begin, _serialize, response_type, explain, self._timeout(first))
 
     def _call_once(self, request: Message, data: bytes) -> bytes:
         """It does without `_calling`, since a context manager would slow a quick call."""

@@ -12,8 +12,8 @@ import numpy as np
 from rlserve.arguments import real
 from rlserve.errors import invalid_argument
 from rlserve.interaction import Interaction, Rows
-from rlserve.reports import MASK, Reports, VectorEnv, stack_masks, take
-from rlserve.tensors import Array, read_tensor
+from rlserve.reports import MASK, Reports, VectorEnv, take
+from rlserve.tensors import read_tensor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,19 +90,9 @@ def fit_env(
                 action = stream.start(observation, info.get(MASK))
                 budget.spend(0)
             continue
-        leaves, masks = _copy_one(stream, observation, info)
-        next_leaves, next_masks = _copy_one(stream, *env.reset())
-        columns = {
-            "lanes": np.array([0, 0]),
-            "starts": np.array([False, True]),
-            "rewards": np.array([reward, 0]),
-            "terminated": np.array([bool(terminated), False]),
-            "truncated": np.array([bool(truncated), False]),
-        }
-        if masks is not None or next_masks is not None:
-            columns["masks"] = stack_masks(stream.masks, [(masks, 1), (next_masks, 1)])
-        both = list(map(np.concatenate, zip(leaves, next_leaves, strict=True)))
-        action = stream.actions.read_one(stream.send_rows(Rows(both, columns)).actions)
+        ending = stream.report(observation, reward, terminated, truncated, info.get(MASK))
+        observation, info = env.reset()
+        action = stream.start_after(ending, observation, info.get(MASK))
         budget.spend(1)
     return returns
 
@@ -150,15 +140,3 @@ def feed(
 
 def _clipped(rows: Rows) -> Rows:
     return Rows(rows.leaves, rows.columns | {"rewards": rows.columns["rewards"].clip(-1, 1)})
-
-
-def _copy_one(
-    stream: Interaction, observation: Any, info: Mapping[str, Any]
-) -> tuple[list[Array], Array | None]:
-    """The leaves and the flat mask, safe from a simulator that reuses its buffers."""
-    leaves = stream.observations.split(observation, "observation", batched=False)
-    mask = info.get(MASK)
-    return (
-        [leaf.copy() for leaf in leaves],
-        None if mask is None else stream.masks.flatten(mask, MASK).copy(),
-    )

@@ -44,6 +44,7 @@ class Interaction:
         lanes: int,
         real_time: bool,
         reward_delay: int = 0,
+        learn_after_reply: bool = False,
     ) -> None:
         self.observations, self.actions = map(Codec.of, spaces)
         self.masks = MaskCodec(spaces[1])
@@ -54,6 +55,7 @@ class Interaction:
             form=tensor_pb2.TENSOR_FORM_DATA,
             real_time=real_time,
             reward_delay=integer(reward_delay, "reward_delay"),
+            learn_after_reply=learn_after_reply,
             max_reply_bytes=MAX_REPLY_BYTES,
         )
         self._is_delayed = opening.reward_delay > 0
@@ -62,6 +64,7 @@ class Interaction:
         self._loss: Error | None = None  # Until the stream has been opened anew.
         self.reconnections = 0
         self._open(Outage(connection))
+        self._default_lanes = np.arange(opening.lane_count).tobytes()
 
     def start(self, observation: Any, mask: Any = None, *, lane: int = 0) -> Any:
         """Begins an episode and returns its first action."""
@@ -80,14 +83,49 @@ class Interaction:
         lane: int = 0,
     ) -> Any:
         """Reports what the last action led to. Returns the next, or None if the episode is over."""
+        response = self._exchange(
+            self.report(observation, reward, terminated, truncated, mask, lane)
+        )
+        return None if terminated or truncated else self.actions.read_one(response.actions)
+
+    def report(
+        self,
+        observation: Any,
+        reward: float,
+        terminated: bool,
+        truncated: bool,
+        mask: Any,
+        lane: int = 0,
+    ) -> pb.InteractRequest:
+        """What `step` would send. It is a copy, so the simulator may reuse its buffers."""
         request = self._one_row(observation, mask, lane)
         request.rewards.data = _FLOAT64.pack(real(reward, "reward"))
         if terminated or truncated:
             request.terminated.data = bytes([bool(terminated)])
             request.truncated.data = bytes([bool(truncated)])
-            self._exchange(request)
-            return None
-        return self.actions.read_one(self._exchange(request).actions)
+        return request
+
+    def start_after(self, ending: pb.InteractRequest, observation: Any, mask: Any) -> Any:
+        """Sends the `report` of lane 0's last step, and then does `start`.
+
+        It takes one round trip if the two rows have the same types.
+        """
+        opening = self._one_row(observation, mask, 0)
+        pairs = list(zip(ending.observations, opening.observations, strict=True))
+        if mask is not None or ending.HasField("masks"):
+            pairs.append((ending.masks, opening.masks))
+        if any(last.dtype != first.dtype for last, first in pairs):
+            self._exchange(ending)
+            return self.start(observation, mask)
+        for last, first in pairs:
+            last.ClearField("shape")  # The codecs have checked it.
+            last.data += first.data
+        ending.lanes.extend((0, 0))
+        ending.starts.data = b"\0\1"
+        ending.rewards.data += _FLOAT64.pack(0)
+        ending.terminated.data += b"\0"
+        ending.truncated.data += b"\0"
+        return self.actions.read_one(self._exchange(ending, rows=2).actions)
 
     def decision_id(self, lane: int = 0) -> int:
         """Names the last action that the lane was given, on a stream with a `reward_delay`."""
@@ -138,15 +176,19 @@ class Interaction:
         return acting, self.actions.read(response.actions) if len(acting) else None
 
     def send_rows(self, rows: Rows) -> pb.InteractResponse:
-        request = pb.InteractRequest()
+        request, count = pb.InteractRequest(), len(rows.leaves[0])
         for leaf in rows.leaves:
             write_tensor(leaf, request.observations.add())
         for name, column in rows.columns.items():
-            if name == "lanes":
-                request.lanes.extend(column.tolist())
-            else:
+            if name != "lanes":
                 write_tensor(column, getattr(request, name))
-        return self._exchange(request, len(rows.leaves[0]))
+            elif len(column) != count or column.tobytes() != self._default_lanes:
+                request.lanes.extend(column.tolist())
+        return self._exchange(request, count)
+
+    def await_learning(self) -> None:
+        """Returns when the agent has learned from all that was sent, and raises if it failed."""
+        self._exchange(pb.InteractRequest(), rows=0)
 
     def agent_transitions(self) -> int:
         """All that the agent has accepted, from any client."""

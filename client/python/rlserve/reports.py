@@ -93,9 +93,12 @@ class Reports:
         return masks if present is None else np.where(np.asarray(present)[:, None], masks, True)
 
     def _column(self, values: Any, field: str, dtype: type[np.generic]) -> Array:
+        shape = self._lanes.shape
+        if type(values) is np.ndarray and values.dtype == dtype and values.shape == shape:
+            return values
         column = to_rows(values, field, batched=True)
-        if column.shape != self._lanes.shape:
-            raise invalid_argument(f"{field} has shape {column.shape}, not {self._lanes.shape}")
+        if column.shape != shape:
+            raise invalid_argument(f"{field} has shape {column.shape}, not {shape}")
         return column.astype(dtype, copy=False)
 
     def _concatenate(self, parts: list[Rows]) -> Rows:

@@ -129,6 +129,20 @@ class ActResponse(_message.Message):
     memory: _tensor_pb2.Tensor
     def __init__(self, actions: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., probabilities: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., policy_version: _Optional[int] = ..., first_decision_id: _Optional[int] = ..., memory: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
+class StreamActRequest(_message.Message):
+    __slots__ = ("act",)
+    ACT_FIELD_NUMBER: _ClassVar[int]
+    act: ActRequest
+    def __init__(self, act: _Optional[_Union[ActRequest, _Mapping]] = ...) -> None: ...
+
+class StreamActResponse(_message.Message):
+    __slots__ = ("act", "error")
+    ACT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    act: ActResponse
+    error: _error_pb2.Error
+    def __init__(self, act: _Optional[_Union[ActResponse, _Mapping]] = ..., error: _Optional[_Union[_error_pb2.Error, _Mapping]] = ...) -> None: ...
+
 class UpdateRequest(_message.Message):
     __slots__ = ("agent", "observations", "actions", "rewards", "next_observations", "terminated", "truncated", "masks", "next_masks", "next_actions", "behavior_probabilities", "decision_ids", "lanes", "writer_id", "sequence", "reward_delay", "late_rewards")
     class LateReward(_message.Message):
@@ -217,20 +231,22 @@ class UploadResponse(_message.Message):
 class InteractRequest(_message.Message):
     __slots__ = ("open", "lanes", "starts", "observations", "masks", "rewards", "terminated", "truncated", "extra_rewards")
     class Open(_message.Message):
-        __slots__ = ("agent", "lane_count", "form", "real_time", "max_reply_bytes", "reward_delay")
+        __slots__ = ("agent", "lane_count", "form", "real_time", "max_reply_bytes", "reward_delay", "learn_after_reply")
         AGENT_FIELD_NUMBER: _ClassVar[int]
         LANE_COUNT_FIELD_NUMBER: _ClassVar[int]
         FORM_FIELD_NUMBER: _ClassVar[int]
         REAL_TIME_FIELD_NUMBER: _ClassVar[int]
         MAX_REPLY_BYTES_FIELD_NUMBER: _ClassVar[int]
         REWARD_DELAY_FIELD_NUMBER: _ClassVar[int]
+        LEARN_AFTER_REPLY_FIELD_NUMBER: _ClassVar[int]
         agent: str
         lane_count: int
         form: _tensor_pb2.TensorForm
         real_time: bool
         max_reply_bytes: int
         reward_delay: int
-        def __init__(self, agent: _Optional[str] = ..., lane_count: _Optional[int] = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., real_time: bool = ..., max_reply_bytes: _Optional[int] = ..., reward_delay: _Optional[int] = ...) -> None: ...
+        learn_after_reply: bool
+        def __init__(self, agent: _Optional[str] = ..., lane_count: _Optional[int] = ..., form: _Optional[_Union[_tensor_pb2.TensorForm, str]] = ..., real_time: bool = ..., max_reply_bytes: _Optional[int] = ..., reward_delay: _Optional[int] = ..., learn_after_reply: bool = ...) -> None: ...
     class Reward(_message.Message):
         __slots__ = ("lane", "reward", "decision_id")
         LANE_FIELD_NUMBER: _ClassVar[int]

@@ -52,6 +52,11 @@ class AgentServiceStub(object):
                 request_serializer=rlserve_dot_v1_dot_agent__service__pb2.ActRequest.SerializeToString,
                 response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.ActResponse.FromString,
                 )
+        self.StreamAct = channel.stream_stream(
+                '/rlserve.v1.AgentService/StreamAct',
+                request_serializer=rlserve_dot_v1_dot_agent__service__pb2.StreamActRequest.SerializeToString,
+                response_deserializer=rlserve_dot_v1_dot_agent__service__pb2.StreamActResponse.FromString,
+                )
         self.Update = channel.unary_unary(
                 '/rlserve.v1.AgentService/Update',
                 request_serializer=rlserve_dot_v1_dot_agent__service__pb2.UpdateRequest.SerializeToString,
@@ -139,6 +144,14 @@ class AgentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamAct(self, request_iterator, context):
+        """`Act` at lower latency, for any agents. A refused request leaves the stream open. A request
+        over 64 KiB, or one whose reply is over 256 KiB, is RESOURCE_EXHAUSTED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Update(self, request, context):
         """Learns from transitions, and returns when it has.
         """
@@ -220,6 +233,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.Act,
                     request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.ActRequest.FromString,
                     response_serializer=rlserve_dot_v1_dot_agent__service__pb2.ActResponse.SerializeToString,
+            ),
+            'StreamAct': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamAct,
+                    request_deserializer=rlserve_dot_v1_dot_agent__service__pb2.StreamActRequest.FromString,
+                    response_serializer=rlserve_dot_v1_dot_agent__service__pb2.StreamActResponse.SerializeToString,
             ),
             'Update': grpc.unary_unary_rpc_method_handler(
                     servicer.Update,
@@ -380,6 +398,23 @@ class AgentService(object):
         return grpc.experimental.unary_unary(request, target, '/rlserve.v1.AgentService/Act',
             rlserve_dot_v1_dot_agent__service__pb2.ActRequest.SerializeToString,
             rlserve_dot_v1_dot_agent__service__pb2.ActResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def StreamAct(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/rlserve.v1.AgentService/StreamAct',
+            rlserve_dot_v1_dot_agent__service__pb2.StreamActRequest.SerializeToString,
+            rlserve_dot_v1_dot_agent__service__pb2.StreamActResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
