@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "server/hosting/agent.h"
+#include "server/hosting/agent/agent.h"
 
 namespace rlserve {
 

@@ -9,9 +9,9 @@
 #include "envs/registry.h"
 #include "server/access/open_streams.h"
 #include "server/hosting/agents.h"
-#include "server/hosting/opponents.h"
-#include "server/hosting/resumer.h"
-#include "server/hosting/runs.h"
+#include "server/hosting/games/opponents.h"
+#include "server/hosting/runs/resumer.h"
+#include "server/hosting/runs/runs.h"
 #include "server/metrics/counters.h"
 #include "server/store/store.h"
 

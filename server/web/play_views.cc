@@ -7,8 +7,8 @@
 #include "core/lane_memory.h"
 #include "core/picture.h"
 #include "envs/games/opponent.h"
-#include "server/hosting/evaluation.h"
-#include "server/services/search_call.h"
+#include "server/hosting/runs/evaluation.h"
+#include "server/services/games/search_call.h"
 #include "server/web/views.h"
 
 namespace rlserve {

@@ -7,7 +7,7 @@
 #include "core/wire.h"
 #include "envs/finite/mdp_file.h"
 #include "envs/registry.h"
-#include "server/services/log_file.h"
+#include "server/services/agents/log_file.h"
 #include "tests/fuzz/spoil.h"
 #include "tests/fuzz/target.h"
 

@@ -1,5 +1,5 @@
 // The parts of taking games that no client can time or fill.
-#include "server/hosting/game_intake.h"
+#include "server/hosting/workers/game_intake.h"
 
 #include <filesystem>
 #include <future>

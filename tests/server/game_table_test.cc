@@ -1,5 +1,5 @@
 // What no client can time: leaving a table while a hosted seat searches.
-#include "server/hosting/game_table.h"
+#include "server/hosting/games/game_table.h"
 
 #include <thread>
 

@@ -9,9 +9,9 @@
 #include "core/archive.h"
 #include "envs/snapshot.h"
 #include "google/protobuf/util/json_util.h"
+#include "server/hosting/experience/interaction.h"
+#include "server/hosting/experience/staged_log.h"
 #include "server/hosting/host.h"
-#include "server/hosting/interaction.h"
-#include "server/hosting/staged_log.h"
 #include "tests/server/faulty_disk.h"
 #include "tests/status_matchers.h"
 

@@ -4,7 +4,7 @@
 
 #include "client/cpp/work.h"
 #include "rlserve/v1/rollout_service.pb.h"
-#include "server/hosting/pacer.h"
+#include "server/hosting/workers/pacer.h"
 #include "tests/server/server_fixture.h"
 
 namespace rlserve {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "server/hosting/evaluation.h"
+#include "server/hosting/runs/evaluation.h"
 #include "server/store/files.h"
 #include "tests/server/server_fixture.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/services/dm_env_rpc/tensors.h"
-#include "server/services/env_handle.h"
+#include "server/services/envs/env_handle.h"
 
 namespace rlserve::dm {
 
