@@ -4,6 +4,7 @@ project(rlserve VERSION 0.1.0 LANGUAGES C CXX)
 option(RLSERVE_WERROR "Treat warnings as errors" OFF)
 set(RLSERVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+option(RLSERVE_UNITY "Compile each folder of the server and the clients as one unit" ON)
 option(RLSERVE_FUZZ "Build rlserve_fuzz for libFuzzer; needs Clang and RLSERVE_TESTS" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -54,6 +55,19 @@ function(rlserve_library name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_precompile_headers(${name} PRIVATE ${precompiled})
+endfunction()
+
+# Most of the time that these files take goes on the headers that they share. Compiled together,
+# those of one folder cannot have private names in common.
+function(rlserve_join_folders name)
+  get_target_property(sources ${name} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${RLSERVE_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 add_subdirectory(proto)

@@ -1,4 +1,5 @@
 rlserve_library(rlserve_server)
+rlserve_join_folders(rlserve_server)
 target_link_libraries(rlserve_server PUBLIC rlserve_agents rlserve_stubs
   PRIVATE gRPC::grpc++_reflection OpenSSL::SSL httplib::httplib prometheus-cpp::core
           PkgConfig::lz4 spdlog::spdlog SQLite3::SQLite3)

@@ -1,3 +1,4 @@
 rlserve_library(rlserve_client)
+rlserve_join_folders(rlserve_client)
 target_link_libraries(rlserve_client PUBLIC rlserve_core PRIVATE rlserve_stubs)
 target_compile_options(rlserve_client PRIVATE -O2)

@@ -1,3 +1,4 @@
 rlserve_library(rlserve_worker)
+rlserve_join_folders(rlserve_worker)
 target_link_libraries(rlserve_worker PUBLIC rlserve_client rlserve_agents)
 target_compile_options(rlserve_worker PRIVATE -O2)

@@ -12,7 +12,7 @@
 namespace rlserve {
 namespace {
 
-constexpr char kKind[] = "checkpoint";
+constexpr char kCheckpoint[] = "checkpoint";
 constexpr int64_t kLargestSegment = 1 << 16;
 // A shorter one is written again with its successor, so that frequent saves leave few files.
 constexpr int64_t kSmallestSegment = 1 << 10;
@@ -34,14 +34,14 @@ void Trim(const RecordLog& log, std::vector<Segment>& segments) {
   }
 }
 
-std::string CheckpointName(int64_t number) { return Numbered(kKind, number, 8); }
+std::string CheckpointName(int64_t number) { return Numbered(kCheckpoint, number, 8); }
 
 std::string SegmentName(const Segment& segment) {
   return absl::StrFormat("replay-%012d-%012d", segment.first, segment.second);
 }
 
 absl::StatusOr<std::vector<int64_t>> NewestFirst(const Folder& folder) {
-  ASSIGN_OR_RETURN(std::vector<int64_t> numbers, folder.Numbers(kKind));
+  ASSIGN_OR_RETURN(std::vector<int64_t> numbers, folder.Numbers(kCheckpoint));
   if (numbers.empty()) return absl::DataLossError(folder.path.string() + " has no checkpoint");
   std::ranges::reverse(numbers);
   return numbers;
@@ -205,7 +205,7 @@ absl::Status Checkpoints::Write(const Folder& folder, const Checkpoint& checkpoi
   // What cannot be removed now goes after the next checkpoint.
   for (const std::string& name : folder.List().value_or(std::vector<std::string>())) {
     const bool is_segment = absl::StartsWith(name, "replay-") && !absl::StrContains(name, '.');
-    if ((is_segment || NumberIn(name, kKind) >= 0) && !needed.contains(name)) {
+    if ((is_segment || NumberIn(name, kCheckpoint) >= 0) && !needed.contains(name)) {
       folder.Remove(name).IgnoreError();
     }
   }

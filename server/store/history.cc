@@ -12,8 +12,8 @@
 namespace rlserve {
 namespace {
 
-constexpr char kFile[] = "history.db";
-constexpr char kSchema[] = R"(
+constexpr char kHistoryFile[] = "history.db";
+constexpr char kHistorySchema[] = R"(
   CREATE TABLE IF NOT EXISTS history (
     transitions INTEGER, name TEXT, time REAL NOT NULL, value REAL NOT NULL,
     PRIMARY KEY (transitions, name)
@@ -21,7 +21,7 @@ constexpr char kSchema[] = R"(
 
 absl::Status Append(const std::filesystem::path& file, std::span<const HistoryPoint> points) {
   Database database(file);
-  RETURN_IF_ERROR(database.Begin(kSchema));
+  RETURN_IF_ERROR(database.Begin(kHistorySchema));
   RETURN_IF_ERROR(database.Execute(
       absl::StrCat("DELETE FROM history WHERE transitions > ", points[0].transitions)));
   ASSIGN_OR_RETURN(const Database::Statement insert,
@@ -44,19 +44,19 @@ absl::Status Append(const std::filesystem::path& file, std::span<const HistoryPo
 absl::Status AppendHistory(const std::filesystem::path& folder,
                            std::span<const HistoryPoint> points) {
   if (points.empty()) return absl::OkStatus();
-  absl::Status status = Append(folder / kFile, points);
+  absl::Status status = Append(folder / kHistoryFile, points);
   if (!absl::IsDataLoss(status)) return status;
-  RETURN_IF_ERROR(
-      Folder{folder}.SetAside(kFile, absl::StrCat(status.message(), "; starting a new one")));
-  return Append(folder / kFile, points);
+  RETURN_IF_ERROR(Folder{folder}.SetAside(kHistoryFile,
+                                          absl::StrCat(status.message(), "; starting a new one")));
+  return Append(folder / kHistoryFile, points);
 }
 
 absl::StatusOr<std::vector<HistoryPoint>> ReadHistory(const std::filesystem::path& folder,
                                                       int64_t from) {
   std::vector<HistoryPoint> points;
-  if (access((folder / kFile).c_str(), F_OK) != 0) return points;
-  Database database(folder / kFile);
-  RETURN_IF_ERROR(database.Begin(kSchema));
+  if (access((folder / kHistoryFile).c_str(), F_OK) != 0) return points;
+  Database database(folder / kHistoryFile);
+  RETURN_IF_ERROR(database.Begin(kHistorySchema));
   const auto add = [&](sqlite3_stmt* row) {
     const int64_t transitions = sqlite3_column_int64(row, 0);
     if (points.empty() || points.back().transitions != transitions) {

@@ -14,7 +14,7 @@
 namespace rlserve {
 namespace {
 
-constexpr char kKind[] = "journal";
+constexpr char kJournal[] = "journal";
 // Images shrink so much that compressing them costs less than writing them would.
 constexpr size_t kSmallestCompressed = 4096;
 constexpr size_t kSmallestSample = 1024;
@@ -23,7 +23,7 @@ constexpr size_t kSmallestWrittenApart = 32 << 10;
 // No block of LZ4's expands by more.
 constexpr int64_t kMaxCompression = 256;
 
-std::string FileName(int64_t position) { return Numbered(kKind, position, 16); }
+std::string FileName(int64_t position) { return Numbered(kJournal, position, 16); }
 
 // What begins each frame.
 struct Stamp {
@@ -148,7 +148,7 @@ absl::Status DropTail(const Folder& folder, int64_t start, std::span<const int64
 absl::StatusOr<int64_t> Journal::Replay(const Folder& folder, int64_t position,
                                         StoreCounters& counters,
                                         absl::FunctionRef<absl::Status(absl::string_view)> take) {
-  ASSIGN_OR_RETURN(std::vector<int64_t> starts, folder.Numbers(kKind));
+  ASSIGN_OR_RETURN(std::vector<int64_t> starts, folder.Numbers(kJournal));
   std::erase_if(starts, [&](int64_t start) { return start < position; });
   if (starts.empty()) return position;
   for (std::span<const int64_t> rest = starts; !rest.empty(); rest = rest.subspan(1)) {
@@ -181,7 +181,7 @@ absl::StatusOr<int64_t> Journal::Replay(const Folder& folder, int64_t position,
 }
 
 bool Journal::Passes(const Folder& folder, int64_t position) {
-  const absl::StatusOr<std::vector<int64_t>> starts = folder.Numbers(kKind);
+  const absl::StatusOr<std::vector<int64_t>> starts = folder.Numbers(kJournal);
   return starts.ok() && !starts->empty() && starts->back() >= position;
 }
 
@@ -269,7 +269,7 @@ void Journal::Settle(int64_t position, int64_t needed) {
     }
   }
   // What cannot be removed now goes after the next checkpoint.
-  for (const int64_t start : folder_.Numbers(kKind).value_or(std::vector<int64_t>())) {
+  for (const int64_t start : folder_.Numbers(kJournal).value_or(std::vector<int64_t>())) {
     if (start < needed) folder_.Remove(FileName(start)).IgnoreError();
   }
 }

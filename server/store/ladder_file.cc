@@ -12,9 +12,9 @@
 namespace rlserve {
 namespace {
 
-constexpr char kFile[] = "ratings.db";
+constexpr char kLadderFile[] = "ratings.db";
 // The weights come last, so that SQLite need not read them to reach another column.
-constexpr char kSchema[] = R"(
+constexpr char kLadderSchema[] = R"(
   CREATE TABLE IF NOT EXISTS versions (
     version INTEGER PRIMARY KEY, fingerprint INTEGER NOT NULL, transitions INTEGER NOT NULL,
     checksum INTEGER NOT NULL, weights BLOB NOT NULL
@@ -62,9 +62,9 @@ absl::Status WriteResults(Database& database, const Ladder& ladder) {
 
 absl::StatusOr<Ladder> ReadLadder(const std::filesystem::path& folder, const Board& board) {
   Ladder ladder(board);
-  if (access((folder / kFile).c_str(), F_OK) != 0) return ladder;
-  Database database(folder / kFile);
-  RETURN_IF_ERROR(database.Begin(kSchema));
+  if (access((folder / kLadderFile).c_str(), F_OK) != 0) return ladder;
+  Database database(folder / kLadderFile);
+  RETURN_IF_ERROR(database.Begin(kLadderSchema));
   const auto add_version = [&](sqlite3_stmt* row) {
     ladder.AddVersion({.version = sqlite3_column_int64(row, 0),
                        .fingerprint = static_cast<uint64_t>(sqlite3_column_int64(row, 1)),
@@ -82,8 +82,8 @@ absl::StatusOr<Ladder> ReadLadder(const std::filesystem::path& folder, const Boa
 }
 
 absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int64_t version) {
-  Database database(folder / kFile);
-  RETURN_IF_ERROR(database.Begin(kSchema));
+  Database database(folder / kLadderFile);
+  RETURN_IF_ERROR(database.Begin(kLadderSchema));
   std::string weights;
   bool sound = false;
   const auto read = [&](sqlite3_stmt* row) {
@@ -94,20 +94,20 @@ absl::StatusOr<std::string> ReadWeights(const std::filesystem::path& folder, int
       absl::StrCat("SELECT checksum, weights FROM versions WHERE version = ", version), read));
   if (sound) return weights;
   return absl::DataLossError(
-      absl::StrCat((folder / kFile).string(), ": version ", version, " is damaged"));
+      absl::StrCat((folder / kLadderFile).string(), ": version ", version, " is damaged"));
 }
 
 absl::Status WriteLadder(const std::filesystem::path& folder, const Ladder& ladder,
                          absl::string_view weights) {
-  Database database(folder / kFile);
-  RETURN_IF_ERROR(database.Begin(kSchema));
+  Database database(folder / kLadderFile);
+  RETURN_IF_ERROR(database.Begin(kLadderSchema));
   RETURN_IF_ERROR(WriteVersions(database, ladder, weights));
   RETURN_IF_ERROR(WriteResults(database, ladder));
   return database.Execute("COMMIT");
 }
 
 absl::Status SetLadderAside(const std::filesystem::path& folder, absl::string_view reason) {
-  return Folder{folder}.SetAside(kFile, absl::StrCat(reason, "; starting the ratings again"));
+  return Folder{folder}.SetAside(kLadderFile, absl::StrCat(reason, "; starting the ratings again"));
 }
 
 }  // namespace rlserve

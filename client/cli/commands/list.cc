@@ -28,7 +28,7 @@ absl::StatusOr<Entry> Find(const google::protobuf::RepeatedPtrField<Entry>& entr
       absl::StrCat("there is no ", kind, " ", Quote(name), Suggest(name, names)));
 }
 
-std::string SettingsText(const google::protobuf::RepeatedPtrField<v1::SettingInfo>& settings) {
+std::string SettingsHelp(const google::protobuf::RepeatedPtrField<v1::SettingInfo>& settings) {
   std::string text;
   for (const v1::SettingInfo& setting : settings) {
     absl::StrAppend(
@@ -65,7 +65,7 @@ absl::Status ListEnvs(Session& session, const std::string& id) {
   table.Add({"pass mark", PassMark(spec)});
   session.Print(env, absl::StrCat(Paragraph(id + ": " + env.summary()), table.ToString(),
                                   env.options().empty() ? "" : "\nOptions, for --env-set:\n",
-                                  SettingsText(env.options())));
+                                  SettingsHelp(env.options())));
   return absl::OkStatus();
 }
 
@@ -83,7 +83,7 @@ absl::Status ListAlgorithms(Session& session, const std::string& name) {
   session.Print(entry, absl::StrCat(Paragraph(name + ": " + entry.summary()),
                                     "\nSettings, for --set and --config, with their defaults for "
                                     "discrete spaces:\n",
-                                    SettingsText(entry.settings())));
+                                    SettingsHelp(entry.settings())));
   return absl::OkStatus();
 }
 

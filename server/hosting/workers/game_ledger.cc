@@ -10,7 +10,7 @@ namespace rlserve {
 namespace {
 
 // By Fate.
-constexpr std::array kStatistics = {
+constexpr std::array kGameStatistics = {
     "worker_games",
     "refused_games_illegal_move",
     "refused_games_unfinished",
@@ -59,9 +59,9 @@ GameLedger::Account& GameLedger::Find(const std::string& worker) {
 }
 
 void GameLedger::Report(Measurements& statistics) const {
-  static_assert(kStatistics.size() == std::tuple_size_v<decltype(counts_)>);
+  static_assert(kGameStatistics.size() == std::tuple_size_v<decltype(counts_)>);
   for (size_t fate = 0; fate < counts_.size(); ++fate) {
-    if (fate == 0 || counts_[fate] > 0) statistics[kStatistics[fate]] = counts_[fate];
+    if (fate == 0 || counts_[fate] > 0) statistics[kGameStatistics[fate]] = counts_[fate];
   }
 }
 

@@ -10,7 +10,7 @@ namespace rlserve {
 namespace {
 
 // By Refusal.
-constexpr std::array kStatistics = {
+constexpr std::array kParcelStatistics = {
     "worker_transitions",
     "refused_transitions_too_old",
     "refused_transitions_future_version",
@@ -58,10 +58,10 @@ void ParcelLedger::NoteCut(const std::string& worker) {
 }
 
 void ParcelLedger::Report(Measurements& statistics) const {
-  static_assert(kStatistics.size() == std::tuple_size_v<decltype(counts_)>);
+  static_assert(kParcelStatistics.size() == std::tuple_size_v<decltype(counts_)>);
   for (size_t index = 0; index < counts_.size(); ++index) {
     if (index > 0 && counts_[index] == 0) continue;
-    statistics[kStatistics[index]] = static_cast<double>(counts_[index]);
+    statistics[kParcelStatistics[index]] = static_cast<double>(counts_[index]);
   }
 }
 
