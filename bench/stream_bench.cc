@@ -6,9 +6,8 @@
 //   stream_bench batches ADDRESS COUNT SIZE
 //                                       batches of SIZE CartPoles, of which three are in flight
 //
-// The clients use the library's transport, which is faster than gRPC's blocking stub, so the
-// difference between them is rlserve's own work. Each prints its time for COUNT round trips as
-// JSON.
+// The echo sleeps between requests, as a plain completion queue does. Both clients use the
+// library's transport. Each prints its time for COUNT round trips as JSON.
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 

@@ -116,7 +116,9 @@ absl::StatusOr<std::string> ReadBeginning(const ByteSource& file) {
 // A comment may hold the separator, but a state may be named "#1".
 bool IsComment(Cells cells) {
   if (cells.empty() || !absl::StartsWith(cells[0], "#")) return false;
-  const auto is_number = [](absl::string_view cell) { return ParseNumber(cell, 0).ok(); };
+  const auto is_number = [](absl::string_view cell) {
+    return ParseNumber(cell, '.').ok() || ParseNumber(cell, ',').ok();
+  };
   return cells.size() == 1 ||
          (absl::StartsWith(cells[0], "# ") && std::ranges::none_of(cells, is_number));
 }

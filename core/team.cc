@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ctime>
 #include <utility>
 
 namespace rlserve {
@@ -39,8 +38,8 @@ class Crowding {
   milliseconds Rest() {
     const Clock::duration awake = awake_ + (Clock::now() - since_);
     if (awake < kWindow) return {};
-    const Clock::duration before = std::exchange(ran_, ThreadTime());
-    const bool crowded = ran_ - before < awake * kLeastShare;
+    const double before = std::exchange(ran_, ThreadSeconds());
+    const bool crowded = std::chrono::duration<double>(ran_ - before) < awake * kLeastShare;
     rest_ = crowded ? std::clamp(2 * rest_, kNap, kLongestRest) : rest_ / 2;
     awake_ = {};
     Resume();
@@ -53,15 +52,9 @@ class Crowding {
   static constexpr double kLeastShare = 0.75;
   static constexpr milliseconds kLongestRest{256};
 
-  static Clock::duration ThreadTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-  }
-
   Clock::time_point since_ = Clock::now();
   Clock::duration awake_{};
-  Clock::duration ran_ = ThreadTime();
+  double ran_ = ThreadSeconds();
   milliseconds rest_{};
 };
 
@@ -92,16 +85,13 @@ void Team::Run(int shards, absl::FunctionRef<void(int)> work) {
   busy_ = false;
 }
 
-bool Team::Work() {
-  bool worked = false;
+void Team::Work() {
   for (int left = unclaimed_; left > 0; left = unclaimed_) {
     // A claim keeps the job open, so `work_` may be read only after one.
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     (*work_)(shards_ - left);
     if (--unfinished_ == 0) unfinished_.notify_one();
-    worked = true;
   }
-  return worked;
 }
 
 void Team::Help() {

@@ -12,8 +12,9 @@
 namespace rlserve {
 
 // Runs the shards of a job on the calling thread and on whichever helpers are free. The caller
-// never waits for a helper to wake, so a busy machine costs little. Cut a job by its size and never
-// by `size()`: then its result is the same at any thread count. Thread-safe; idle helpers sleep.
+// never waits for a helper to wake, and a helper rests while its core has other work, so a busy
+// machine costs little. Cut a job by its size and never by `size()`: then its result is the same at
+// any thread count. Thread-safe; idle helpers sleep.
 class Team {
  public:
   // `threads` includes the caller's.
@@ -28,8 +29,8 @@ class Team {
 
  private:
   void Help();
-  // Does shards until none is left to claim. Returns whether there was one.
-  bool Work();
+  // Does shards until none is left to claim.
+  void Work();
 
   std::atomic<bool> busy_ = false;
   std::atomic<bool> stopping_ = false;

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <filesystem>
 
-#include "absl/synchronization/notification.h"
 #include "core/page_path.h"
 #include "server/access/gate.h"
 #include "server/access/grpc_port.h"
@@ -17,6 +16,7 @@
 #include "server/hosting/host.h"
 #include "server/log.h"
 #include "server/metrics/exposition.h"
+#include "server/periodic.h"
 #include "server/services/service.h"
 #include "server/services/stream_driver.h"
 #include "server/web/http_server.h"
@@ -35,20 +35,6 @@ constexpr int kShortestPingMilliseconds = 1000;
 constexpr absl::Duration kSyncInterval = absl::Milliseconds(500);
 // How long the calls under way at shutdown may take to finish before they are cancelled.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
-
-// Calls a function at intervals until it is destroyed.
-class Periodic {
- public:
-  Periodic(absl::Duration interval, std::function<void()> work)
-      : thread_([this, interval, work = std::move(work)] {
-          while (!stop_.WaitForNotificationWithTimeout(interval)) work();
-        }) {}
-  ~Periodic() { stop_.Notify(); }
-
- private:
-  absl::Notification stop_;
-  std::jthread thread_;
-};
 
 void PrepareProcess() {
   // Debian builds Abseil with a lock-order checker that would slow every lock, gRPC's included.

@@ -209,7 +209,7 @@ namespace {
 // oneDNN packs both matrices for the cache at each call, and takes tens of milliseconds to compile
 // its kernels at the first. That pays only for large products.
 bool SuitsOneDnn(const Product& product) {
-  return std::min({product.rows, product.columns, product.depth}) >= 32 &&
+  return std::min({product.rows, product.columns, product.depth}) >= Product::kMinOneDnnSide &&
          int64_t{product.rows} * product.columns * product.depth >= 1 << 23;
 }
 

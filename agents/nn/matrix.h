@@ -10,6 +10,8 @@ namespace rlserve {
 struct Product {
   // Multiply takes the columns of a transposed `right` this many at a time.
   static constexpr int kPanelColumns = 64;
+  // With fewer rows than this, a row gets the same bits in any company.
+  static constexpr int kMinOneDnnSide = 32;
 
   int rows;
   int columns;

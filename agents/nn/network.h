@@ -81,8 +81,8 @@ class Network {
                   double hidden_gain = 1) const;
 
   // Lays out a pass in `workspace`, which grows if it must and holds one pass at a time. Nothing
-  // else here allocates. A workspace takes about `floats_per_row()` for each row. The towers
-  // share their work with `team`, which does not change the result.
+  // else here allocates. A workspace takes about `floats_per_row()` for each row. A large pass
+  // with a `team` is cut into shards, which may change its last bits. The team's size never does.
   Pass Prepare(int rows, std::vector<float>& workspace, Team* team = nullptr) const;
   int64_t floats_per_row() const;
 

@@ -4,24 +4,22 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include "core/status.h"
 
 namespace rlserve {
 
 absl::StatusOr<ResidualNetwork> ResidualNetwork::Make(Shape shape) {
   if (shape.channels < kStrip || shape.channels % kStrip != 0) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "channels is ", shape.channels, ", but must be a positive multiple of ", kStrip));
+    return Invalid("channels is ", shape.channels, ", but must be a positive multiple of ", kStrip);
   }
   if (shape.blocks < 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("blocks is ", shape.blocks, ", but must be 0 or more"));
+    return Invalid("blocks is ", shape.blocks, ", but must be 0 or more");
   }
   const int64_t cells = int64_t{shape.height} * shape.width;
   if (shape.height < 1 || shape.width < 1 || shape.playable_plane < 0 ||
       shape.playable_plane >= shape.planes || std::ssize(shape.cell_moves) != cells ||
       std::ranges::max(shape.cell_moves) >= shape.moves) {
-    return absl::InvalidArgumentError(
+    return Invalid(
         "a board needs cells, a move for each of them, and a plane that shows which are playable");
   }
   // Compiled for training, the weights of this many take 1.3 GB.
@@ -32,10 +30,9 @@ absl::StatusOr<ResidualNetwork> ResidualNetwork::Make(Shape shape) {
       kDenseUnits * (static_cast<double>(cells) * kCellFeatures + channels + shape.moves);
   constexpr int kMaxChannels = 1024;
   if (weights > kMaxWeights || std::max(shape.channels, shape.planes) > kMaxChannels) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("a network of ", shape.blocks, " blocks and ", shape.channels,
-                     " channels is too large: the most is ", kMaxChannels, " channels and ",
-                     kMaxWeights, " weights"));
+    return TooLarge("a network of ", shape.blocks, " blocks and ", shape.channels,
+                    " channels is too large: the most is ", kMaxChannels, " channels and ",
+                    kMaxWeights, " weights");
   }
   return ResidualNetwork(std::move(shape));
 }

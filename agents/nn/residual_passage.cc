@@ -14,8 +14,9 @@ namespace {
 // often, and a smaller one stays in a nearer cache.
 constexpr int kEvaluationTiles = 24;
 constexpr int kTrainingTiles = 32;
-// Below 32 rows, Multiply gives a row the same bits in any company.
 constexpr int kDenseRows = 30;
+static_assert(kDenseRows < Product::kMinOneDnnSide,
+              "a position's bits must not depend on its batch");
 
 // Equal rows of floats in a workspace. With a stride of 0, all rows share one place.
 struct Rows {

@@ -2,8 +2,9 @@
 
 A task is solved when the greedy policy's mean over 100 episodes first reaches the mark. That is
 looked at after 256 steps and then at each 10% more, at the end of a rollout if there are rollouts.
-A seed gives one result, so a second run of just that many steps is timed, with no evaluation in
-either clock. `--scale` does not apply.
+A seed gives one result, so a second run of just that many steps is timed, without that evaluation.
+Our linear learners also validate their policy every 2,000 steps, on our clock, and are scored on
+the best. `--scale` does not apply.
 
 The settings come from an evolutionary search on seeds from 100 up, of 100 configurations a task for
 rlserve and 130 to 160 for RLtools. It covered our `ppo` and `actor-critic`, with `dqn` and `sarsa`

@@ -49,7 +49,7 @@ absl::StatusOr<Page::Reply> GetFile(std::string wanted) {
   return NoSuchPath();
 }
 
-struct Request {
+struct Visit {
   Host& host;
   Roster& roster;
   const Parameters& parameters;
@@ -72,7 +72,7 @@ absl::Status CheckStored(const Host& host, const std::string& name) {
 }
 
 // Loading an agent locks it against other processes, so that is done only when asked.
-absl::StatusOr<std::shared_ptr<Agent>> FindAgent(const Request& request) {
+absl::StatusOr<std::shared_ptr<Agent>> FindAgent(const Visit& request) {
   const std::string name = request.parameters.Text("agent");
   if (request.parameters.Text("load") == "true") return request.host.agents.Find(name);
   if (std::shared_ptr<Agent> agent = request.host.agents.FindLoaded(name)) return agent;
@@ -80,12 +80,12 @@ absl::StatusOr<std::shared_ptr<Agent>> FindAgent(const Request& request) {
   return NotNow("the agent ", Quote(name), " is not loaded; add load=true");
 }
 
-Json GetAgents(const Request& request) {
+Json GetAgents(const Visit& request) {
   return Print(
       request.roster.List(request.parameters.Texts("chosen"), request.parameters.Text("find")));
 }
 
-Json GetCurves(const Request& request) {
+Json GetCurves(const Visit& request) {
   const std::string name = request.parameters.Text("agent");
   ASSIGN_OR_RETURN(const int64_t from, request.parameters.Number<int64_t>("from", 0, 0, INT64_MAX));
   const std::shared_ptr<Agent> agent = request.host.agents.FindLoaded(name);
@@ -119,7 +119,7 @@ absl::StatusOr<v1::GetRatingsResponse> ViewRatings(const Viewing& viewing) {
 }
 
 template <auto kView>
-Json GetView(const Request& request) {
+Json GetView(const Visit& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, FindAgent(request));
   const double end = ThreadSeconds() + kMaxSeconds;
   Computation computation(request.host.quotas, "the web page",
@@ -132,7 +132,7 @@ Json GetView(const Request& request) {
 
 struct Route {
   absl::string_view name;
-  Json (*answer)(const Request&);
+  Json (*answer)(const Visit&);
   bool computes;
 };
 

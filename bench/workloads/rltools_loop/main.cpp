@@ -98,9 +98,9 @@ void Run(int count, char** words) {
   Examiner examiner(device, seed);
   static Loop loop;
   Seconds spent{};
-  auto start = Clock::now();
   rlt::malloc(device, loop);
   rlt::init(device, loop, seed);
+  auto start = Clock::now();
   long steps = 0;
   for (int word = 3; word < count; ++word, start = Clock::now()) {
     for (const long limit = std::atol(words[word]); steps < limit;) {
