@@ -20,6 +20,8 @@ constexpr int64_t kSmallestSegment = 1 << 10;
 constexpr int64_t kSegmentBytes = 8 << 20;
 
 int64_t SegmentLength(const RecordLog& log) {
+  // A window of games does not say what it takes.
+  if (log.allocated_bytes() == 0) return kSmallestSegment;
   const int64_t record_bytes =
       log.allocated_bytes() / std::max<int64_t>(log.end() - log.begin(), 1);
   return std::clamp(kSegmentBytes / (record_bytes + 1), kSmallestSegment, kLargestSegment);

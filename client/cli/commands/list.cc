@@ -136,7 +136,11 @@ absl::Status ListRuns(Session& session) {
 }
 
 absl::Status ListLimits(const Session& session) {
-  if (session.remote()) return Invalid("a running server shows its limits on its /metrics page");
+  if (session.remote()) {
+    return Invalid(
+        "a running server shows its limits on its /metrics page; for the defaults, leave out "
+        "--server and unset RLSERVE_SERVER");
+  }
   Json limits = Json::Array();
   Table table;
   table.Add({"NAME", "VALUE", "MEANING"});

@@ -84,7 +84,8 @@ bool Interaction::Prepare() {
 }
 
 absl::Status Interaction::Apply(const Events& events) {
-  RETURN_IF_ERROR(agent_->CheckRoom());
+  // An empty request only waits for the learning that is owed.
+  if (!events.lanes.empty() || !events.extra_rewards.empty()) RETURN_IF_ERROR(agent_->CheckRoom());
   RETURN_IF_ERROR(SortRewards(events));
   RETURN_IF_ERROR(CheckOrder(events));
   Gather(events);
@@ -103,6 +104,7 @@ absl::Status Interaction::Apply(const Events& events) {
 }
 
 absl::Status Interaction::CommitAndExplore(const Query& query) {
+  if (!turn_ && steps_.size() == 0) turn_.emplace(agent_->Lock());
   ASSIGN_OR_RETURN(Agent::Turn state,
                    turn_ ? absl::StatusOr<Agent::Turn>(*std::move(turn_)) : agent_->LockToCommit());
   turn_.reset();

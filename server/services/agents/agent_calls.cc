@@ -112,21 +112,28 @@ absl::Status TakeUpdate(Agent& agent, const Agent::Turn& state, const v1::Update
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActResponse& response) {
+absl::StatusOr<Question> ReadActRequest(const Agent& agent, const v1::ActRequest& request) {
   const Space& space = agent.spaces().action;
-  ASSIGN_OR_RETURN(const Question question,
-                   Question::Read(agent, request, std::max(space.size(), ActionColumns(space))));
-  Decisions decisions(space);
+  return Question::Read(agent, request, std::max(space.size(), ActionColumns(space)));
+}
+
+void Act(Agent& agent, const Question& question, v1::TensorForm form, v1::ActResponse& response) {
+  Decisions decisions(agent.spaces().action);
   response.set_policy_version(agent.policy_version());
   agent.Act(question.query(), decisions);
   response.set_first_decision_id(agent.decisions().Add(decisions));
-  MoveBatch(decisions.actions, request.form(), *response.mutable_actions());
-  WriteArray(decisions.probabilities, request.form(), *response.mutable_probabilities());
+  MoveBatch(decisions.actions, form, *response.mutable_actions());
+  WriteArray(decisions.probabilities, form, *response.mutable_probabilities());
   if (agent.memory_size() > 0) {
-    WriteArray(decisions.memory, request.form(), *response.mutable_memory(), agent.memory_size());
+    WriteArray(decisions.memory, form, *response.mutable_memory(), agent.memory_size());
   }
+}
+
+}  // namespace
+
+absl::Status AnswerAct(Agent& agent, const v1::ActRequest& request, v1::ActResponse& response) {
+  ASSIGN_OR_RETURN(const Question question, ReadActRequest(agent, request));
+  Act(agent, question, request.form(), response);
   return absl::OkStatus();
 }
 
@@ -223,6 +230,7 @@ absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
 
 absl::Status ActSession::Handle(const v1::StreamActRequest& request,
                                 v1::StreamActResponse& response) const {
+  traffic_.Note();
   // A stream keeps the memory of its messages, which no quota counts.
   const auto check_size = [](absl::string_view what, size_t bytes, size_t most) {
     if (bytes <= most) return absl::OkStatus();
@@ -230,10 +238,16 @@ absl::Status ActSession::Handle(const v1::StreamActRequest& request,
   };
   RETURN_IF_ERROR(check_size("the request", request.ByteSizeLong(), kSmallRequestBytes));
   ASSIGN_OR_RETURN(const std::shared_ptr<Agent> agent, agents_.Find(request.act().agent()));
+  ASSIGN_OR_RETURN(const Question question, ReadActRequest(*agent, request.act()));
+  // A row is an action, its probability and its memory.
+  const size_t row_numbers = agent->spaces().action.size() + 1 + agent->memory_size();
+  RETURN_IF_ERROR(check_size("the reply",
+                             question.observations.rows() * row_numbers * sizeof(double),
+                             4 * kSmallRequestBytes));
   // The last request may have been for an agent with memory.
   response.mutable_act()->clear_memory();
-  RETURN_IF_ERROR(AnswerAct(*agent, request.act(), *response.mutable_act()));
-  return check_size("the reply", response.ByteSizeLong(), 4 * kSmallRequestBytes);
+  Act(*agent, question, request.act().form(), *response.mutable_act());
+  return absl::OkStatus();
 }
 
 absl::Status InteractSession::Handle(const v1::InteractRequest& request,

@@ -1,6 +1,8 @@
 // The calls of AgentService that carry tensors: each checks its request whole, then asks the agent.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <memory>
 
 #include "rlserve/v1/agent_service.pb.h"
@@ -18,10 +20,23 @@ absl::Status AnswerGetValues(Agent& agent, const v1::GetValuesRequest& request,
 absl::Status AnswerSetValues(Agent& agent, const v1::SetValuesRequest& request,
                              v1::SetValuesResponse& response);
 
+// When any StreamAct last had a request. It shares its polling thread with Interact, which keeps
+// learning off that thread meanwhile, so that acting waits for no gradient step. Thread-safe.
+class ActTraffic {
+ public:
+  void Note() { last_ = Clock::now(); }
+  bool recent() const { return Clock::now() < last_.load() + std::chrono::seconds(1); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::atomic<Clock::time_point> last_ = Clock::time_point::min();
+};
+
 // The session of one StreamAct call.
 class ActSession {
  public:
-  explicit ActSession(Agents& agents) : agents_(agents) {}
+  ActSession(Agents& agents, ActTraffic& traffic) : agents_(agents), traffic_(traffic) {}
 
   bool Prepare(const v1::StreamActRequest& request) const {
     return agents_.FindLoaded(request.act().agent()) != nullptr;
@@ -30,16 +45,17 @@ class ActSession {
 
  private:
   Agents& agents_;
+  ActTraffic& traffic_;
 };
 
 // The session of one Interact call.
 class InteractSession {
  public:
-  InteractSession(Agents& agents, Quota& memory, const std::string& client)
-      : agents_(agents), memory_(memory, client) {}
+  InteractSession(Agents& agents, const ActTraffic& acts, Quota& memory, const std::string& client)
+      : agents_(agents), acts_(acts), memory_(memory, client) {}
 
   bool Prepare(const v1::InteractRequest&) {
-    return interaction_ != nullptr && interaction_->Prepare();
+    return interaction_ != nullptr && !acts_.recent() && interaction_->Prepare();
   }
   absl::Status Handle(const v1::InteractRequest& request, v1::InteractResponse& response);
   bool HasSequel() const { return interaction_ != nullptr && interaction_->owes_learning(); }
@@ -51,6 +67,7 @@ class InteractSession {
   absl::Status ReadEvents(const v1::InteractRequest& request);
 
   Agents& agents_;
+  const ActTraffic& acts_;
   Claim memory_;
   std::unique_ptr<Interaction> interaction_;
   std::optional<Events> events_;

@@ -79,14 +79,15 @@ class AgentService final : public ServiceOf<v1::AgentService, Methods> {
   explicit AgentService(Host& host) : host_(host) {}
 
   void Start(StreamDriver& driver) override {
+    driver.Serve(*this, &AgentService::RequestInteract,
+                 host_.counters.methods["AgentService/Interact"],
+                 [this](const std::string& client) {
+                   return std::make_unique<InteractSession>(host_.agents, acts_,
+                                                            host_.quotas.memory, client);
+                 });
     driver.Serve(
-        *this, &AgentService::RequestInteract, host_.counters.methods["AgentService/Interact"],
-        [this](const std::string& client) {
-          return std::make_unique<InteractSession>(host_.agents, host_.quotas.memory, client);
-        });
-    driver.Serve(*this, &AgentService::RequestStreamAct,
-                 host_.counters.methods["AgentService/StreamAct"],
-                 [this](const std::string&) { return std::make_unique<ActSession>(host_.agents); });
+        *this, &AgentService::RequestStreamAct, host_.counters.methods["AgentService/StreamAct"],
+        [this](const std::string&) { return std::make_unique<ActSession>(host_.agents, acts_); });
   }
 
   grpc::Status ListAlgorithms(ServerContext* context, const v1::ListAlgorithmsRequest*,
@@ -216,6 +217,7 @@ class AgentService final : public ServiceOf<v1::AgentService, Methods> {
   }
 
   Host& host_;
+  ActTraffic acts_;
 };
 
 }  // namespace

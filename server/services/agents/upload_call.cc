@@ -17,8 +17,9 @@ namespace {
 
 using Receive = absl::FunctionRef<bool(v1::UploadRequest&)>;
 
-// The reader holds such a file in memory.
+// The reader holds such a file in memory, with room to convert it.
 constexpr int64_t kMaxUtf16Bytes = 256 << 20;
+constexpr double kUtf16Copies = 3;
 
 // Errors name a row of one request, as in "rewards[17] is nan". This counts from the upload's
 // first.
@@ -58,10 +59,10 @@ absl::Status Mixed() { return Invalid("an upload has csv or rows, not both"); }
 // A file's bytes as they arrive, from those of `request` to those of the one with commit.
 class ArrivingFile {
  public:
-  ArrivingFile(v1::UploadRequest& request, Receive receive, const Limits& limits)
+  ArrivingFile(v1::UploadRequest& request, Receive receive, Claim& memory)
       : request_(request),
         receive_(receive),
-        limits_(limits),
+        memory_(memory),
         is_utf16_(request.csv()[0] == '\xff' || request.csv()[0] == '\xfe') {}
 
   absl::StatusOr<absl::string_view> operator()() {
@@ -71,11 +72,15 @@ class ArrivingFile {
       if (request_.has_rows()) return Mixed();
     } while (request_.csv().empty());
     size_ += std::ssize(request_.csv());
-    RETURN_IF_ERROR(limits_.Check(&Limits::upload_bytes, static_cast<double>(size_),
-                                  "the size of the file so far"));
-    if (is_utf16_ && size_ > kMaxUtf16Bytes) {
-      return TooLarge("a file in UTF-16 may have at most ", kMaxUtf16Bytes >> 20,
-                      " MiB; save it in UTF-8");
+    RETURN_IF_ERROR(memory_.quota().limits().Check(
+        &Limits::upload_bytes, static_cast<double>(size_), "the size of the file so far"));
+    if (is_utf16_) {
+      if (size_ > kMaxUtf16Bytes) {
+        return TooLarge("a file in UTF-16 may have at most ", kMaxUtf16Bytes >> 20,
+                        " MiB; save it in UTF-8");
+      }
+      RETURN_IF_ERROR(memory_.Add(kUtf16Copies * static_cast<double>(request_.csv().size()),
+                                  "converting a file in UTF-16"));
     }
     return absl::string_view(request_.csv());
   }
@@ -83,7 +88,7 @@ class ArrivingFile {
  private:
   v1::UploadRequest& request_;
   Receive receive_;
-  const Limits& limits_;
+  Claim& memory_;
   bool is_utf16_;
   int64_t size_ = 0;
 };
@@ -114,8 +119,9 @@ absl::Status AnswerUpload(Agents& agents, const Workshop& workshop,
   for (;;) {
     if (!request.csv().empty()) {
       if (log->rows() > 0) return Mixed();
-      RETURN_IF_ERROR(ReadLogFile(ArrivingFile(request, receive, workshop.quotas.limits),
-                                  SchemaOf(agent->blueprint()), stage));
+      Claim memory(workshop.quotas.memory);
+      RETURN_IF_ERROR(
+          ReadLogFile(ArrivingFile(request, receive, memory), SchemaOf(agent->blueprint()), stage));
     } else if (request.has_rows()) {
       RETURN_IF_ERROR(StageRows(*agent, request.rows(), *log));
     }
