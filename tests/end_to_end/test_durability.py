@@ -270,7 +270,9 @@ def test_a_killed_upload_leaves_nothing_and_all_state_is_private(restart, tmp_pa
         from rlserve.v1 import agent_service_pb2 as pb, agent_service_pb2_grpc as rpc
 
         def requests():
-            yield pb.UploadRequest(agent="a", csv=b"episode")
+            header = b"episode,observation,action,reward,next_observation,terminated,truncated\\n"
+            yield pb.UploadRequest(agent="a", csv=header)
+            yield from [pb.UploadRequest(csv=b"1,0,2,0,1,0,1\\n" * 100_000)] * 5  # Over a chunk.
             sys.stdin.read()
 
         channel = grpc.insecure_channel(sys.argv[1], [("grpc.enable_http_proxy", 0)])

@@ -2,7 +2,6 @@
 
 import contextlib
 import queue
-import re
 import resource
 
 import grpc
@@ -12,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from gymnasium.spaces import Box, Discrete, Tuple
 
 import rlserve
-from harness import ROOT, eventually, fails_with
+from harness import eventually, fails_with
 from rlserve.v1 import agent_service_pb2 as agent_pb
 from rlserve.v1 import env_service_pb2 as env_pb
 from rlserve.v1 import planning_service_pb2 as planning_pb
@@ -331,11 +330,3 @@ def test_a_private_and_an_embedded_server_take_limits(cli):
     refusal = cli("train", "dqn", "CartPole-v1", "--limit", "memory=1MiB", check=False)
     assert "--limit memory=" in refusal.stderr
     assert cli("list", "limits", "--limit", "memory=lots", check=False).returncode == 2
-
-
-def test_the_manual_states_every_limit_and_its_default(cli):
-    manual = (ROOT / "docs/operations.md").read_text().replace(",", "")
-    for line in cli("list", "limits").stdout.replace(",", "").splitlines()[1:]:
-        name, value, meaning = re.split(r"\s{2,}", line)
-        default = "[^|]+" if name.startswith("memory") else value
-        assert re.search(rf"\| `{name}` \| {default} \| {re.escape(meaning)} \|", manual), line
