@@ -231,7 +231,7 @@ def test_the_examples_worker_and_terminal_play_its_game(own_project, tmp_path):
             agent = client.create_agent("kings", "alphazero", "Kings-v0", blocks=1, simulations=8)
             agent.train(seconds=600, wait=False)
             worker.until(lambda line: line["acknowledged"] >= 10)
-            assert agent.info().statistics["worker_games"] >= 10
+            eventually(lambda: agent.info().statistics["worker_games"] >= 10)
     finally:
         assert server.stop() == 0
     cells = "".join(f"{column}{row}\n" for row in "12345" for column in "ABCDE")
