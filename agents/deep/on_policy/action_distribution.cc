@@ -163,40 +163,50 @@ double ActionDistribution::Draw(const Parameters& parameters, bool greedy, Rando
   return std::exp(Representable(log_probability));
 }
 
-ActionDistribution::Likelihood ActionDistribution::Differentiate(const Parameters& parameters,
-                                                                 const Batch& samples, int row,
-                                                                 Workspace& work) const {
-  Fit(work.action, space_.size());
-  Fit(work.score, outputs() + amounts_.size());
-  Fit(work.entropy_gradient, work.score.size());
-  samples.Read(row, work.action);
-  Likelihood likelihood;
+// It takes one number of the action at a time, so that the rows' divisions overlap.
+void ActionDistribution::Differentiate(const Examples& examples, Likelihoods& likelihoods) const {
+  const size_t rows = examples.rows.size(), size = space_.size(), count = outputs();
+  const size_t width = count + amounts_.size();
+  likelihoods.rows.assign(rows, {});
+  likelihoods.scores.assign(rows * width, 0);
+  likelihoods.entropy_gradients.assign(rows * width, 0);
+  likelihoods.samples.resize(rows * size);
+  const std::span<double> samples = likelihoods.samples, scores = likelihoods.scores;
+  const std::span<double> entropy_gradients = likelihoods.entropy_gradients;
+  for (size_t i = 0; i < rows; ++i) {
+    examples.samples.Read(examples.rows[i], samples.subspan(i * size, size));
+  }
+  const auto parameters = [&](size_t i) -> Parameters {
+    return {examples.outputs.subspan(i * count, count), examples.log_spreads,
+            examples.masks.row(examples.rows[i])};
+  };
   for (const Choice& choice : choices_) {
-    const Softmax& softmax = SoftmaxOf(choice, parameters, /*greedy=*/false, work);
-    const auto taken = static_cast<int>(work.action[choice.number] - choice.first);
-    const auto cleared = [&](Workspace::Numbers& all) {
-      const auto own = std::span(all).subspan(choice.output, choice.count);
-      std::ranges::fill(own, 0);
-      return own;
-    };
-    likelihood.log_probability += softmax.LogProbability(taken);
-    likelihood.entropy += softmax.entropy();
-    softmax.AddLogProbabilityGradient(taken, 1, cleared(work.score));
-    softmax.AddEntropyGradient(1, cleared(work.entropy_gradient));
+    for (size_t i = 0; i < rows; ++i) {
+      const Softmax& softmax = SoftmaxOf(choice, parameters(i), /*greedy=*/false, likelihoods.work);
+      const auto taken = static_cast<int>(samples[i * size + choice.number] - choice.first);
+      const size_t first = i * width + choice.output;
+      likelihoods.rows[i].log_probability += softmax.LogProbability(taken);
+      likelihoods.rows[i].entropy += softmax.entropy();
+      softmax.AddLogProbabilityGradient(taken, 1, scores.subspan(first, choice.count));
+      softmax.AddEntropyGradient(1, entropy_gradients.subspan(first, choice.count));
+    }
   }
   for (const Amount& amount : amounts_) {
-    const double mean = MeanOf(amount, parameters);
-    const Spread& spread = SpreadOf(amount, parameters, work);
-    const Scored scored = Score(amount, mean, spread, work.action[amount.number]);
-    likelihood.log_probability += scored.log_probability;
-    likelihood.entropy += Gaussian{mean, spread.log}.entropy() + amount.axis.log_unit;
-    likelihood.clipped |= !amount.whole && OnBound(amount, work.action[amount.number]);
-    work.score[amount.output] = scored.by_mean;
-    work.score[amount.output + amounts_.size()] = scored.by_log_spread;
-    work.entropy_gradient[amount.output] = 0;
-    work.entropy_gradient[amount.output + amounts_.size()] = 1;
+    const Spread spread = SpreadOf(amount, {.log_spreads = examples.log_spreads}, likelihoods.work);
+    const double entropy = Gaussian{.log_spread = spread.log}.entropy() + amount.axis.log_unit;
+    for (size_t i = 0; i < rows; ++i) {
+      const double sample = samples[i * size + amount.number];
+      const Scored scored = Score(amount, MeanOf(amount, parameters(i)), spread, sample);
+      Likelihood& likelihood = likelihoods.rows[i];
+      likelihood.log_probability += scored.log_probability;
+      likelihood.entropy += entropy;
+      likelihood.clipped |= !amount.whole && OnBound(amount, sample);
+      const size_t mean = i * width + amount.output, log_spread = mean + amounts_.size();
+      scores[mean] = scored.by_mean;
+      scores[log_spread] = scored.by_log_spread;
+      entropy_gradients[log_spread] = 1;
+    }
   }
-  return likelihood;
 }
 
 void ActionDistribution::ListProbabilities(const Parameters& parameters, bool greedy,

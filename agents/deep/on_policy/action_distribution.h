@@ -62,9 +62,6 @@ class ActionDistribution {
     Numbers preferences;
     Softmax softmax;
     absl::InlinedVector<Spread, 8> spreads;
-    // What Differentiate leaves: derivatives by the outputs, and then by the log-spreads.
-    Numbers score;
-    Numbers entropy_gradient;
   };
 
   struct Likelihood {
@@ -73,6 +70,27 @@ class ActionDistribution {
     // A real number that lies exactly on a bound is taken to have been clipped, with the sample
     // lost. What counts for it is the chance of all the samples beyond (Fujita and Maeda, 2018).
     bool clipped = false;
+  };
+
+  // Some rows of a rollout, and a network's outputs for just those.
+  struct Examples {
+    std::span<const float> outputs;
+    std::span<const float> log_spreads;
+    std::span<const int> rows;  // Of the two that follow.
+    const Masks& masks;
+    const Batch& samples;
+  };
+
+  // Of each of some examples. Reusing it avoids allocation.
+  struct Likelihoods {
+    std::vector<Likelihood> rows;
+    // For each row, the derivatives of its log-probability and of its entropy: by the outputs, and
+    // then by the log-spreads.
+    std::vector<double> scores;
+    std::vector<double> entropy_gradients;
+
+    std::vector<double> samples;
+    Workspace work;
   };
 
   // INVALID_ARGUMENT for a space with no numbers, and RESOURCE_EXHAUSTED past kMaxOutputs.
@@ -89,9 +107,8 @@ class ActionDistribution {
   double Draw(const Parameters& parameters, bool greedy, Random& random, Workspace& work,
               Batch& actions, Batch& samples, int row) const;
 
-  // The logarithm of the probability of a sample, and the gradients of that and of the entropy.
-  Likelihood Differentiate(const Parameters& parameters, const Batch& samples, int row,
-                           Workspace& work) const;
+  // The logarithm of the probability of each sample, and the gradients of that and of the entropy.
+  void Differentiate(const Examples& examples, Likelihoods& likelihoods) const;
 
   // Appends the probability of each action, in the order of Enumeration. Only for a small finite
   // space.

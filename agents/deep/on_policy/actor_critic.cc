@@ -84,17 +84,26 @@ Pass ActorCritic::Forward(const Network& network, std::span<const float> paramet
   return pass;
 }
 
-void ActorCritic::ForEachDistribution(const Sights& sights, const Masks& masks, bool greedy,
-                                      std::vector<float>& workspace, Visit visit) const {
+void ActorCritic::ForEachPiece(const Sights& sights, bool greedy, std::vector<float>& workspace,
+                               absl::FunctionRef<void(int, const Pass&)> visit) const {
   const int piece = PieceRows(actor), rows = sights.observations.rows();
   for (int first = 0; first < rows; first += piece) {
     const Pass pass = Forward(actor, greedy ? greedy_parameters : actor_parameters, sights, first,
                               std::min(piece, rows - first), workspace);
     ZeroOverflows(pass.outputs);
-    for (int row = 0; row < pass.rows; ++row) {
-      visit(first + row, ParametersOf(pass, row, masks.row(first + row)));
-    }
+    visit(first, pass);
   }
+}
+
+void ActorCritic::ForEachDistribution(const Sights& sights, const Masks& masks, bool greedy,
+                                      std::vector<float>& workspace, Visit visit) const {
+  const size_t width = actor.outputs();
+  ForEachPiece(sights, greedy, workspace, [&](int first, const Pass& pass) {
+    for (int row = 0; row < pass.rows; ++row) {
+      visit(first + row,
+            {pass.outputs.subspan(row * width, width), log_spreads(), masks.row(first + row)});
+    }
+  });
 }
 
 void ActorCritic::Evaluate(const Sights& sights, std::vector<float>& workspace,

@@ -55,16 +55,13 @@ struct ActorCritic {
   Pass Forward(const Network& network, std::span<const float> parameters, const Sights& sights,
                int first_row, int rows, std::vector<float>& workspace) const;
 
-  // What sets the distribution of one of a pass's rows.
-  ActionDistribution::Parameters ParametersOf(const Pass& pass, int row,
-                                              std::span<const uint8_t> legal) const {
-    const size_t width = actor.outputs();
-    return {pass.outputs.subspan(row * width, width), log_spreads(), legal};
-  }
   std::span<const float> log_spreads() const {
     return std::span(actor_parameters).subspan(actor.parameter_count());
   }
 
+  // Calls visit(its first row, the actor's pass) for each piece of the rows.
+  void ForEachPiece(const Sights& sights, bool greedy, std::vector<float>& workspace,
+                    absl::FunctionRef<void(int, const Pass&)> visit) const;
   // Calls visit(row, what sets its distribution) for each row.
   using Visit = absl::FunctionRef<void(int, const ActionDistribution::Parameters&)>;
   void ForEachDistribution(const Sights& sights, const Masks& masks, bool greedy,

@@ -101,12 +101,17 @@ bool RolloutTrainer::Update(RolloutBuffer& rollout, const Rates& rates, ActorCri
   return true;
 }
 
+void RolloutTrainer::Differentiate(const RolloutBuffer& rollout, const ActorCritic& model,
+                                   const Pass& pass, std::span<const int> rows) {
+  model.distribution.Differentiate(
+      {pass.outputs, model.log_spreads(), rows, rollout.masks(), rollout.actions()}, likelihoods_);
+}
+
 void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, std::span<const float> states,
                                 const ActorCritic& model) {
   log_probabilities_.resize(rollout.rows());
   importances_.resize(rollout.rows());
-  const auto weigh = [&](int row, const ActionDistribution::Parameters& parameters) {
-    const auto now = model.distribution.Differentiate(parameters, rollout.actions(), row, work_);
+  const auto weigh = [&](int row, const ActionDistribution::Likelihood& now) {
     const double then = rollout.behavior_probability(row);
     const double chance = std::exp(ActionDistribution::Representable(now.log_probability));
     log_probabilities_[row] = now.log_probability;
@@ -114,8 +119,14 @@ void RolloutTrainer::WeighSteps(const RolloutBuffer& rollout, std::span<const fl
     importances_[row] = Importance::Of(then > 0 && !now.clipped ? chance / then : 1,
                                        options_.max_importance_weight, options_.max_trace_weight);
   };
-  model.ForEachDistribution({rollout.observations(), states}, rollout.masks(), /*greedy=*/false,
-                            actor_descent_.workspace(), weigh);
+  const auto weigh_piece = [&](int first, const Pass& pass) {
+    piece_rows_.resize(pass.rows);
+    std::iota(piece_rows_.begin(), piece_rows_.end(), first);
+    Differentiate(rollout, model, pass, piece_rows_);
+    for (int i = 0; i < pass.rows; ++i) weigh(first + i, likelihoods_.rows[i]);
+  };
+  model.ForEachPiece({rollout.observations(), states}, /*greedy=*/false, actor_descent_.workspace(),
+                     weigh_piece);
 }
 
 void RolloutTrainer::SetTargets(RolloutBuffer& rollout, Statistics& statistics) {
@@ -156,17 +167,20 @@ bool RolloutTrainer::ImproveActor(const RolloutBuffer& rollout, const Rates& rat
   ActorStatistics sums;
   const auto slopes = [&](const Pass& pass, std::span<const int> rows, double share,
                           std::span<float> spread_gradient) {
+    Differentiate(rollout, model, pass, rows);
+    const size_t width = outputs + spread_gradient.size();
     for (int i = 0; i < pass.rows; ++i) {
       const int row = rows[i];
-      const auto [log_probability, entropy, on_bound] = model.distribution.Differentiate(
-          model.ParametersOf(pass, i, rollout.masks().row(row)), rollout.actions(), row, work_);
+      const auto [log_probability, entropy, on_bound] = likelihoods_.rows[i];
+      const double* score = &likelihoods_.scores[i * width];
+      const double* entropy_gradient = &likelihoods_.entropy_gradients[i * width];
       const double log_ratio = std::min(log_probability - log_probabilities_[row], kMaxLogRatio);
       const double ratio = std::exp(log_ratio);
       const Gain gain = options_.clipped ? ClippedGain(ratio, advantages_[row], rates.clip_range)
                                          : PlainGain(log_probability, advantages_[row]);
       const auto slope = [&](size_t index) {
-        return static_cast<float>(-share * (gain.slope * work_.score[index] +
-                                            rates.entropy_bonus * work_.entropy_gradient[index]));
+        return static_cast<float>(
+            -share * (gain.slope * score[index] + rates.entropy_bonus * entropy_gradient[index]));
       };
       for (size_t j = 0; j < outputs; ++j) pass.output_gradient[i * outputs + j] = slope(j);
       for (size_t j = 0; j < spread_gradient.size(); ++j) spread_gradient[j] += slope(outputs + j);

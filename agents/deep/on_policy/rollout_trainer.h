@@ -80,6 +80,9 @@ class RolloutTrainer {
     absl::FunctionRef<bool()> step_the_rest;
   };
 
+  // Fills `likelihoods_` for these rows of the rollout, which the actor's pass is of.
+  void Differentiate(const RolloutBuffer& rollout, const ActorCritic& model, const Pass& pass,
+                     std::span<const int> rows);
   void WeighSteps(const RolloutBuffer& rollout, std::span<const float> states,
                   const ActorCritic& model);
   void SetTargets(RolloutBuffer& rollout, Statistics& statistics);
@@ -106,7 +109,8 @@ class RolloutTrainer {
   int64_t rows_seen_ = 0;
   Statistics statistics_;
 
-  ActionDistribution::Workspace work_;
+  std::vector<int> piece_rows_;
+  ActionDistribution::Likelihoods likelihoods_;
   std::vector<double> end_values_;
   // By row of the rollout.
   std::vector<double> log_probabilities_;

@@ -149,7 +149,11 @@ struct Distribution {
   }
   ActionDistribution::Likelihood Of(const std::vector<double>& sample) {
     samples.Write(0, sample);
-    return distribution.Differentiate(parameters(), samples, 0, work);
+    const Masks masks{static_cast<int>(legal.size()), legal};
+    const int row = 0;
+    distribution.Differentiate(
+        {parameters().outputs, parameters().log_spreads, {&row, 1}, masks, samples}, likelihoods);
+    return likelihoods.rows[0];
   }
   double Draw(bool greedy = false) {
     return distribution.Draw(parameters(), greedy, random, work, actions, samples, 0);
@@ -161,6 +165,7 @@ struct Distribution {
   Batch actions;
   Batch samples;
   ActionDistribution::Workspace work;
+  ActionDistribution::Likelihoods likelihoods;
   Random random;
 };
 
@@ -220,7 +225,7 @@ TEST(ActionDistribution, HasTheGradientsOfFiniteDifferences) {
   for (const std::vector<double>& sample :
        {std::vector<double>{12, -0.5, 2, 0, 3, 4e5, 1}, {10, 1, 0, 1, 0, 1e6, 0}}) {
     mixed.Of(sample);
-    const ActionDistribution::Workspace exact = mixed.work;
+    const ActionDistribution::Likelihoods exact = mixed.likelihoods;
     for (size_t i = 0; i < mixed.numbers.size(); ++i) {
       constexpr float kStep = 1.F / 512;
       mixed.numbers[i] += kStep;
@@ -228,9 +233,10 @@ TEST(ActionDistribution, HasTheGradientsOfFiniteDifferences) {
       mixed.numbers[i] -= 2 * kStep;
       const auto below = mixed.Of(sample);
       mixed.numbers[i] += kStep;
-      EXPECT_NEAR(exact.score[i], (above.log_probability - below.log_probability) / 2 / kStep, 2e-3)
+      EXPECT_NEAR(exact.scores[i], (above.log_probability - below.log_probability) / 2 / kStep,
+                  2e-3)
           << i;
-      EXPECT_NEAR(exact.entropy_gradient[i], (above.entropy - below.entropy) / 2 / kStep, 2e-3);
+      EXPECT_NEAR(exact.entropy_gradients[i], (above.entropy - below.entropy) / 2 / kStep, 2e-3);
     }
   }
 }
@@ -242,7 +248,7 @@ TEST(ActionDistribution, StaysFiniteFarFromTheMean) {
     EXPECT_GT(narrow.Draw(), 0);
     for (const std::vector<double>& sample : {std::vector<double>{3e38, 0}, {1, 2}, {-1, 9}}) {
       EXPECT_TRUE(std::isfinite(narrow.Of(sample).log_probability));
-      for (const double slope : narrow.work.score) EXPECT_LT(std::abs(slope), 1e7) << mean;
+      for (const double slope : narrow.likelihoods.scores) EXPECT_LT(std::abs(slope), 1e7) << mean;
     }
   }
 }
