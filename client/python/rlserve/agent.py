@@ -81,9 +81,11 @@ class Agent(Acting, Runs, SelfPlay):
             conform(observation_space, self.observation_space, "the simulator's observation_space"),
             conform(action_space, self.action_space, "the simulator's action_space"),
         )
+        # Only the learners of discrete actions are known to reach their scores a step behind.
+        overlap = gymnasium.spaces.flatten_space(action_space).dtype not in (np.float32, np.float64)
         start = time.perf_counter()
         with Interaction(
-            self._connection, self.name, spaces, lanes, real_time=False, learn_after_reply=True
+            self._connection, self.name, spaces, lanes, real_time=False, learn_after_reply=overlap
         ) as stream:
             returns = loop(stream, steps, seed) if steps else []
             stream.await_learning()
