@@ -110,7 +110,8 @@ void Run(int count, char** words) {
     const auto end = Clock::now();
     spent += end - start;
     const double score = examiner.MeanReturn(loop, episodes);
-    std::printf(R"({"steps": %ld, "seconds": %.6f, "return": %.2f, "evaluating": %.6f})" "\n",
+    std::printf(R"({"steps": %ld, "seconds": %.6f, "return": %.2f, "evaluating": %.6f})"
+                "\n",
                 steps, spent.count(), score, Seconds(Clock::now() - end).count());
     std::fflush(stdout);
   }
