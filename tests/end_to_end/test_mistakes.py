@@ -98,8 +98,9 @@ def test_train_needs_no_terminal(cli, redirection):
 
 def test_play_with_its_input_closed_leaves_the_game(cli):
     cli("create", "noughts", "sarsa", "--env", "TicTacToe-v0")
-    result = cli("play", "noughts", preexec_fn=lambda: os.close(0), timeout=60)
-    assert result.stdout.endswith("unfinished.\n")
+    # A `preexec_fn` would fork this process, whose gRPC may then abort in the child.
+    command = ["sh", "-c", 'exec "$@" <&-', "sh", *cli.command("play", "noughts")]
+    assert subprocess.check_output(command, text=True, timeout=60).endswith("unfinished.\n")
 
 
 def test_a_state_directory_that_is_not_ones_own_is_named(cli):
