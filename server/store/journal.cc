@@ -189,6 +189,7 @@ absl::Status Journal::Append(absl::string_view entry) {
   const std::string packed = Compress(entry);
   const absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(refusal_);
+  RETURN_IF_ERROR(suspension_);
   return Report(packed.empty() ? Write(entry, 0) : Write(packed, std::ssize(entry)));
 }
 
@@ -272,6 +273,11 @@ void Journal::Settle(int64_t position, int64_t needed) {
   for (const int64_t start : folder_.Numbers(kJournal).value_or(std::vector<int64_t>())) {
     if (start < needed) folder_.Remove(FileName(start)).IgnoreError();
   }
+}
+
+void Journal::Suspend(absl::Status reason) {
+  const absl::MutexLock lock(&mutex_);
+  suspension_ = std::move(reason);
 }
 
 void Journal::Close(absl::Status reason) {

@@ -46,6 +46,8 @@ class Journal {
   int64_t Mark();
   // Notes that a checkpoint at `position` is on disk, and removes the files before `needed`.
   void Settle(int64_t position, int64_t needed);
+  // Appends fail with `reason` until this is called with OK. Syncs go on.
+  void Suspend(absl::Status reason);
   // For an agent that is deleted: later appends fail with `reason`.
   void Close(absl::Status reason);
 
@@ -72,6 +74,7 @@ class Journal {
   bool has_new_name_ ABSL_GUARDED_BY(mutex_) = false;
   // Set while it is broken or closed.
   absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
+  absl::Status suspension_ ABSL_GUARDED_BY(mutex_);
   bool failing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

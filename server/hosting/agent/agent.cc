@@ -305,9 +305,13 @@ absl::Status Agent::SaveLocked() {
 absl::Status Agent::Delete() {
   const absl::MutexLock folder_lock(&folder_mutex_);
   if (!folder_lock_) return absl::OkStatus();
-  // Otherwise a sync that came while the folder goes would miss it, and report a failing disk.
+  // An append or a sync that came while the folder goes would miss it, and report a failing disk.
+  journal_.Suspend(NotNow("the agent ", Quote(name_), " is being deleted"));
   SyncJournal();
-  RETURN_IF_ERROR(workshop_.store.Delete(name_, /*held=*/true));
+  if (absl::Status status = workshop_.store.Delete(name_, /*held=*/true); !status.ok()) {
+    journal_.Suspend(absl::OkStatus());
+    return status;
+  }
   folder_lock_.reset();
   journal_.Close(NotNow("the agent ", Quote(name_), " was deleted"));
   BeginClosing();
