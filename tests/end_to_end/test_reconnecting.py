@@ -1,7 +1,9 @@
 """Clients whose server goes away, comes back or freezes."""
 
+import itertools
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import grpc
 import gymnasium
@@ -213,3 +215,33 @@ def test_many_acts_move_to_a_stream_which_survives_refusals_threads_and_restarts
     assert server.metric("rlserve_grpc_calls_total", **exhausted) == 1
     restart()
     assert [table.act(1) for _ in range(40)] == [1] * 40
+
+
+def test_an_act_that_a_stream_refuses_draws_no_random_numbers(server, client):
+    actions = []
+    # The first request is small enough for a stream, though its reply is not.
+    for dtype in (np.uint8, np.int64):
+        agent = client.create_agent(None, "q-learning", Discrete(8), Discrete(2), seed=1)
+        for _ in range(40):
+            agent.act(1)
+        actions.append(agent.act(np.ones(30_000, dtype)))
+    exhausted = {"method": "AgentService/StreamAct", "code": "RESOURCE_EXHAUSTED"}
+    assert server.metric("rlserve_grpc_calls_total", **exhausted) == 1
+    np.testing.assert_array_equal(*actions)
+
+
+def test_acts_leave_their_stream_after_a_pause(server, client, monkeypatch):
+    agent = client.create_agent(None, "q-learning", Discrete(8), Discrete(2))
+    clock = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr("rlserve.shortcut.time", clock)
+
+    def streams():
+        return server.metric("rlserve_grpc_streams", method="AgentService/StreamAct")
+
+    for _ in range(40):
+        agent.act(1)
+    assert streams() == 1
+    clock.monotonic = itertools.count(2, 2).__next__
+    for _ in range(40):
+        agent.act(1)
+    eventually(lambda: streams() == 0)

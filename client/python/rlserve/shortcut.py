@@ -1,5 +1,6 @@
-"""A stream that stands in for a unary call, once that has been made often."""
+"""A stream that stands in for a unary call, while that is made often."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,8 @@ from rlserve.stream import Response, Stream
 
 # A stream holds threads, so a program that calls only now and then is spared it.
 _CALLS_BEFORE_OPENING = 32
+# The server keeps learning out of a stream's way for twice this long after each request.
+_LONGEST_PAUSE_SECONDS = 0.5
 _MAX_REQUEST_BYTES = 64 << 10  # The server's, on a stream.
 
 
@@ -19,6 +22,7 @@ class Shortcut:
 
     def __init__(self) -> None:
         self._calls = 0
+        self._last_call = 0.0
         # Whoever takes this item has the turn. Unlike a lock, it cannot make a caller wait.
         self._turn: list[Stream[Any] | None] = [None]
 
@@ -36,6 +40,9 @@ class Shortcut:
         except IndexError:
             return None
         try:
+            before, self._last_call = self._last_call, time.monotonic()
+            if self._last_call - before > _LONGEST_PAUSE_SECONDS:
+                stream, self._calls = None, 0  # It ends once it is dropped.
             if stream is None:
                 self._calls = (self._calls + 1) % _CALLS_BEFORE_OPENING
                 if self._calls:

@@ -122,8 +122,12 @@ absl::Status Interaction::CommitAndExplore(const Query& query) {
 }
 
 void Interaction::Learn() {
-  // The inbox keeps any failure.
-  GuardMemory([&] { return turn_->Apply(&steps_); }).IgnoreError();
+  // The steps were acknowledged, so the next caller must hear of a failure. The inbox keeps its
+  // own.
+  (*turn_)->inbox.Stop(GuardMemory([&] {
+    turn_->Apply(&steps_).IgnoreError();
+    return absl::OkStatus();
+  }));
   turn_.reset();
   owes_learning_ = false;
 }

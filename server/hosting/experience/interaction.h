@@ -55,6 +55,7 @@ class Interaction {
   ~Interaction();
 
   Agent& agent() const { return *agent_; }
+  bool real_time() const { return real_time_; }
 
   // Returns whether the next Apply, which must follow on this thread, will not have to wait.
   bool Prepare();

@@ -55,7 +55,8 @@ class InteractSession {
       : agents_(agents), acts_(acts), memory_(memory, client) {}
 
   bool Prepare(const v1::InteractRequest&) {
-    return interaction_ != nullptr && !acts_.recent() && interaction_->Prepare();
+    return interaction_ != nullptr && (interaction_->real_time() || !acts_.recent()) &&
+           interaction_->Prepare();
   }
   absl::Status Handle(const v1::InteractRequest& request, v1::InteractResponse& response);
   bool HasSequel() const { return interaction_ != nullptr && interaction_->owes_learning(); }
