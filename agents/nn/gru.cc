@@ -37,7 +37,8 @@ absl::StatusOr<Gru> Gru::Make(int inputs, int size, const std::vector<Image>& im
   ASSIGN_OR_RETURN(
       Network drive,
       Network::Make({.inputs = inputs, .outputs = 3 * size, .images = images}, allowance));
-  RETURN_IF_ERROR(AdmitNetwork(int64_t{3} * size * (size + 1), allowance));
+  RETURN_IF_ERROR(AdmitNetwork(drive.parameter_count() + int64_t{3} * size * (size + 1), allowance,
+                               /*reserved=*/drive.parameter_count()));
   return Gru(std::move(drive));
 }
 

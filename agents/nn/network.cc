@@ -31,11 +31,11 @@ size_t Room(size_t rows, size_t width) {
 
 }  // namespace
 
-absl::Status AdmitNetwork(int64_t parameters, Allowance allowance) {
+absl::Status AdmitNetwork(int64_t parameters, Allowance allowance, int64_t reserved) {
   const auto count = static_cast<double>(parameters);
   RETURN_IF_ERROR(allowance.limits().Check(&Limits::network_parameters, count,
                                            "the number of parameters of its network"));
-  return allowance.Reserve(kBytesPerParameter * count,
+  return allowance.Reserve(kBytesPerParameter * static_cast<double>(parameters - reserved),
                            absl::StrCat("a network of ", parameters, " parameters"));
 }
 
@@ -158,7 +158,7 @@ void Network::Forward(std::span<const float> parameters, const Pass& pass) const
         std::copy_n(pass.inputs.data() + input, count, Features(pass) + feature);
       });
   const int64_t products = int64_t{pass.rows} * (parameter_count() - layers_.front().weights);
-  const bool shared = pass.team && pass.rows >= 2 * kMinShardRows && products >= kMinSharedProducts;
+  const bool shared = pass.rows >= 2 * kMinShardRows && products >= kMinSharedProducts;
   const int shards = shared ? std::max(2, pass.rows / kShardRows) : 1;
   RunShards(pass.team, shards, [&](int64_t shard) {
     const size_t first = pass.rows * shard / shards;

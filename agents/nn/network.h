@@ -117,7 +117,7 @@ class Network {
 };
 
 // Checks a network of any kind against the limit on parameters, and reserves the memory to train
-// it.
-absl::Status AdmitNetwork(int64_t parameters, Allowance allowance);
+// it, less that of the parameters which a part of it has `reserved`.
+absl::Status AdmitNetwork(int64_t parameters, Allowance allowance, int64_t reserved = 0);
 
 }  // namespace rlserve

@@ -156,6 +156,27 @@ def test_a_message_and_an_upload_have_their_limits(capped, tmp_path):
         assert agent.info().transitions == 1
 
 
+def test_only_a_file_that_must_be_converted_counts_toward_the_budget(capped, tmp_path):
+    header, row = "observation,action,reward,next_observation,terminated,note\n", "0,0,1,1,yes,"
+    text, path = header + (row.ljust(999, "x") + "\n") * 8000, tmp_path / "log.csv"
+    with capped(memory="32MiB").connect() as client:
+        agent = table_agent(client)
+        path.write_text(text, encoding="utf-16")
+        with refused_by("memory"):
+            agent.upload(path)
+        path.write_text(text, encoding="utf-8")
+        agent.upload(path)
+        assert agent.info().transitions == 8000
+
+
+def test_the_two_halves_of_a_memory_are_one_network(capped):
+    with capped(network_parameters=10_000).connect() as client:
+        spaces = Box(0, 1, (40,)), Discrete(2)
+        with refused_by("network_parameters"):
+            client.create_agent("a", "ppo", *spaces, memory=41, hidden=[8])  # 10,209 of them.
+        client.create_agent("a", "ppo", *spaces, memory=40, hidden=[8])  # 9,840.
+
+
 def test_a_solution_has_a_limit_on_its_time(capped):
     with channel_to(capped(planner_seconds=1)) as channel:
         answer = PlanningServiceStub(channel).Solve(iter([ENDLESS_SOLVE]))
@@ -222,9 +243,11 @@ def test_images_that_outgrow_the_budget_are_refused_and_none_is_lost(capped):
     with server.connect() as client:
         settings = {"replay_capacity": 10_000, "hidden": [8], "warmup_steps": 10**6}
         agent = client.create_agent("noise", "dqn", ATARI, Discrete(2), **settings)
-        with refused_by("memory"):
-            for _ in range(80):
-                accepted = send_noise(agent)
+        with agent.interact() as stream:
+            with refused_by("memory"):
+                for _ in range(80):
+                    accepted = send_noise(agent)
+            stream.await_learning()  # It brings nothing, so it needs no room.
         assert agent.info().statistics["replay_size"] == accepted > 100
         agent.act(np.zeros(ATARI.shape, np.uint8))
     assert server.stop() == 0
