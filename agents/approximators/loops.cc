@@ -10,11 +10,12 @@
 #include <hwy/foreach_target.h>  // Must come first.
 #include <hwy/highway.h>
 
+#include "agents/nn/vectors-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::ScalableTag<double>;
 constexpr int kLanes = hn::MaxLanes(Wide());
 constexpr int kMostVectors = 8;
@@ -50,12 +51,13 @@ void SumColumns(D d, std::span<const Input::Feature> features, const double* wei
 
 void SumRowsVectors(std::span<const Input::Feature> features, const double* weights, double initial,
                     std::span<double> outputs) {
-  if (outputs.size() < kLanes) {
-    return SumColumns<kLanes>(hn::CappedTag<double, 1>(), features, weights, initial, outputs, 0);
-  }
-  for (int first = 0; first < outputs.size(); first += kMostVectors * kLanes) {
-    SumColumns<kMostVectors>(Wide(), features, weights, initial, outputs, first);
-  }
+  WithFilledVectors<double>(outputs.size(), [&](auto d) HWY_ATTR {
+    constexpr int kStep = hn::MaxLanes(decltype(d)());
+    constexpr int kVectors = kStep == kLanes ? kMostVectors : 3;
+    for (int first = 0; first < outputs.size(); first += kVectors * kStep) {
+      SumColumns<kVectors>(d, features, weights, initial, outputs, first);
+    }
+  });
 }
 
 void MeasureBlockVectors(std::span<const double> point, const double* block, double* distances) {

@@ -12,22 +12,15 @@
 // Needs both of the above.
 #include <hwy/contrib/math/math-inl.h>
 
+#include "agents/nn/vectors-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // No atom is less likely than this, relative to the likeliest, which keeps denormals out of
 // gradients.
 constexpr float kLowestLogit = -30;
-
-// Calls body(tag) with the widest vectors that `count` numbers fill.
-template <class Body>
-HWY_INLINE auto WithVectors(size_t count, const Body body) {
-  const hn::ScalableTag<float> wide;
-  return count >= hn::Lanes(wide) ? body(wide) : body(hn::CappedTag<float, 1>());
-}
 
 // Calls body(index, the lanes already visited) for each vector. The last may overlap another.
 template <class D, class Body>
@@ -62,7 +55,7 @@ HWY_INLINE float Total(D d, hn::Vec<D> numbers) {
 }  // namespace
 
 float SoftmaxVectors(std::span<const float> logits, std::span<float> probabilities) {
-  return WithVectors(logits.size(), [=](auto d) HWY_ATTR {
+  return WithFilledVectors<float>(logits.size(), [=](auto d) HWY_ATTR {
     auto sums = hn::Zero(d);
     const float top = ForEachExponential(d, logits, [&](size_t i, auto all, auto fresh) HWY_ATTR {
       hn::StoreU(all, d, &probabilities[i]);
@@ -76,7 +69,7 @@ float SoftmaxVectors(std::span<const float> logits, std::span<float> probabiliti
 
 void MeanPositionsVectors(std::span<const float> logits, std::span<float> means) {
   const size_t atoms = logits.size() / means.size();
-  WithVectors(atoms, [=](auto d) HWY_ATTR {
+  WithFilledVectors<float>(atoms, [=](auto d) HWY_ATTR {
     const auto lanes = hn::Iota(d, 0);
     for (size_t which = 0; which < means.size(); ++which) {
       auto sums = hn::Zero(d), moments = sums;
@@ -92,7 +85,7 @@ void MeanPositionsVectors(std::span<const float> logits, std::span<float> means)
 }
 
 float EntropyVectors(std::span<const float> probabilities) {
-  return WithVectors(probabilities.size(), [=](auto d) HWY_ATTR {
+  return WithFilledVectors<float>(probabilities.size(), [=](auto d) HWY_ATTR {
     auto sums = hn::Zero(d);
     Cover(d, probabilities.size(), [&](size_t i, auto visited) HWY_ATTR {
       const auto shares = hn::LoadU(d, &probabilities[i]);

@@ -10,20 +10,26 @@
 // Needs both of the above.
 #include <hwy/contrib/math/math-inl.h>
 
+#include "agents/nn/vectors-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::ScalableTag<float>;
 
-// Calls body(tag, index) for each whole vector, and then for each number left over.
+// Calls body(tag, index) for each whole vector, and then for narrower ones that cover the rest.
 template <class Body>
 HWY_INLINE void ForEachVector(size_t count, const Body body) {
   const size_t lanes = hn::Lanes(Wide());
   size_t index = 0;
   for (; index + lanes <= count; index += lanes) body(Wide(), index);
-  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
+  while (index < count) {
+    WithFilledVectors<float>(count - index, [&](auto d) HWY_ATTR {
+      body(d, index);
+      index += hn::Lanes(d);
+    });
+  }
 }
 
 template <class D>

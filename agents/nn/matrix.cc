@@ -66,12 +66,14 @@ HWY_NOINLINE void MultiplyStrip(D d, const Product& shared_product, const Strip&
 template <class D>
 void MultiplyByStrips(D d, const Product& product) {
   constexpr int kStep = hn::MaxLanes(D());
-  constexpr int kColumns = kTileVectors * kStep;
+  // Narrower vectors are for columns that would not fill the next width.
+  constexpr int kVectors = kStep == kLanes ? kTileVectors : kStep == 1 ? 3 : 2;
+  constexpr int kColumns = kVectors * kStep;
   static_assert(kColumns <= Product::kPanelColumns);
   for (int next = 0; next < product.columns; next += kColumns) {
     const int begin = std::min(next, product.columns - kStep);
     const int end = std::min(next + kColumns, product.columns);
-    MultiplyStrip<kTileVectors>(
+    MultiplyStrip<kVectors>(
         d, product,
         product.right_transposed
             ? TransposeToPanel(product, begin, end, 0, product.depth, product.panel, kColumns)
@@ -174,7 +176,6 @@ void MultiplyByDots(D d, const Product& shared_product) {
 }  // namespace
 
 void MultiplyInRegisters(const Product& product) {
-  const bool wide = product.columns >= kLanes;
   if (!product.right_transposed) {
     const bool thin = product.rows < 4 || product.depth <= 4;
     // A tile is as good while it spans a lone row, or half of each of several.
@@ -182,11 +183,13 @@ void MultiplyInRegisters(const Product& product) {
     if (thin && product.columns > std::min(spanned, kRowColumns - 1)) {
       return MultiplyByRows(product);
     }
-    return wide ? MultiplyByStrips(Wide(), product) : MultiplyByStrips(Single(), product);
+    return WithFilledVectors<float>(product.columns,
+                                    [&](auto d) HWY_ATTR { MultiplyByStrips(d, product); });
   }
-  if (product.depth < std::max(kLanes, 4)) return MultiplyByDots(Single(), product);
-  return wide && product.panel ? MultiplyByStrips(Wide(), product)
-                               : MultiplyByDots(Wide(), product);
+  if (product.panel && product.columns >= kLanes && product.depth >= 4) {
+    return MultiplyByStrips(Wide(), product);
+  }
+  WithFilledVectors<float>(product.depth, [&](auto d) HWY_ATTR { MultiplyByDots(d, product); });
 }
 
 void FinishInPlace(const Product& shared_product) {

@@ -12,11 +12,11 @@
 #include <type_traits>
 
 #include "agents/nn/matrix.h"
+#include "agents/nn/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::ScalableTag<float>;
 using Single = hn::CappedTag<float, 1>;
 constexpr int kLanes = hn::MaxLanes(Wide());

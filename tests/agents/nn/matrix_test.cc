@@ -48,10 +48,11 @@ std::vector<float> PlainProduct(const Product& product) {
 
 TEST_P(EveryKernel, EqualsThePlainProductAtAnyShapeAndSparsity) {
   // Rows, columns and depth.
-  constexpr int kShapes[][3] = {{1, 64, 64},   {3, 100, 7},   {11, 2, 64},    {23, 19, 37},
-                                {5, 128, 68},  {17, 64, 17},  {20, 128, 132}, {261, 64, 100},
-                                {1, 17, 48},   {1, 400, 100}, {2, 65, 3},     {7, 48, 48},
-                                {8, 100, 100}, {9, 41, 66},   {19, 71, 2},    {18, 137, 70}};
+  constexpr int kShapes[][3] = {
+      {1, 64, 64},    {3, 100, 7},    {11, 2, 64}, {23, 19, 37},  {5, 128, 68}, {17, 64, 17},
+      {20, 128, 132}, {261, 64, 100}, {1, 17, 48}, {1, 400, 100}, {2, 65, 3},   {7, 48, 48},
+      {8, 100, 100},  {9, 41, 66},    {19, 71, 2}, {18, 137, 70}, {42, 10, 32}, {32, 64, 8},
+      {6, 5, 13},     {7, 15, 5},     {4, 3, 4}};
   Random random(0);
   for (const auto [rows, columns, depth] : kShapes) {
     for (const double zeros : {0.0, 0.8, 1.0}) {
