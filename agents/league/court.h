@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "agents/games/game_record.h"
 #include "agents/league/playbook.h"
-#include "agents/search/game_record.h"
 #include "core/random.h"
 
 namespace rlserve {

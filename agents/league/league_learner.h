@@ -5,9 +5,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "agents/games/game_learner.h"
 #include "agents/league/lineup.h"
 #include "agents/league/standings.h"
-#include "agents/search/game_learner.h"
 
 namespace rlserve {
 

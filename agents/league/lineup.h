@@ -8,10 +8,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "agents/games/game_learner.h"
 #include "agents/league/court.h"
 #include "agents/league/view_network.h"
 #include "agents/nn/floats.h"
-#include "agents/search/game_learner.h"
 
 namespace rlserve {
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "agents/games/elo.h"
 #include "agents/league/view_network.h"
 #include "agents/nn/floats.h"
-#include "agents/search/elo.h"
 
 namespace rlserve {
 

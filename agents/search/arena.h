@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 #include "agents/search/player.h"
 
 namespace rlserve {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 
 namespace rlserve {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "agents/search/elo.h"
+#include "agents/games/elo.h"
 #include "envs/games/game.h"
 
 namespace rlserve {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "agents/games/elo.h"
 #include "agents/search/arena.h"
-#include "agents/search/elo.h"
 
 namespace rlserve {
 

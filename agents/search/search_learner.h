@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "agents/games/game_learner.h"
 #include "agents/search/arena.h"
-#include "agents/search/game_learner.h"
 
 namespace rlserve {
 

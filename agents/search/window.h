@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <deque>
 
+#include "agents/games/game_record.h"
 #include "agents/learner.h"
-#include "agents/search/game_record.h"
 
 namespace rlserve {
 

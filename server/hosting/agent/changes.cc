@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/search/game_learner.h"
+#include "agents/games/game_learner.h"
 #include "core/archive.h"
 #include "core/status.h"
 #include "server/hosting/agent/agent.h"

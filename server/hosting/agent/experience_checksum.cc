@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/fixed_array.h"
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 #include "envs/snapshot.h"
 
 namespace rlserve {

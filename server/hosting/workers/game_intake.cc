@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "agents/search/game_learner.h"
+#include "agents/games/game_learner.h"
 #include "core/status.h"
 #include "server/hosting/agent/agent.h"
 #include "server/hosting/guard.h"

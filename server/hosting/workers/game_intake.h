@@ -10,7 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 #include "server/hosting/workers/game_ledger.h"
 
 namespace rlserve {

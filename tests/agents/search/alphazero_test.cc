@@ -1,8 +1,8 @@
 #include <cmath>
 #include <map>
 
+#include "agents/games/game_learner.h"
 #include "agents/registry.h"
-#include "agents/search/game_learner.h"
 #include "agents/search/trainer.h"
 #include "core/team.h"
 #include "tests/agents/learners.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 #include "agents/search/model.h"
 #include "core/archive.h"
 #include "envs/games/board.h"

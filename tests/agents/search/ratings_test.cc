@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agents/search/elo.h"
+#include "agents/games/elo.h"
 #include "agents/search/ladder.h"
 #include "agents/search/match.h"
 #include "agents/search/organizer.h"

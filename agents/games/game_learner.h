@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 
 namespace rlserve {
 

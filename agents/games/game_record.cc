@@ -1,4 +1,4 @@
-#include "agents/search/game_record.h"
+#include "agents/games/game_record.h"
 
 #include <algorithm>
 #include <cmath>

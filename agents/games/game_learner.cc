@@ -1,4 +1,4 @@
-#include "agents/search/game_learner.h"
+#include "agents/games/game_learner.h"
 
 #include "core/status.h"
 

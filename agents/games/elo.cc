@@ -1,4 +1,4 @@
-#include "agents/search/elo.h"
+#include "agents/games/elo.h"
 
 #include <Eigen/Cholesky>
 #include <algorithm>
