@@ -18,6 +18,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace rlserve::HWY_NAMESPACE {
 
+// A strip of fewer vectors takes as long as one of this many.
+constexpr int kCheapestStrip = kLanes >= 16 ? 4 : kRowVectors;
+constexpr int kLeastVectors = kCheapestStrip * 3 / 4;
+
 // A part of `left`. The marks of a row are a bit for each of its numbers that is not 0.
 struct Block {
   static constexpr int kRows = 256;
@@ -79,7 +83,7 @@ struct ColumnMarks {
   uint32_t halves[2][Block::kRows];
 };
 
-// Only a strip that is not `kFull` needs an index for its last vector.
+// Unless it is `kFull`, a strip needs an index for its last vector.
 template <int kVectors, bool kFull, class Marks>
 HWY_NOINLINE void MultiplyBlock(const Product& shared_product, const Block block,
                                 const Marks& marks_of, const Strip strip) {
@@ -134,18 +138,20 @@ void MultiplyBlockStrip(const Product& product, const Block& block, const Marks&
                                  RightOf<vectors>(product, block, begin, end, panel));
   };
   if (end - begin == kRowColumns) return multiply(Constant<kRowVectors>(), std::true_type());
-  WithConstant<kRowVectors / 2, kRowVectors>(VectorsFor(end - begin), [&](auto vectors) HWY_ATTR {
-    multiply(vectors, std::false_type());
-  });
+  if (end - begin == kCheapestStrip * kLanes) {
+    return multiply(Constant<kCheapestStrip>(), std::true_type());
+  }
+  WithConstant<std::min(kLeastVectors, kRowVectors / 2), kRowVectors>(
+      VectorsFor(end - begin),
+      [&](auto vectors) HWY_ATTR { multiply(vectors, std::false_type()); });
 }
 
 // Judges by a lattice of 64 numbers.
 inline bool SuitsSkipping(const Product& product) {
-  // A number that is not skipped costs more than it does in a tile, and more so with wide vectors
-  // or in a strip that is not full.
-  constexpr int kMaxKept = kLanes >= 16 ? 22 : 44;
+  // A number that is not skipped costs more than it does in a tile.
+  constexpr int kMaxKept = kLanes >= 16 ? 40 : 44;
   const int vectors = VectorsFor(product.columns);
-  if (vectors < kRowVectors * 3 / 4 || product.depth < 16) return false;
+  if (vectors < kLeastVectors || product.depth < 16) return false;
   // A layer with few outputs keeps to dot products, so that a row gets the same bits in any batch.
   if (product.columns < 16) return false;
   // Transposing takes four numbers of a line at a time.
@@ -162,7 +168,8 @@ inline bool SuitsSkipping(const Product& product) {
     zeros += product.left[(i * product.rows >> 6) * product.left_row_stride +
                           ((i * 39 & 63) * product.depth >> 6) * product.left_depth_stride] == 0;
   }
-  return (64 - zeros * step) * RowStripsFor(product.columns) * kRowVectors <= kMaxKept * vectors;
+  const int cost = std::max(vectors, RowStripsFor(product.columns) * kCheapestStrip);
+  return int64_t{64 - zeros * step} * cost <= int64_t{kMaxKept} * vectors;
 }
 
 // Returns false, having done nothing, if the product is too dense or of an awkward shape.

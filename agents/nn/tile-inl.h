@@ -22,7 +22,7 @@ using Single = hn::CappedTag<float, 1>;
 constexpr int kLanes = hn::MaxLanes(Wide());
 
 // A lone row needs this many vectors of sums to hide the latency of each.
-constexpr int kRowVectors = std::min(8, Product::kPanelColumns / kLanes);
+constexpr int kRowVectors = 8;
 constexpr int kRowColumns = kRowVectors * kLanes;
 
 // The columns [begin, end) of `right`, untransposed. `numbers` points to the first.
