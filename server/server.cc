@@ -35,6 +35,8 @@ constexpr int kShortestPingMilliseconds = 1000;
 constexpr absl::Duration kSyncInterval = absl::Milliseconds(500);
 // How long the calls under way at shutdown may take to finish before they are cancelled.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
+// The most that glibc takes for M_MMAP_THRESHOLD, and what it raises that to by itself.
+constexpr int kLargestReusedBytes = 32 << 20;
 
 void PrepareProcess() {
   // Debian builds Abseil with a lock-order checker that would slow every lock, gRPC's included.
@@ -45,6 +47,9 @@ void PrepareProcess() {
   // Each of the allocator's arenas keeps the most that it has ever held, and calls wander from
   // thread to thread. With its default of eight for each core, a server would grow for hours.
   mallopt(M_ARENA_MAX, std::max(2, AvailableCores()));
+  // Large messages would otherwise often get new pages, which costs as much as filling them.
+  mallopt(M_MMAP_THRESHOLD, kLargestReusedBytes);
+  mallopt(M_TRIM_THRESHOLD, kLargestReusedBytes);
   // Every loaded agent and every connection takes a descriptor.
   if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

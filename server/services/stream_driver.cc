@@ -13,13 +13,10 @@ constexpr double kQuick = 500e-6;
 // How much of its slowest request a stream remembers after each further one.
 constexpr double kMemory = 0.99;
 // Sleeping and waking are a quarter of a round trip. So after this many requests that each came
-// within `kStayAwake`, a poller waits that long for the next without sleeping.
+// within `kStayAwake`, a poller waits that long for the next without sleeping, though it gives way
+// to any thread that wants its core.
 constexpr int kBriskRequests = 8;
-constexpr auto kStayAwake = std::chrono::microseconds(100);
-// The kernel tends to wake a client on the core of the thread that wrote to it, where it would wait
-// for that thread's sequel. So a long one first leaves the client time to take its reply.
-constexpr auto kLongSequel = std::chrono::microseconds(250);
-constexpr auto kHeadStart = std::chrono::microseconds(170);
+constexpr auto kStayAwake = std::chrono::milliseconds(1);
 // A poller that has been on one request for this long is relieved.
 constexpr auto kStuck = std::chrono::milliseconds(10);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
@@ -51,6 +48,7 @@ void StreamDriver::Poll(Queue& queue) {
     while (has_spare_core && brisk == kBriskRequests && !arrived && Clock::now() < bedtime) {
       arrived = queue.events->AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
                 grpc::CompletionQueue::GOT_EVENT;
+      if (!arrived) std::this_thread::yield();
     }
     if (!arrived && !queue.events->Next(&tag, &ok)) return;
     Stream& stream = *static_cast<Stream*>(tag);
@@ -120,8 +118,7 @@ void StreamDriver::Stream::Proceed(bool ok, bool may_answer_in_place) {
   } else if (state_ != State::kReading) {
     state_ = State::kReading;
     Read();
-  } else if (may_answer_in_place && !long_sequel_ && slowest_.value_or(kQuick) < kQuick &&
-             Prepare()) {
+  } else if (may_answer_in_place && slowest_.value_or(kQuick) < kQuick && Prepare()) {
     Respond();
   } else {
     driver_.pool_->Run(client_, [this] { Respond(); });
@@ -136,21 +133,15 @@ void StreamDriver::Stream::Respond() {
   unfinished_ = has_sequel ? 2 : 1;
   if (has_sequel) {
     Write();
-    RunSequel();
-  } else {
-    long_sequel_ = false;
+    // The kernel tends to wake a client on the core of the thread that wrote to it, where it would
+    // wait for the sequel.
+    std::this_thread::yield();
+    Sequel();
   }
   slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_.value_or(0));
   // After either of these, another thread may have the stream.
   if (!has_sequel) return Write();
   Proceed(/*ok=*/true, /*may_answer_in_place=*/false);
-}
-
-void StreamDriver::Stream::RunSequel() {
-  if (long_sequel_) std::this_thread::sleep_for(kHeadStart);
-  const auto start = std::chrono::steady_clock::now();
-  Sequel();
-  long_sequel_ = std::chrono::steady_clock::now() - start > kLongSequel;
 }
 
 }  // namespace rlserve

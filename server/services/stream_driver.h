@@ -110,12 +110,10 @@ class StreamDriver::Stream {
   enum class State { kAccepting, kReading, kWriting, kEnding };
 
   void Respond();
-  void RunSequel();
 
   State state_ = State::kAccepting;
   // The processor time of the slowest recent request, in seconds. The first is presumed slow.
   std::optional<double> slowest_;
-  bool long_sequel_ = false;  // After the last response.
   // Of a write and its sequel, whichever ends last carries on.
   std::atomic<int> unfinished_ = 0;
   std::atomic<bool> written_ = true;
