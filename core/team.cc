@@ -72,6 +72,12 @@ Team::~Team() {
 
 void Team::Run(int shards, absl::FunctionRef<void(int)> work) {
   if (helpers_.empty() || busy_.exchange(true)) return RunShards(nullptr, shards, work);
+  trials_.Begin(Clock::now()) ? Share(shards, work) : RunShards(nullptr, shards, work);
+  trials_.End(Clock::now());
+  busy_ = false;
+}
+
+void Team::Share(int shards, absl::FunctionRef<void(int)> work) {
   work_ = &work;
   shards_ = shards;
   unfinished_ = shards;
@@ -82,7 +88,6 @@ void Team::Run(int shards, absl::FunctionRef<void(int)> work) {
   if (!Poll([this] { return unfinished_ == 0; })) {
     for (int left = unfinished_; left > 0; left = unfinished_) unfinished_.wait(left);
   }
-  busy_ = false;
 }
 
 void Team::Work() {

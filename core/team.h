@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/machine.h"
+#include "core/sharing_trials.h"
 
 namespace rlserve {
 
@@ -24,10 +25,11 @@ class Team {
   int size() const { return static_cast<int>(helpers_.size()) + 1; }
 
   // Calls `work(shard)` for each shard below `shards`, and returns when all are done. While the
-  // team has another job, the caller does them all itself.
+  // team has another job, or sharing has not been paying, the caller does them all itself.
   void Run(int shards, absl::FunctionRef<void(int)> work);
 
  private:
+  void Share(int shards, absl::FunctionRef<void(int)> work);
   void Help();
   // Does shards until none is left to claim.
   void Work();
@@ -39,6 +41,8 @@ class Team {
   std::atomic<int> unfinished_ = 0;
   int shards_ = 0;
   const absl::FunctionRef<void(int)>* work_ = nullptr;
+  // For whoever set `busy_`, and apart from what the helpers poll.
+  alignas(64) SharingTrials trials_;
   std::vector<std::jthread> helpers_;
 };
 
