@@ -146,7 +146,22 @@ void MultiplyBlockStrip(const Product& product, const Block& block, const Marks&
       [&](auto vectors) HWY_ATTR { multiply(vectors, std::false_type()); });
 }
 
-// Judges by a lattice of 64 numbers.
+// How many in 64 numbers of `left` are not 0, by a lattice of vectors.
+inline int KeptOf64(const Product& product) {
+  constexpr int kSamples = std::max(8, 64 / kLanes);
+  const bool by_rows = product.left_depth_stride == 1;
+  const ptrdiff_t stride = by_rows ? product.left_row_stride : product.left_depth_stride;
+  const ptrdiff_t lines = by_rows ? product.rows : product.depth;
+  const ptrdiff_t last = (by_rows ? product.depth : product.rows) - kLanes;
+  size_t zeros = 0;
+  for (ptrdiff_t i = 0; i < kSamples; ++i) {
+    const float* numbers =
+        product.left + i * lines / kSamples * stride + i * 5 % kSamples * last / (kSamples - 1);
+    zeros += hn::CountTrue(Wide(), hn::Eq(hn::LoadU(Wide(), numbers), hn::Zero(Wide())));
+  }
+  return 64 - static_cast<int>(zeros) * 64 / (kSamples * kLanes);
+}
+
 inline bool SuitsSkipping(const Product& product) {
   // A number that is not skipped costs more than it does in a tile.
   constexpr int kMaxKept = kLanes >= 16 ? 40 : 44;
@@ -161,15 +176,8 @@ inline bool SuitsSkipping(const Product& product) {
   if (product.left_depth_stride != 1 && (product.left_row_stride != 1 || product.rows < kLanes)) {
     return false;
   }
-  // For a few rows, looking at all of the lattice would take a fifth of the product's time.
-  const int step = product.rows <= 8 ? 4 : 1;
-  int zeros = 0;
-  for (ptrdiff_t i = 0; i < 64; i += step) {
-    zeros += product.left[(i * product.rows >> 6) * product.left_row_stride +
-                          ((i * 39 & 63) * product.depth >> 6) * product.left_depth_stride] == 0;
-  }
-  const int cost = std::max(vectors, RowStripsFor(product.columns) * kCheapestStrip);
-  return int64_t{64 - zeros * step} * cost <= int64_t{kMaxKept} * vectors;
+  const int64_t cost = std::max(vectors, RowStripsFor(product.columns) * kCheapestStrip);
+  return KeptOf64(product) * cost <= int64_t{kMaxKept} * vectors;
 }
 
 // Returns false, having done nothing, if the product is too dense or of an awkward shape.
