@@ -1,10 +1,13 @@
 // Handing a learner's weights to the threads that act.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <list>
+#include <mutex>
+#include <utility>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
+#include "absl/cleanup/cleanup.h"
 
 namespace rlserve {
 
@@ -13,45 +16,42 @@ namespace rlserve {
 template <class Value>
 class Published {
  public:
-  explicit Published(const Value& value) : copies_{{value}}, latest_(&copies_.front()) {}
+  explicit Published(const Value& value) : latest_(&copies_.emplace_back(value)) {}
 
   void Publish(const Value& value) {
-    const auto spare = FindSpare();
-    Copy& copy = spare ? *spare : copies_.emplace_back(Copy{value});
-    if (spare) copy.value = value;
-    absl::MutexLock lock(&mutex_);
+    // Only the latest copy gains readers.
+    const auto spare = std::ranges::find_if(
+        copies_, [&](const Copy& copy) { return &copy != latest_ && copy.readers == 0; });
+    const bool reuses = spare != copies_.end();
+    Copy& copy = reuses ? *spare : copies_.emplace_back(value);
+    if (reuses) copy.value = value;
+    const std::lock_guard lock(mutex_);
     latest_ = &copy;
   }
 
   // Calls `use` with the latest copy, which does not change meanwhile.
   template <class Use>
   void Read(Use use) const {
-    mutex_.Lock();
+    mutex_.lock();
     Copy& copy = *latest_;
     ++copy.readers;
-    mutex_.Unlock();
+    mutex_.unlock();
+    const absl::Cleanup leave = [&] { --copy.readers; };
     use(static_cast<const Value&>(copy.value));
-    absl::MutexLock lock(&mutex_);
-    --copy.readers;
   }
 
  private:
   struct Copy {
+    explicit Copy(Value first) : value(std::move(first)) {}
+
     Value value;
-    int readers = 0;  // Guarded by `mutex_`.
+    std::atomic<int> readers = 0;
   };
 
-  Copy* FindSpare() {
-    absl::MutexLock lock(&mutex_);
-    for (Copy& copy : copies_) {
-      if (copy.readers == 0 && &copy != latest_) return &copy;
-    }
-    return nullptr;
-  }
-
-  mutable absl::Mutex mutex_;
-  std::list<Copy> copies_;  // Only the publishing thread touches the list itself.
-  Copy* latest_ ABSL_GUARDED_BY(mutex_);
+  // Only the publishing thread touches the list itself, or changes `latest_`.
+  std::list<Copy> copies_;
+  mutable std::mutex mutex_;
+  Copy* latest_;
 };
 
 }  // namespace rlserve
