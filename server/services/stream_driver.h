@@ -19,8 +19,8 @@
 #include "core/status.h"
 #include "core/wire.h"
 #include "server/access/open_streams.h"
+#include "server/fair_pool.h"
 #include "server/metrics/counters.h"
-#include "server/services/fair_pool.h"
 #include "server/services/rpc.h"
 
 namespace rlserve {

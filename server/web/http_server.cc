@@ -2,8 +2,13 @@
 
 #include <httplib.h>
 
+#include <functional>
+#include <optional>
+#include <utility>
+
 #include "absl/strings/match.h"
 #include "core/status.h"
+#include "server/fair_pool.h"
 #include "server/web/http_access.h"
 #include "server/web/page.h"
 
@@ -15,6 +20,22 @@ using httplib::Response;
 
 // Some are beyond the reach of the page's data, and so are left for /metrics and /healthz.
 constexpr int kThreads = Page::kReadingPlaces + Page::kComputingPlaces + 6;
+
+// The library's own pool starts all its threads at once, though most runs never serve a page.
+class OnDemand final : public httplib::TaskQueue {
+ public:
+  // It is void in older versions.
+  using Accepted = decltype(std::declval<TaskQueue&>().enqueue({}));
+
+  Accepted enqueue(std::function<void()> task) override {
+    pool_->Run("", std::move(task));
+    return static_cast<Accepted>(true);
+  }
+  void shutdown() override { pool_.reset(); }
+
+ private:
+  std::optional<FairPool> pool_{kThreads};
+};
 
 // Only the page's own files may run or be fetched, and no text can be assigned as markup.
 constexpr char kContentPolicy[] =
@@ -82,7 +103,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
                                {"Referrer-Policy", "no-referrer"},
                                {"Cache-Control", "no-store"}});
 
-  server->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
+  server->new_task_queue = [] { return new OnDemand; };
   // The library's default, SO_REUSEPORT, would let a second server share the port.
   const auto listener = std::make_shared<socket_t>();
   server->set_socket_options([listener](socket_t socket) {

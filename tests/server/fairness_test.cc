@@ -5,7 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "rlserve/v1/agent_service.pb.h"
-#include "server/services/fair_pool.h"
+#include "server/fair_pool.h"
 #include "tests/server/server_fixture.h"
 
 namespace rlserve {

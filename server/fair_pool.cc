@@ -1,4 +1,4 @@
-#include "server/services/fair_pool.h"
+#include "server/fair_pool.h"
 
 #include <system_error>
 #include <utility>

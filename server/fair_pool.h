@@ -1,4 +1,4 @@
-// The threads that answer the requests of streams when that may be slow.
+// The threads that answer requests which may be slow.
 #pragma once
 
 #include <deque>
