@@ -37,6 +37,16 @@ void Tighten(const fs::path& folder, ControlGroup& group) {
                                  NumberIn(folder / "memory.limit_in_bytes")});
 }
 
+int AllowedCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+double CoreQuota() {
+  static const double quota = ControlGroup::Read().cores;
+  return quota;
+}
+
 }  // namespace
 
 ControlGroup ControlGroup::Read(const fs::path& root) {
@@ -55,11 +65,10 @@ ControlGroup ControlGroup::Read(const fs::path& root) {
 }
 
 int AvailableCores() {
-  static const double quota = std::ceil(ControlGroup::Read().cores);
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return static_cast<int>(std::min<double>(CPU_COUNT(&cores), quota));
+  return static_cast<int>(std::min<double>(AllowedCores(), std::ceil(CoreQuota())));
 }
+
+bool CoresAreRationed() { return CoreQuota() < AllowedCores(); }
 
 int64_t AvailableMemory() {
   rlimit space = {RLIM_INFINITY, RLIM_INFINITY};

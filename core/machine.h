@@ -9,6 +9,8 @@ namespace rlserve {
 
 // The cores that this process may run on, or fewer if its control group may not keep them busy.
 int AvailableCores();
+// Whether the latter holds. Then a thread that spins on an idle core takes time from the others.
+bool CoresAreRationed();
 
 // In bytes: the least of the machine's memory, its control group's and its address space.
 int64_t AvailableMemory();

@@ -31,8 +31,12 @@ void FairPool::Run(const std::string& client, Task task) {
     *thread = std::jthread([this, thread] { Work(thread); });
     ++idle_;
   } catch (const std::system_error&) {
-    // The system has no more to give, so the task waits for a thread that is busy now.
+    // The system has no more to give, so the task waits for a thread that is busy now or, if there
+    // is none, for the client's next.
     threads_.erase(thread);
+    if (!threads_.empty()) return;
+    granted_.pop_back();
+    --share->second.threads;
   }
 }
 

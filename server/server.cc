@@ -35,7 +35,7 @@ constexpr int kShortestPingMilliseconds = 1000;
 constexpr absl::Duration kSyncInterval = absl::Milliseconds(500);
 // How long the calls under way at shutdown may take to finish before they are cancelled.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(300);
-// The most that glibc takes for M_MMAP_THRESHOLD, and what it raises that to by itself.
+// The most to which glibc raises M_MMAP_THRESHOLD by itself, with M_TRIM_THRESHOLD at twice that.
 constexpr int kLargestReusedBytes = 32 << 20;
 
 void PrepareProcess() {
@@ -49,7 +49,7 @@ void PrepareProcess() {
   mallopt(M_ARENA_MAX, std::max(2, AvailableCores()));
   // Large messages would otherwise often get new pages, which costs as much as filling them.
   mallopt(M_MMAP_THRESHOLD, kLargestReusedBytes);
-  mallopt(M_TRIM_THRESHOLD, kLargestReusedBytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestReusedBytes);
   // Every loaded agent and every connection takes a descriptor.
   if (rlimit files; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

@@ -15,7 +15,8 @@ namespace rlserve::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Calls body(tag) with the widest vectors that `count` numbers fill. Fewer than four go one by one.
+// Calls body(tag) with the widest vectors that `count` numbers fill. Narrower ones than the
+// processor's have at least four lanes, or else one.
 template <class Number, size_t kMost = hn::MaxLanes(hn::ScalableTag<Number>()), class Body>
 HWY_INLINE auto WithFilledVectors(size_t count, const Body body) {
   if constexpr (kMost > 1) {

@@ -13,10 +13,13 @@ constexpr double kQuick = 500e-6;
 // How much of its slowest request a stream remembers after each further one.
 constexpr double kMemory = 0.99;
 // Sleeping and waking are a quarter of a round trip. So after this many requests that each came
-// within `kStayAwake`, a poller waits that long for the next without sleeping, though it gives way
-// to any thread that wants its core.
+// within `kStayAwake`, a poller waits that long for the next without sleeping.
 constexpr int kBriskRequests = 8;
-constexpr auto kStayAwake = std::chrono::milliseconds(1);
+constexpr std::chrono::microseconds kStayAwake(1000);
+constexpr std::chrono::microseconds kStayAwakeOnRation(100);
+// A thread that has given way waits out the other's whole time slice, where one that slept would
+// have been woken at once. After that has happened, none gives way or polls for this long.
+constexpr std::chrono::milliseconds kCrowded(100);
 // A poller that has been on one request for this long is relieved.
 constexpr auto kStuck = std::chrono::milliseconds(10);
 // Most workers wait for a learner rather than compute, so there may be many more than cores.
@@ -32,23 +35,33 @@ StreamDriver::StreamDriver(grpc::ServerBuilder& builder, int threads, Quota& str
 
 void StreamDriver::Start() {
   for (Queue& queue : queues_) {
-    pollers_.emplace_back([&queue] { Poll(queue); });
+    pollers_.emplace_back([this, &queue] { Poll(queue); });
     reliefs_.emplace_back([this, &queue] { Relieve(queue); });
   }
 }
 
+bool StreamDriver::GiveWay() {
+  const Clock::time_point start = Clock::now();
+  if (start < crowded_until_.load()) return false;
+  std::this_thread::yield();
+  if (const Clock::time_point end = Clock::now(); end - start > kStayAwake) {
+    crowded_until_ = end + kCrowded;
+  }
+  return true;
+}
+
 void StreamDriver::Poll(Queue& queue) {
-  using Clock = std::chrono::steady_clock;
   const bool has_spare_core = AvailableCores() > 1;
+  const auto stay_awake = CoresAreRationed() ? kStayAwakeOnRation : kStayAwake;
   for (int brisk = 0;;) {
     void* tag = nullptr;
     bool ok = false;
     bool arrived = false;
-    const Clock::time_point bedtime = Clock::now() + kStayAwake;
-    while (has_spare_core && brisk == kBriskRequests && !arrived && Clock::now() < bedtime) {
+    const Clock::time_point bedtime = Clock::now() + stay_awake;
+    while (has_spare_core && brisk == kBriskRequests && Clock::now() < bedtime) {
       arrived = queue.events->AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
                 grpc::CompletionQueue::GOT_EVENT;
-      if (!arrived) std::this_thread::yield();
+      if (arrived || !GiveWay()) break;
     }
     if (!arrived && !queue.events->Next(&tag, &ok)) return;
     Stream& stream = *static_cast<Stream*>(tag);
@@ -135,7 +148,7 @@ void StreamDriver::Stream::Respond() {
     Write();
     // The kernel tends to wake a client on the core of the thread that wrote to it, where it would
     // wait for the sequel.
-    std::this_thread::yield();
+    driver_.GiveWay();
     Sequel();
   }
   slowest_ = std::max(ThreadSeconds() - start, kMemory * slowest_.value_or(0));

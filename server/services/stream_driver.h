@@ -7,6 +7,7 @@
 #include <grpcpp/support/async_stream.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -54,6 +55,7 @@ class StreamDriver {
              MethodCounters& counters, Open open);
 
  private:
+  using Clock = std::chrono::steady_clock;
   class Stream;
   template <class Request, class Response, class Accept, class Open>
   class TypedStream;
@@ -64,13 +66,16 @@ class StreamDriver {
     std::atomic<uint64_t> turn = 0;
   };
 
-  static void Poll(Queue& queue);
+  // Lets any thread that wants this core run first. Returns false instead if the cores are crowded.
+  bool GiveWay();
+  void Poll(Queue& queue);
   // Reads the queue whenever its poller is stuck.
   void Relieve(Queue& queue);
 
   Quota& quota_;
   OpenStreams& open_streams_;
   std::vector<Queue> queues_;
+  std::atomic<Clock::time_point> crowded_until_ = Clock::time_point::min();
   absl::Mutex mutex_;
   // Those that await a client are always as many, and are counted in both.
   int streams_ ABSL_GUARDED_BY(mutex_) = 0;
