@@ -59,9 +59,12 @@ def deep_calls(clients: Clients) -> Iterator[Cell]:
         sizes = [("Dict", WIDTHS[0])] + [("Box", width) for width in WIDTHS]
         for algorithm, (shape, width) in itertools.product(_algorithms(clients, "deep"), sizes):
             both = OBSERVATIONS[shape], _actions(algorithm)
-            with clients.agent(
-                algorithm.name, *both, **_deep_settings(algorithm, width, 7)
-            ) as agent:
+            # The same made-up steps are sent over and over, on which values may diverge.
+            rates = {
+                it.name: 1e-6 for it in algorithm.settings if it.name.endswith("learning_rate")
+            }
+            settings = _deep_settings(algorithm, width, 7) | rates
+            with clients.agent(algorithm.name, *both, **settings) as agent:
                 work, act_trip = _deep_learner(agent), library.act(clients.idle, 1)
                 update_trip = library.update(clients.idle, 1) if width == WIDTHS[0] else 0
                 for rows in reversed(ROWS):  # The most come first, to get past the warm-up.
