@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import threading
 
+import numpy as np
 import pytest
 from gymnasium import spaces
 from playwright.sync_api import expect, sync_playwright
@@ -136,8 +137,22 @@ def test_a_league_has_its_exploitability_and_payoffs_but_no_board(client, show):
     expect(page.locator(".headline h2")).to_have_text("Exploitability")
     expect(card(page, "Ratings").get_by_role("row", name="main-")).not_to_have_count(0)
     table = card(page, "Payoffs").get_by_role("group")
-    table.locator('[fill^="rgb"]').first.hover(force=True)
-    expect(table.get_by_role("status")).to_contain_text(re.compile(r"against \S+Payoff.* ± "))
+    expect(table.locator('[fill^="rgb"]')).not_to_have_count(0)
+
+    payoffs = agent.payoffs()
+    met = (payoffs.games + payoffs.games.T).any(axis=0)
+    names = [rating.player for rating, shown in zip(payoffs.players, met, strict=True) if shown]
+    games = payoffs.games[met][:, met]
+    row, column = np.argwhere(games)[0]
+    for key in ["ArrowRight", *["ArrowDown"] * row, *["ArrowRight"] * column]:
+        table.press(key)
+    tip = f"{names[row]} against {names[column]}Payoff.+ ± .+Games{games[row, column]:,}$"
+    expect(table.get_by_role("status")).to_have_text(re.compile(tip))
+    table.press("Escape")
+    expect(table.get_by_role("status")).to_be_empty()
+    table.hover()
+    expect(table.get_by_role("status")).to_contain_text(" against ")
+
     expect(card(page, "Episode").locator(".picture > *")).not_to_have_count(0)
     expect(card(page, "Play")).to_have_count(0)
 
