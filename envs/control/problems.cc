@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/settings.h"
 #include "envs/control/control_problem.h"
 #include "envs/drawing/figures.h"
@@ -17,10 +18,13 @@ namespace {
 
 using MadeEnv = absl::StatusOr<std::shared_ptr<const Env>>;
 
-// `table` comes without its MDP.
-MadeEnv MakeControlEnv(EnvSpec spec, ControlProblem problem, EnvTable table) {
+// `describe` gives the rest of the table, once a grid of that size has been allowed.
+MadeEnv MakeControlEnv(EnvSpec spec, ControlProblem problem,
+                       absl::FunctionRef<EnvTable()> describe) {
   problem.control_count = static_cast<int>(problem.grid.controls.size());
-  ASSIGN_OR_RETURN(table.mdp, Discretize(problem, spec.allowance));
+  ASSIGN_OR_RETURN(Mdp mdp, Discretize(problem, spec.allowance));
+  EnvTable table = describe();
+  table.mdp = std::move(mdp);
   spec.frames_per_second = 60;
   return MakeTableEnv(std::move(spec), std::move(table));
 }
@@ -51,14 +55,17 @@ MadeEnv MakeTwoExits(const v1::TwoExitsOptions& options, EnvSpec spec) {
     return state == 0 ? options.left_reward() : options.right_reward();
   };
   const ControlGrid grid = {{{0, 1, options.points(), Boundary::kExit}}, speeds};
-  EnvTable table = OnTrack(grid, "pays " + Brief(options.left_reward()),
-                           "pays " + Brief(options.right_reward()));
-  table.map = MapRow({options.points(), "state", 0, 1});
-  table.map->arrows = {{.right = -1}, {.right = 1}};
+  const auto describe = [&] {
+    EnvTable table = OnTrack(grid, "pays " + Brief(options.left_reward()),
+                             "pays " + Brief(options.right_reward()));
+    table.map = MapRow({options.points(), "state", 0, 1});
+    table.map->arrows = {{.right = -1}, {.right = 1}};
+    return table;
+  };
   return MakeControlEnv(
       std::move(spec),
       {.grid = grid, .rate = options.rate(), .dynamics = dynamics, .exit_reward = exit_reward},
-      std::move(table));
+      describe);
 }
 
 MadeEnv MakeRegulator(const v1::LinearQuadraticOptions& options, EnvSpec spec) {
@@ -77,7 +84,7 @@ MadeEnv MakeRegulator(const v1::LinearQuadraticOptions& options, EnvSpec spec) {
   const ControlGrid grid = {{axis}, controls};
   return MakeControlEnv(std::move(spec),
                         {.grid = grid, .rate = options.rate(), .dynamics = dynamics},
-                        OnTrack(grid, Brief(axis.low), Brief(axis.high)));
+                        [&] { return OnTrack(grid, Brief(axis.low), Brief(axis.high)); });
 }
 
 // The physics and the costs of Gymnasium's Pendulum-v1.
@@ -100,13 +107,16 @@ MadeEnv MakeSwingUp(const v1::PendulumSwingUpOptions& options, EnvSpec spec) {
   const ControlGrid grid = {{{first_angle, first_angle + kTurn, points, Boundary::kPeriodic},
                              {-kMaxSpeed, kMaxSpeed, points}},
                             torques};
-  EnvTable table = {.observations = PairedStates(points, points)};
-  table.draw = [grid](int state) { return DrawPendulum(grid.Coordinates(state)[0]); };
-  table.map = MapPairs({points, "angle", first_angle, first_angle + kTurn * (points - 1) / points},
-                       {points, "speed", -kMaxSpeed, kMaxSpeed});
+  const auto describe = [&] {
+    EnvTable table = {.observations = PairedStates(points, points)};
+    table.draw = [grid](int state) { return DrawPendulum(grid.Coordinates(state)[0]); };
+    table.map =
+        MapPairs({points, "angle", first_angle, first_angle + kTurn * (points - 1) / points},
+                 {points, "speed", -kMaxSpeed, kMaxSpeed});
+    return table;
+  };
   return MakeControlEnv(std::move(spec),
-                        {.grid = grid, .rate = options.rate(), .dynamics = dynamics},
-                        std::move(table));
+                        {.grid = grid, .rate = options.rate(), .dynamics = dynamics}, describe);
 }
 
 }  // namespace

@@ -188,7 +188,6 @@ def test_what_the_budget_lacks_is_refused_before_it_is_allocated(capped):
     server = capped(memory="400MiB", memory_per_client="40MiB")
     with server.connect() as client:
         create, wide = client.create_agent, Box(0, 1, (1000,))
-        atari = create("small", "dqn", ATARI, Discrete(2), replay_capacity=100, hidden=[8])
         before, peak = server.metric(RESERVED), server.usage()["peak_bytes"]
         for call in [
             lambda: create("a", "dqn", "CartPole-v1", replay_capacity=2 * 10**9),
@@ -200,12 +199,22 @@ def test_what_the_budget_lacks_is_refused_before_it_is_allocated(capped):
             lambda: client.solve("PendulumSwingUp-v0", points=2001),
             lambda: client.search("Go-v0", simulations=10**6),
             lambda: client.make("Go-v0", size=19, opponent="search", simulations=10**5),
-            lambda: atari.interact(lanes=60_000).start(np.zeros(ATARI.shape, np.uint8)),
         ]:
             with refused_by("memory"):
                 call()
         with refused_by("memory_per_client"):
             client.make_vec("CartPole-v1", 400_000)
+    eventually(lambda: server.metric(RESERVED) == before)
+    assert server.usage()["peak_bytes"] < peak + 20e6
+
+
+def test_a_stream_that_the_budget_lacks_is_refused_before_it_is_allocated(capped):
+    server = capped(memory="400MiB")
+    with server.connect() as client:
+        atari = client.create_agent("a", "dqn", ATARI, Discrete(2), replay_capacity=100, hidden=[8])
+        before, peak = server.metric(RESERVED), server.usage()["peak_bytes"]
+        with refused_by("memory"):
+            atari.interact(lanes=60_000).start(np.zeros(ATARI.shape, np.uint8))
     eventually(lambda: server.metric(RESERVED) == before)
     assert server.usage()["peak_bytes"] < peak + 20e6
 
