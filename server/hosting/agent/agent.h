@@ -127,8 +127,8 @@ class Agent {
   // A copy, that no longer changes, of the policy that answers such calls now.
   std::shared_ptr<Policy> Freeze(bool greedy);
 
-  // Its progress, without spaces and settings. The counts include every call that has returned;
-  // while it is learning, the statistics are a few milliseconds old.
+  // Its progress, without spaces and settings. It includes every call that has returned, but the
+  // statistics may lag a few milliseconds behind the steps of streams and runs.
   v1::AgentInfo Summary();
   // The points whose count of transitions is at least `from`.
   absl::StatusOr<std::vector<HistoryPoint>> History(int64_t from = 0);
@@ -173,6 +173,8 @@ class Agent {
   // What `traffic_` follows: games from all sources, or else workers' transitions.
   int64_t CountedResults() const;
   v1::AgentInfo Summarize();
+  // Has the summary renewed when this turn ends, however recent it is.
+  void OutdateSummary() { summarized_ = {}; }
   // `stored` are the segments of its replay that are on disk.
   Checkpoint Capture(std::vector<Segment> stored = {});
   void Publish();

@@ -82,8 +82,13 @@ absl::StatusOr<Agent::Turn> Agent::LockToCommit() {
 }
 
 absl::StatusOr<Agent::Turn> Agent::LockForLine() {
-  if (Turn turn = Lock(); !turn.full()) return turn;
-  return LockToCommit();
+  if (Turn turn = Lock(); !turn.full()) {
+    OutdateSummary();
+    return turn;
+  }
+  ASSIGN_OR_RETURN(Turn turn, LockToCommit());
+  OutdateSummary();
+  return turn;
 }
 
 void Agent::SaveIfDue() {
@@ -103,7 +108,9 @@ std::optional<Agent::Turn> Agent::TryLockToCommit() {
 
 Agent::Turn Agent::LockToFollowUp() {
   MakeRoom().IgnoreError();
-  return Lock();
+  Turn turn = Lock();
+  OutdateSummary();
+  return turn;
 }
 
 absl::Status Agent::Sync() {
@@ -120,6 +127,7 @@ absl::Status Agent::Sync() {
 absl::Status Agent::Transact(absl::FunctionRef<absl::Status(const Turn&)> work) {
   {
     ASSIGN_OR_RETURN(const Turn turn, LockToCommit());
+    OutdateSummary();
     RETURN_IF_ERROR(work(turn));
   }
   return Sync();
