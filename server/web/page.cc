@@ -127,6 +127,7 @@ Json GetView(const Visit& request) {
   const auto view = kView({request.host, *agent, request.parameters, computation});
   if (view.ok()) return Print(*view);
   if (!absl::IsCancelled(view.status())) return view.status();
+  RETURN_IF_ERROR(request.ration.CheckOpen());
   return NotNow("that takes more than the ", kMaxSeconds, " seconds that the page may spend");
 }
 

@@ -29,6 +29,10 @@ absl::Status Ration::AwaitCredit() {
   if (wait > terms_.patience) return Busy();
   const auto is_closed = [this] { return closed(); };
   if (wait > absl::ZeroDuration()) mutex_.AwaitWithTimeout(absl::Condition(&is_closed), wait);
+  return CheckOpen();
+}
+
+absl::Status Ration::CheckOpen() const {
   return closed() ? absl::UnavailableError("the server is shutting down") : absl::OkStatus();
 }
 

@@ -35,6 +35,8 @@ class Ration {
   // Ends the waits, and refuses all further work.
   void Close();
   bool closed() const { return closed_; }
+  // UNAVAILABLE once it is closed.
+  absl::Status CheckOpen() const;
 
  private:
   using Clock = std::chrono::steady_clock;
