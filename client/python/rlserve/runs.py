@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import grpc
+
 from rlserve import arguments
 from rlserve.arguments import INT64_MAX, EnvSource
 from rlserve.connection import Connection
+from rlserve.errors import Error
 from rlserve.event_files import write_events
 from rlserve.records import AgentInfo, Evaluation, HistoryPoint, Run
 from rlserve.v1 import training_service_pb2 as pb
@@ -51,12 +54,16 @@ class Runs:
             logged=bool(logged),
             workers_only=bool(workers_only),
         )
-        run = Run.from_proto(self._connection.call(request, pb.StartRunResponse).run)
         try:
+            run = Run.from_proto(self._connection.call(request, pb.StartRunResponse).run)
             for latest in self.watch() if wait else ():
                 run = latest
         except KeyboardInterrupt:
-            self.stop()
+            try:
+                self.stop()
+            except Error as error:
+                if error.code != grpc.StatusCode.NOT_FOUND:  # The run had not begun.
+                    raise
             raise
         if run.error:
             raise run.error
