@@ -5,6 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "agents/deep/sac/squashed_gaussian.h"
+#include "agents/nn/overflows.h"
 #include "core/archive.h"
 
 namespace rlserve {
@@ -14,9 +15,6 @@ namespace {
 constexpr int64_t kWorkspaceFloats = 1 << 17;
 // It keeps a density positive and within a double.
 constexpr double kMaxExponent = 700;
-
-// A sound network can still overflow on a huge observation that is not normalised.
-float Finite(float output) { return std::isfinite(output) ? output : 0; }
 
 // Calls visit(first row, the actor's pass) for each piece.
 template <class Visit>
@@ -30,11 +28,16 @@ void ForEachPiece(const SacModel& model, const Batch& observations, bool explori
   }
 }
 
-SquashedDraw Draw(const SacModel& model, const Pass& pass, size_t row, size_t control,
-                  double noise) {
-  const float* outputs = &pass.outputs[row * model.actor.outputs()];
-  return {Finite(outputs[control]), Finite(outputs[model.controls.size() + control]),
-          static_cast<float>(noise)};
+using Draws = absl::InlinedVector<SquashedDraw, 32>;
+
+// One for each control of each row. Without a generator they are the greedy actions.
+Draws Draw(const SacModel& model, const Pass& pass, Random* random) {
+  Draws draws(pass.rows * model.controls.size());
+  const std::span<float> noise = pass.output_gradient.first(draws.size());
+  random != nullptr ? FillWithNormals(*random, noise) : void(std::ranges::fill(noise, 0));
+  ZeroOverflows(pass.outputs);
+  Squash(pass.outputs, model.controls.size(), noise, draws);
+  return draws;
 }
 
 }  // namespace
@@ -47,13 +50,13 @@ void SacPolicy::Act(const Query& query, Random& random, Decisions& decisions) co
     ForEachPiece(
         model, query.observations, !query.greedy, decisions.scratch,
         [&](int first, const Pass& pass) {
+          const Draws draws = Draw(model, pass, query.greedy ? nullptr : &random);
+          const SquashedDraw* draw = draws.data();
           for (int row = 0; row < pass.rows; ++row) {
             double log_density = 0;
-            for (int i = 0; const auto& [number, axis] : model.controls) {
-              const SquashedDraw draw =
-                  Draw(model, pass, row, i++, query.greedy ? 0 : random.Normal());
-              numbers[number] = std::clamp(axis.FromUnits(draw.action()), axis.low, axis.high);
-              log_density += draw.log_density() - axis.log_unit;
+            for (const auto& [number, axis] : model.controls) {
+              numbers[number] = std::clamp(axis.FromUnits(draw->action), axis.low, axis.high);
+              log_density += draw++->log_density - axis.log_unit;
             }
             decisions.actions.Write(first + row, numbers);
             decisions.probabilities[first + row] =
@@ -71,14 +74,15 @@ Estimates SacPolicy::Estimate(const Query& query) const {
     ForEachPiece(model, query.observations, false, actor_workspace, [&](int, const Pass& pass) {
       const Pass valued = critic.network.Prepare(pass.rows, critic_workspace);
       model.ShowToCritic(pass, valued.inputs);
+      const Draws draws = Draw(model, pass, nullptr);
+      const SquashedDraw* draw = draws.data();
       for (int row = 0; row < pass.rows; ++row) {
-        for (int i = 0; float& action : model.ActionOf(valued.inputs, row)) {
-          action = Draw(model, pass, row, i++, 0).action();
-        }
+        for (float& action : model.ActionOf(valued.inputs, row)) action = draw++->action;
       }
       critic.network.Forward(critic.parameters, valued);
+      ZeroOverflows(valued.outputs);
       for (const float output : valued.outputs) {
-        estimates.state_values.push_back(critic.units.ToValue(Finite(output)));
+        estimates.state_values.push_back(critic.units.ToValue(output));
       }
     });
   });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -26,20 +25,6 @@ constexpr float kMaxLogWarming = 15;
 // rewards do. A wrong verdict is costly: a scout can drive a system far from its useful range.
 constexpr double kTellingLookahead = 10;
 constexpr double kAimlessShare = 0.5;
-
-// Box and Muller's method, on the top 24 bits of each half of a draw. It takes a quarter of the
-// time of Random::Normal.
-void FillWithNormals(Random& random, std::span<float> numbers) {
-  for (size_t i = 0; i < numbers.size(); i += 2) {
-    const uint64_t bits = random.Next();
-    const float radius = std::sqrt(-2 * std::log(1 - static_cast<int32_t>(bits >> 40) * 0x1p-24F));
-    const float angle =
-        static_cast<int32_t>(bits >> 8 & 0xffffff) * 0x1p-23F * std::numbers::pi_v<float>;
-    const float sine = std::sin(angle), cosine = std::cos(angle);
-    numbers[i] = radius * cosine;
-    if (i + 1 < numbers.size()) numbers[i + 1] = radius * sine;
-  }
-}
 
 double Mean(std::span<const double> numbers) {
   return std::reduce(numbers.begin(), numbers.end()) / static_cast<double>(numbers.size());
@@ -116,14 +101,12 @@ void SacTrainer::Propose(const Batch& observations, Proposals& proposals) const 
   proposals.critic_inputs.resize(rows * model_.critic.network.inputs());
   proposals.pass = model_.Forward(observations, 0, observations.rows(), proposals.workspace);
   model_.ShowToCritic(proposals.pass, proposals.critic_inputs);
+  Squash(proposals.pass.outputs, count, proposals.noise, proposals.draws);
+  const SquashedDraw* draw = proposals.draws.data();
   for (size_t row = 0; row < rows; ++row) {
-    const float* outputs = &proposals.pass.outputs[2 * count * row];
-    const std::span<float> action = model_.ActionOf(proposals.critic_inputs, row);
-    for (size_t i = 0; i < count; ++i) {
-      const SquashedDraw draw(outputs[i], outputs[count + i], proposals.noise[row * count + i]);
-      action[i] = draw.action();
-      proposals.log_densities[row] += draw.log_density();
-      proposals.draws[row * count + i] = draw;
+    for (float& action : model_.ActionOf(proposals.critic_inputs, row)) {
+      action = draw->action;
+      proposals.log_densities[row] += draw++->log_density;
     }
   }
 }

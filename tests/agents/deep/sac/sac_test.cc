@@ -1,5 +1,8 @@
+#include <array>
 #include <cmath>
+#include <complex>
 #include <functional>
+#include <numbers>
 
 #include "agents/deep/sac/squashed_gaussian.h"
 #include "agents/registry.h"
@@ -82,27 +85,71 @@ std::vector<Row> TwoPeaks() {
   return rows;
 }
 
+SquashedDraw SquashOne(float mean, float log_spread, float noise) {
+  SquashedDraw draw{};
+  Squash(std::array{mean, log_spread}, 1, {&noise, 1}, {&draw, 1});
+  return draw;
+}
+
 TEST(SquashedDraw, HasTheDensityAndSlopesWorkedByHand) {
   // The sample is 0.5 + 2 * 0.25 = 1, whose tanh has a slope of 0.419974.
-  const SquashedDraw draw(0.5, std::log(2.F), 0.25);
-  EXPECT_NEAR(draw.action(), 0.761594, 1e-6);
-  EXPECT_NEAR(draw.log_density(), -0.03125 - 0.693147 - 0.918939 + 0.867562, 1e-5);
+  const SquashedDraw draw = SquashOne(0.5, std::log(2.F), 0.25);
+  EXPECT_NEAR(draw.action, 0.761594, 1e-6);
+  EXPECT_NEAR(draw.log_density, -0.03125 - 0.693147 - 0.918939 + 0.867562, 1e-5);
   // By the sample: 2 * 0.1 * 0.761594 - 3 * 0.419974.
   EXPECT_NEAR(draw.Differentiate(0.1, 3).mean, -1.107604, 1e-5);
   EXPECT_NEAR(draw.Differentiate(0.1, 3).log_spread, -1.107604 * 0.5 - 0.1, 1e-5);
 }
 
 TEST(SquashedDraw, StaysExactWhereTanhRoundsToOne) {
-  const SquashedDraw draw(-100, 0, 0);
-  EXPECT_EQ(draw.action(), -1);
-  EXPECT_NEAR(draw.log_density(), -0.918939 + 200 - 1.386294, 1e-4);
+  const SquashedDraw draw = SquashOne(-100, 0, 0);
+  EXPECT_EQ(draw.action, -1);
+  EXPECT_NEAR(draw.log_density, -0.918939 + 200 - 1.386294, 1e-4);
 }
 
 TEST(SquashedDraw, ASpreadPastItsRangeOnlyMovesBack) {
-  EXPECT_EQ(SquashedDraw(0, 5, 0).Differentiate(1, 0).log_spread, 0);
-  EXPECT_GT(SquashedDraw(0, 5, 1).Differentiate(1, 0).log_spread, 0);
-  EXPECT_EQ(SquashedDraw(0, -30, 1).Differentiate(0, -1).log_spread, 0);
-  EXPECT_EQ(SquashedDraw(0, -30, 0).Differentiate(1, 0).log_spread, -1);
+  EXPECT_EQ(SquashOne(0, 5, 0).Differentiate(1, 0).log_spread, 0);
+  EXPECT_GT(SquashOne(0, 5, 1).Differentiate(1, 0).log_spread, 0);
+  EXPECT_EQ(SquashOne(0, -30, 1).Differentiate(0, -1).log_spread, 0);
+  EXPECT_EQ(SquashOne(0, -30, 0).Differentiate(1, 0).log_spread, -1);
+}
+
+TEST(SquashedDraw, ManyRowsOfManyControlsFollowTheFormula) {
+  constexpr size_t kRows = 23, kControls = 7;
+  Random random(1);
+  std::vector<float> outputs(2 * kRows * kControls), noise(kRows * kControls);
+  for (float& output : outputs) output = static_cast<float>(random.Uniform(-2, 0.5));
+  for (float& number : noise) number = static_cast<float>(random.Normal());
+  std::vector<SquashedDraw> draws(noise.size());
+  Squash(outputs, kControls, noise, draws);
+  for (size_t i = 0; i < draws.size(); ++i) {
+    const size_t mean = i + i / kControls * kControls;
+    const double spread = std::exp(outputs[mean + kControls]);
+    const double action = std::tanh(outputs[mean] + spread * noise[i]);
+    const double density = std::exp(-noise[i] * noise[i] / 2) / std::sqrt(2 * std::numbers::pi) /
+                           spread / (1 - action * action);
+    EXPECT_NEAR(draws[i].action, action, 1e-6) << i;
+    EXPECT_NEAR(draws[i].log_density, std::log(density), 1e-5) << i;
+  }
+}
+
+TEST(FillWithNormals, GivesBoxAndMullersPairsForAnyCount) {
+  for (const size_t count : {1, 2, 129, 301}) {
+    Random random(count), twin(count);
+    std::vector<float> noise(count);
+    FillWithNormals(random, noise);
+    for (size_t i = 0; i < count; i += 2) {
+      const uint64_t bits = twin.Next();
+      const std::complex pair =
+          std::polar(std::sqrt(-2 * std::log(1 - static_cast<double>(bits >> 40) / 0x1p24)),
+                     2 * std::numbers::pi * static_cast<double>(bits >> 8 & 0xffffff) / 0x1p24);
+      EXPECT_NEAR(noise[i], pair.real(), 1e-5);
+      if (i + 1 < count) {
+        EXPECT_NEAR(noise[i + 1], pair.imag(), 1e-5);
+      }
+    }
+    EXPECT_EQ(random.Next(), twin.Next());
+  }
 }
 
 TEST(Sac, BootstrapsAtTruncationOnlyAndInAnyUnits) {
