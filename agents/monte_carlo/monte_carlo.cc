@@ -63,8 +63,8 @@ class MonteCarlo final : public ValueLearner {
   absl::Status Learn(const Transitions& transitions) override {
     return LearnRows(transitions, [&](int row, Hold& hold) {
       Lane& lane = LaneOf(transitions, row);
-      lane.steps.Append(
-          transitions, row,
+      AddStep(
+          lane, transitions, row,
           {ActionOf(transitions.actions, row), transitions.rewards[row], Ratio(transitions, row)});
       if (target_ == Target::kMax) lane.steps.KeepChoice(transitions, row);
       if (transitions.terminated[row]) {

@@ -73,9 +73,8 @@ class PolicyGradientLearner final : public ValueLearner {
     return LearnRows(transitions, [&](int row, Hold& hold) {
       Lane& lane = LaneOf(transitions, row);
       Episode& episode = EpisodeOf(lane);
-      lane.steps.Append(
-          transitions, row,
-          {ActionOf(transitions.actions, row), transitions.rewards[row], episode.weight});
+      AddStep(lane, transitions, row,
+              {ActionOf(transitions.actions, row), transitions.rewards[row], episode.weight});
       lane.steps.KeepChoice(transitions, row);
       if (options_.discount_gradient) episode.weight *= discount_;
 
@@ -119,7 +118,7 @@ class PolicyGradientLearner final : public ValueLearner {
     LearnerReport report = ValueLearner::Report();
     report.parameters += actor_.function().parameters();
     if (options_.lambda > 0)
-      report.lane_bytes = TraceBytes(values_.approximator()) + TraceBytes(actor_.function());
+      report.lane_bytes += TraceBytes(values_.approximator()) + TraceBytes(actor_.function());
     std::erase_if(report.statistics, [](const auto& entry) { return entry.first != "loss"; });
     report.statistics.emplace_back("entropy", entropy_.value());
     if (options_.average_reward_rate > 0) {

@@ -53,7 +53,7 @@ class TdLearner final : public ValueLearner {
 
   LearnerReport Report() const override {
     LearnerReport report = ValueLearner::Report();
-    if (horizon_.lambda > 0) report.lane_bytes = TraceBytes(values_.approximator());
+    if (horizon_.lambda > 0) report.lane_bytes += TraceBytes(values_.approximator());
     return report;
   }
 
@@ -78,8 +78,7 @@ class TdLearner final : public ValueLearner {
     const bool ends = transitions.ends_episode(row);
     lane.awaits_action = target_ == Target::kSampled && !ends && transitions.next_actions.empty();
     if (one_step_ && !lane.awaits_action) return LearnAlone(transitions, row);
-    lane.steps.Append(transitions, row,
-                      {action, transitions.rewards[row], Ratio(transitions, row)});
+    AddStep(lane, transitions, row, {action, transitions.rewards[row], Ratio(transitions, row)});
     if (lane.awaits_action || (!ends && lane.steps.size() < horizon_.n_step)) return;
     const int half = ChooseHalf();
     const double next_value = NextValue(transitions, row, half);

@@ -136,6 +136,7 @@ absl::Status ValueLearner::CutLane(int lane) {
   Hold hold(values_.lock());
   if (lane < lane_count()) {
     Cut(lanes_[lane], hold);
+    room_ -= lanes_[lane].room;
     lanes_[lane] = {Trajectory(spaces_)};
   }
   return Health();
@@ -189,7 +190,9 @@ absl::Status ValueLearner::SetValues(const Batch& observations, const Estimates&
 LearnerReport ValueLearner::Report() const {
   return {.updates = monitor_.updates(),
           .parameters = values_.approximator().parameters(),
-          .statistics = {{"epsilon", policy_->Epsilon(here_)}, {"loss", monitor_.loss()}}};
+          .statistics = {{"epsilon", policy_->Epsilon(here_)}, {"loss", monitor_.loss()}},
+          // Here and in a checkpoint.
+          .lane_bytes = 2 * room_ * StepBytes(spaces_)};
 }
 
 void ValueLearner::Serialize(Archive& archive) {
@@ -205,6 +208,7 @@ void ValueLearner::Serialize(Archive& archive) {
     lane.steps.Serialize(archive, spaces_.action.mask_width(), policy_->action_count());
     values_.approximator().SerializeTrace(lane.trace, archive);
     archive(lane.awaits_action);
+    CountRoom(lane);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "agents/greedy.h"
@@ -58,6 +59,8 @@ class ValueLearner : public Learner {
     Trace trace = {};
     // The last step's target waits for the next action.
     bool awaits_action = false;
+    // The most steps that it has held, whose memory it keeps.
+    int room = 0;
   };
   using Hold = ShortLock::Writing;
 
@@ -92,6 +95,10 @@ class ValueLearner : public Learner {
     if (transitions.lanes.empty()) return spare_lane_;
     if (transitions.lanes[row] >= lanes_.size()) AddLanes(transitions.lanes[row] + 1);
     return lanes_[transitions.lanes[row]];
+  }
+  void AddStep(Lane& lane, const Transitions& transitions, int row, const Trajectory::Step& step) {
+    lane.steps.Append(transitions, row, step);
+    CountRoom(lane);
   }
   int lane_count() const { return static_cast<int>(lanes_.size()); }
   // -1 for the one that rows without lanes share.
@@ -174,6 +181,10 @@ class ValueLearner : public Learner {
     least_value_ = std::min(least_value_, value);
     greatest_value_ = std::max(greatest_value_, value);
   }
+  void CountRoom(Lane& lane) {
+    if (lane.steps.size() <= lane.room) return;
+    room_ += lane.steps.size() - std::exchange(lane.room, lane.steps.size());
+  }
   int64_t DefaultSteps() const;
   void AddLanes(int count);
   double CrossValue(std::span<const double> values, std::span<const uint8_t> legal, int half);
@@ -186,6 +197,7 @@ class ValueLearner : public Learner {
   std::vector<double> direction_;  // All 0 between updates.
   std::vector<Lane> lanes_;
   Lane spare_lane_;
+  int64_t room_ = 0;  // Of all the lanes.
 };
 
 }  // namespace rlserve

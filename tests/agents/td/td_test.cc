@@ -311,7 +311,19 @@ TEST(ValueLearners, AnswerInTheMiddleOfALargeBatch) {
 TEST(Traces, OfANetworkAreReportedForEachLane) {
   Student student("q-learning", R"("lambda": 0.5, "approximator.kind": "network")");
   student.Learn({{.reward = 1, .lane = 9}});
-  EXPECT_EQ(student->Report().lane_bytes, 2 * 10 * 4 * student->Report().parameters);
+  // A little more is the room for the one step.
+  EXPECT_NEAR(student->Report().lane_bytes, 2 * 10 * 4 * student->Report().parameters + 64, 64);
+}
+
+TEST(HeldSteps, AreReportedUntilTheirLaneIsCut) {
+  Student student("sarsa", R"("n_step": 100)");
+  student.Learn({{.lane = 0}});
+  const int64_t step_bytes = student->Report().lane_bytes;
+  EXPECT_GT(step_bytes, 0);
+  student.Learn({{.lane = 0}, {.lane = 0}, {.lane = 1}, {.lane = 1}});
+  EXPECT_EQ(student->Report().lane_bytes, 5 * step_bytes);
+  ASSERT_OK(student->CutLane(0));
+  EXPECT_EQ(student->Report().lane_bytes, 2 * step_bytes);
 }
 
 }  // namespace
