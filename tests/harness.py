@@ -33,6 +33,11 @@ def eventually(condition, seconds=60):
     return result
 
 
+def captured_log():
+    """What `capfd` holds of stderr. Its `readouterr` could lose a line that is being written."""
+    return os.pread(2, 1 << 20, 0).decode(errors="replace")
+
+
 @contextlib.contextmanager
 def fails_with(code, match=None):
     """Expects an `rlserve.Error` whose code has this name."""

@@ -40,6 +40,29 @@ std::vector<T> Leaf(const Batch& batch) {
   return {batch.leaf<T>().begin(), batch.leaf<T>().end()};
 }
 
+// A loopback port that is ours, and on which nothing answers. Unless it accepts, a server may be
+// started on it.
+class SilentPort {
+ public:
+  explicit SilentPort(bool accepts) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    const int yes = 1;
+    setsockopt(socket_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address), size), 0);
+    if (accepts) listen(socket_, 1);
+    getsockname(socket_, reinterpret_cast<sockaddr*>(&address), &size);
+    address_ = absl::StrCat("127.0.0.1:", ntohs(address.sin_port));
+  }
+  ~SilentPort() { close(socket_); }
+
+  const std::string& address() const { return address_; }
+
+ private:
+  int socket_ = socket(AF_INET, SOCK_STREAM, 0);
+  std::string address_;
+};
+
 class ClientTest : public testing::Test {
  protected:
   ~ClientTest() override {
@@ -69,28 +92,10 @@ class ClientTest : public testing::Test {
   const Space actions_ = Space::Discrete(2, -1);
   std::string pattern_ = testing::TempDir() + "rlserve-client-XXXXXX";
   const std::filesystem::path state_dir_ = mkdtemp(pattern_.data());
-  std::unique_ptr<Server> server_ = Start("127.0.0.1:0");
+  // No other test's server can take it while this one's is down.
+  const SilentPort port_{/*accepts=*/false};
+  std::unique_ptr<Server> server_ = Start(port_.address());
   const Client client_ = Must(Client::Connect(server_->address()));
-};
-
-// A loopback port that is ours, and on which nothing ever answers.
-class SilentPort {
- public:
-  explicit SilentPort(bool accepts) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address), size), 0);
-    if (accepts) listen(socket_, 1);
-    getsockname(socket_, reinterpret_cast<sockaddr*>(&address), &size);
-    address_ = absl::StrCat("127.0.0.1:", ntohs(address.sin_port));
-  }
-  ~SilentPort() { close(socket_); }
-
-  const std::string& address() const { return address_; }
-
- private:
-  int socket_ = socket(AF_INET, SOCK_STREAM, 0);
-  std::string address_;
 };
 
 TEST(Connect, DoesNotWaitWhenTheConnectionIsRefused) {

@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import rlserve
-from harness import eventually, fails_with, http_status, reserved_port, succeeds
+from harness import captured_log, eventually, fails_with, http_status, reserved_port, succeeds
 from rlserve.credentials import private_token_path
 
 ROLES = ["observer", "client", "admin"]
@@ -147,8 +147,7 @@ def test_tokens_rotate_under_a_client_that_keeps_running(start_server, tokens, t
     with guarded.connect(token_file=mine) as client:
         tokens.write_text("client oops")
         guarded.process.send_signal(signal.SIGHUP)
-        # capfd.readouterr would empty the file, and could lose a line that is being written.
-        eventually(lambda: b"line 1 is weak" in os.pread(2, 1 << 20, 0))
+        eventually(lambda: "line 1 is weak" in captured_log())
         client.list_agents()
 
         tokens.write_text("client new-0123456789abcdef")

@@ -166,9 +166,12 @@ def test_every_kind_of_call_to_a_frozen_server_has_a_deadline(server, table):
         eventually(lambda: server.metric("rlserve_grpc_streams") == 0)
 
 
-def test_watching_a_run_outlasts_the_deadline_of_one_response(server):
-    with server.connect(call_timeout=1) as client:
-        run = client.create_agent("a", "sarsa", "Taxi-v4").train(seconds=1.5, eval_episodes=0)
+def test_watching_a_run_outlasts_the_deadline_of_one_response(server, client):
+    agent = client.create_agent("a", "sarsa", "Taxi-v4")
+    with server.connect(call_timeout=1) as impatient:
+        watched = impatient.agent("a")
+        agent.train(seconds=2, eval_episodes=0, wait=False)
+        *_, run = watched.watch()
     assert run.state == "finished"
 
 

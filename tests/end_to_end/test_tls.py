@@ -9,7 +9,7 @@ import pytest
 
 import rlserve
 from certificates import Authority
-from harness import eventually, fails_with, http_status, reserved_port, succeeds
+from harness import captured_log, eventually, fails_with, http_status, reserved_port, succeeds
 from worker_process import Worker
 
 TOKEN = "0123456789abcdef"
@@ -161,7 +161,7 @@ def test_certificates_and_authorities_rotate(start_server, pki, tmp_path, capfd)
     with server.connect(ca=pki.ca, **showing(pki.user)) as earlier:
         shutil.copy(pki.stranger[0], files[0])
         server.process.send_signal(signal.SIGHUP)
-        eventually(lambda: "is not the key" in capfd.readouterr().err)
+        eventually(lambda: "is not the key" in captured_log())
         assert admits(pki.ca, pki.user) == (True, True)
 
         shutil.copy(pki.stranger[1], files[1])

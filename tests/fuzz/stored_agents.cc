@@ -91,9 +91,9 @@ class StoredAgents final : public Target {
     }
   }
 
-  void SendParcels(const Scene& scene) {
+  void SendParcels(const Scene& scene, char count = 2) {
     stage_.Play("StartRun", scene, kWorkersOnly).IgnoreError();
-    for (const char way : {0, 1}) stage_.Play("SubmitRollouts", scene, way).IgnoreError();
+    for (char way = 0; way < count; ++way) stage_.Play("SubmitRollouts", scene, way).IgnoreError();
   }
 
   // As a crash would leave it.
@@ -106,7 +106,8 @@ class StoredAgents final : public Target {
     SendParcels(scene);
     Demand(stage_.Play("SaveAgent", scene));
     Feed(scene);
-    SendParcels(scene);
+    // A run that reached its budget would save while its folder was being read.
+    SendParcels(scene, 1);
     Files files;
     for (const fs::directory_entry& entry :
          fs::recursive_directory_iterator(stage_.agent_folder())) {

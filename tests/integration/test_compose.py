@@ -107,7 +107,9 @@ def busy_stack(project, binary):
         with rlserve.self_play("c4"):
             eventually(lambda: rlserve.worker_games("c4"))
             submit_an_unfinished_game("c4", credentials)
-        rlserve("train", "alphazero", "TicTacToe-v0", "--name", "c4", "--steps", "2000")
+        # Rating is timed, so on a busy machine a brief run may find no time for a game.
+        train = "train", "alphazero", "TicTacToe-v0", "--name", "c4", "--steps", "2000"
+        eventually(lambda: rlserve(*train) and "elo" in rlserve("show", "c4")["statistics"])
         yield
         assert worker.stop() == server.stop() == 0
     assert (project.folder / "rlserve-data/agents/c4").is_dir()

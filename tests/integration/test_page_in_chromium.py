@@ -136,6 +136,8 @@ def test_a_league_has_its_exploitability_and_payoffs_but_no_board(client, show):
     page = show()
     expect(page.locator(".headline h2")).to_have_text("Exploitability")
     expect(card(page, "Ratings").get_by_role("row", name="main-")).not_to_have_count(0)
+    expect(card(page, "Episode").locator(".picture > *")).not_to_have_count(0)
+    expect(card(page, "Play")).to_have_count(0)
     table = card(page, "Payoffs").get_by_role("group")
     expect(table.locator('[fill^="rgb"]')).not_to_have_count(0)
 
@@ -152,9 +154,6 @@ def test_a_league_has_its_exploitability_and_payoffs_but_no_board(client, show):
     expect(table.get_by_role("status")).to_be_empty()
     table.hover()
     expect(table.get_by_role("status")).to_contain_text(" against ")
-
-    expect(card(page, "Episode").locator(".picture > *")).not_to_have_count(0)
-    expect(card(page, "Play")).to_have_count(0)
 
 
 def test_hostile_names_stay_text(server, client, cli, show, tmp_path):
