@@ -178,8 +178,10 @@ class Fields final : public FeatureMap {
       next += distance <= farthest;
     });
     features.resize(next - features.data());
-    for (auto& [field, value] : features) {
-      value = gaussian_ ? std::exp(-(value / squared_width_) / 2) : 1;
+    if (gaussian_) {
+      MakeBumps(0, squared_width_, features);
+    } else {
+      for (auto& [field, value] : features) value = 1;
     }
     features.push_back({fields_, 1});
   }

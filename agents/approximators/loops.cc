@@ -1,6 +1,7 @@
 #include "agents/approximators/loops.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "agents/nn/targets.h"
@@ -9,6 +10,8 @@
 #define HWY_TARGET_INCLUDE "agents/approximators/loops.cc"
 #include <hwy/foreach_target.h>  // Must come first.
 #include <hwy/highway.h>
+// Needs both of the above.
+#include <hwy/contrib/math/math-inl.h>
 
 #include "agents/nn/vectors-inl.h"
 
@@ -60,6 +63,25 @@ void SumRowsVectors(std::span<const Input::Feature> features, const double* weig
   });
 }
 
+// The compiler vectorises it for each instruction set.
+void AddMultipleVectors(double weight, std::span<const double> numbers, double* sums) {
+  for (size_t i = 0; i < numbers.size(); ++i) sums[i] += weight * numbers[i];
+}
+
+void MakeBumpsVectors(double nearest, double squared_width, std::span<Input::Feature> features) {
+  const Wide d;
+  std::array<double, kBlockPoints> block{};
+  for (size_t first = 0; first < features.size(); first += block.size()) {
+    const size_t count = std::min(block.size(), features.size() - first);
+    for (size_t i = 0; i < count; ++i) block[i] = nearest - features[first + i].value;
+    for (size_t i = 0; i < count; i += kLanes) {
+      const auto exponents = hn::Div(hn::LoadU(d, &block[i]), hn::Set(d, 2 * squared_width));
+      hn::StoreU(hn::Exp(d, exponents), d, &block[i]);
+    }
+    for (size_t i = 0; i < count; ++i) features[first + i].value = block[i];
+  }
+}
+
 void MeasureBlockVectors(std::span<const double> point, const double* block, double* distances) {
   const Wide d;
   for (int first = 0; first < kBlockPoints; first += kMostVectors * kLanes) {
@@ -86,11 +108,21 @@ HWY_AFTER_NAMESPACE();
 namespace rlserve {
 
 HWY_EXPORT(SumRowsVectors);
+HWY_EXPORT(AddMultipleVectors);
+HWY_EXPORT(MakeBumpsVectors);
 HWY_EXPORT(MeasureBlockVectors);
 
 void SumRows(std::span<const Input::Feature> features, const double* weights, double initial,
              std::span<double> outputs) {
   HWY_DYNAMIC_DISPATCH(SumRowsVectors)(features, weights, initial, outputs);
+}
+
+void AddMultiple(double weight, std::span<const double> numbers, double* sums) {
+  HWY_DYNAMIC_DISPATCH(AddMultipleVectors)(weight, numbers, sums);
+}
+
+void MakeBumps(double nearest, double squared_width, std::span<Input::Feature> features) {
+  HWY_DYNAMIC_DISPATCH(MakeBumpsVectors)(nearest, squared_width, features);
 }
 
 void MeasureBlock(std::span<const double> point, const double* block,

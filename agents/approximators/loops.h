@@ -1,4 +1,5 @@
-// The inner loops of linear functions. They round as plain loops do, on any processor.
+// The inner loops of linear functions. But for MakeBumps, they round as plain loops do, on any
+// processor.
 #pragma once
 
 #include <span>
@@ -10,6 +11,12 @@ namespace rlserve {
 // outputs = initial + the sum of each feature times its row of `weights`, in the features' order.
 void SumRows(std::span<const Input::Feature> features, const double* weights, double initial,
              std::span<double> outputs);
+
+// sums += weight * numbers
+void AddMultiple(double weight, std::span<const double> numbers, double* sums);
+
+// Turns each value from a squared distance into a Gaussian bump, whose height is 1 at `nearest`.
+void MakeBumps(double nearest, double squared_width, std::span<Input::Feature> features);
 
 inline constexpr int kBlockPoints = 64;
 

@@ -114,9 +114,10 @@ class Memory final : public Linear {
           [](const Input::Feature& it) { return std::pair(it.value, it.index); });
       found.resize(neighbors_);
     }
+    if (kind() == Kind::kKernel) MakeBumps(nearest, squared_width_, found);
     double total = 0;
     for (auto& [index, value] : found) {
-      value = kind() == Kind::kNearest ? 1 : std::exp((nearest - value) / (2 * squared_width_));
+      if (kind() == Kind::kNearest) value = 1;
       total += value;
     }
     for (Input::Feature& feature : found) feature.value /= total;

@@ -2,6 +2,7 @@
 #include <Eigen/Dense>
 #include <mutex>
 
+#include "agents/approximators/loops.h"
 #include "agents/approximators/short_lock.h"
 #include "agents/approximators/table.h"
 #include "agents/registry.h"
@@ -27,29 +28,23 @@ struct Sums {
     // With many features on, it is faster to go through them all in order.
     const bool dense = 4 * here.features.size() > vector.size();
     if (dense) {
-      Spread(here, all_here);
-      Spread(next, all_next);
+      difference.assign(vector.size(), 0);
+      for (const auto& [index, value] : here.features) difference[index] += value;
+      for (const auto& [index, value] : next.features) difference[index] -= discount * value;
     }
     for (const auto& [index, value] : here.features) {
       double* row = &matrix[index * vector.size()];
       const double weight = ratio * value;
-      const double next_weight = discount * weight;
       if (dense) {
-        for (size_t i = 0; i < all_here.size(); ++i) {
-          row[i] = row[i] + weight * all_here[i] - next_weight * all_next[i];
-        }
+        AddMultiple(weight, difference, row);
       } else {
+        const double next_weight = discount * weight;
         for (const auto& other : here.features) row[other.index] += weight * other.value;
         for (const auto& other : next.features) row[other.index] -= next_weight * other.value;
       }
       vector[index] += weight * reward;
       squares[index] += weight * value;
     }
-  }
-
-  void Spread(const Input& input, std::vector<double>& all) const {
-    all.assign(vector.size(), 0);
-    for (const auto& [index, value] : input.features) all[index] = value;
   }
 
   // A feature that was never on keeps a weight of 0.
@@ -77,9 +72,7 @@ struct Sums {
   std::vector<double> matrix;
   std::vector<double> vector;
   std::vector<double> squares;
-  // Scratch for Add.
-  std::vector<double> all_here;
-  std::vector<double> all_next;
+  std::vector<double> difference;  // Scratch for Add.
 };
 
 // Solving costs far more than adding a row, so it waits until someone asks for values.

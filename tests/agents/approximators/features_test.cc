@@ -86,6 +86,18 @@ TEST_P(EveryLoop, SumsRowsAsAPlainLoopDoes) {
   }
 }
 
+TEST_P(EveryLoop, MakesABumpOfEachDistance) {
+  for (const int count : {0, 1, 64, 131}) {
+    std::vector<Input::Feature> features;
+    for (int i = 0; i < count; ++i) features.push_back({i, 3 + i / 8.0});
+    MakeBumps(3, 0.25, features);
+    for (int i = 0; i < count; ++i) {
+      EXPECT_EQ(features[i].index, i);
+      EXPECT_DOUBLE_EQ(features[i].value, std::exp(-i / 4.0));
+    }
+  }
+}
+
 TEST_P(EveryLoop, MeasuresEachPointHoweverManyThereAre) {
   PointSet points(3);
   std::vector<double> numbers, expected;
