@@ -178,6 +178,24 @@ def test_a_damaged_replay_segment_costs_only_its_records(restart, folder, segmen
     assert len(list(folder.glob("*.damaged-*"))) == 1
 
 
+def test_a_window_of_games_is_saved_in_segments_and_comes_back_whole(restart, folder):
+    settings = {"blocks": 1, "channels": 16, "samples_per_position": 0.05, "seed": 0}
+    games = [([0, 3, 1, 4, 2], 1), ([0, 1, 2, 4, 3, 5, 7, 6, 8], 0)] * 1300
+    client = restart()
+    twin, agent = (
+        client.create_agent(name, "alphazero", "TicTacToe-v0", **settings) for name in "ba"
+    )
+    for _ in range(2):
+        twin.upload_games(games)
+    expected = twin.search(simulations=0).value
+
+    agent.upload_games(games)
+    agent = restart(stop=signal.SIGTERM).agent("a")
+    assert len(list(folder.glob("replay-*"))) > 1
+    agent.upload_games(games)
+    assert agent.search(simulations=0).value == expected != 0
+
+
 def test_damage_within_a_journal_is_refused_until_the_loss_is_accepted(restart, folder):
     client = restart()
     agent = client.create_agent("a", "q-learning", LAKE)
