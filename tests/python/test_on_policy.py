@@ -49,14 +49,14 @@ def test_clients_feed_one_learner_while_another_is_silent(server, client):
 
     def feed(seed):
         with server.connect() as own:
-            envs = gymnasium.make_vec("CartPole-v1", 32)
-            own.agent("pole").fit(envs, steps=12_000, seed=seed)
+            envs = gymnasium.make_vec("CartPole-v1", 8)
+            own.agent("pole").fit(envs, steps=30_000, seed=seed)
 
     with agent.interact() as silent, ThreadPoolExecutor() as pool:
         silent.start(env.reset(seed=0)[0])
         silent.step(env.reset(seed=1)[0], 1.0, False, False)
         list(pool.map(feed, range(3)))
-    assert agent.info().transitions == 36_001
+    assert agent.info().transitions == 90_001
 
     observation, steps, over = env.reset(seed=0)[0], 0, False
     while not over:

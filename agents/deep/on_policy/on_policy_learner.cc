@@ -196,7 +196,7 @@ Settings PpoDefaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
     "discount": 0.99, "lambda": 0.92,
     "learning_rate": {"start": 6e-4, "end": 0, "power": 1, "visits": 500000},
-    "num_envs": 8, "lane_steps": 8, "epochs": 8, "batch_size": 128,
+    "num_envs": 8, "lane_steps": 16, "epochs": 8, "batch_size": 128,
     "objective": "clipped", "clip_range": 0.2, "max_divergence": 0.1, "entropy_bonus": 0,
     "hidden": [64, 64], "activation": "relu", "initial_spread": 0.7, "min_spread": 0.02,
     "normalize_observations": true, "normalize_values": true, "normalize_advantages": true,
