@@ -33,7 +33,7 @@ struct SquashedDraw {
   float offset;      // Of the sample from the mean.
 };
 
-// Standard normal draws, which differ from Random::Normal's and take a tenth of its time.
+// Standard normal draws, made a vector at a time, so they differ from Random::Normal's.
 void FillWithNormals(Random& random, std::span<float> noise);
 
 // A row of `outputs` is a mean for each control and then the logarithm of each one's spread. A row
