@@ -200,8 +200,10 @@ Settings AdaptToImages(const Space& observations, Settings settings) {
                     settings);
   // Several parts need a layer in which to meet.
   if (observations.leaves().size() > 1) settings.add_hidden(128);
-  if (std::ranges::none_of(images, &Image::large)) return settings;
-  if (settings.n_step() > 1) settings.set_n_step(5);
+  if (std::ranges::none_of(images, &Image::large)) {
+    settings.set_n_step(std::min(settings.n_step(), 3));
+    return settings;
+  }
   return Preset(R"({"learning_rate": {"start": 3e-4, "end": 5e-5, "power": 1, "visits": 300000}})",
                 settings);
 }
@@ -226,9 +228,9 @@ Settings DqnDefaults(const Spaces& spaces) {
 
 Settings RainbowDefaults(const Spaces& spaces) {
   return AdaptToImages(spaces.observation, Preset(R"({
-    "double_q": true, "prioritized": true, "dueling": true, "n_step": 3, "categorical": true,
-    "noisy": true, "epsilon.end": 0.03, "hidden": [64, 64, 64], "target_interval": 200,
-    "averaging": 0.05
+    "double_q": true, "prioritized": true, "n_step": 5, "categorical": true, "noisy": true,
+    "epsilon.end": 0.03, "learning_rate.visits": 100000, "hidden": [64, 64, 64, 64],
+    "target_interval": 32
   })",
                                                   DqnDefaults(spaces)));
 }
