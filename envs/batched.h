@@ -148,8 +148,8 @@ class BatchOf final : public BatchBase {
   static constexpr bool kMovesInPacks = requires { typename Rules::Numbers; };
   // Packs move one after another, so that their waits overlap, for as many rows as stay in cache.
   static constexpr int kBlockRows = 128;
-  // Enough to be worth waking a thread for.
-  static constexpr int kShardRows = kMovesInPacks ? 4096 : 1024;
+  // Enough to be worth waking a thread for, and moving the rows to its cache and back.
+  static constexpr int kShardRows = kMovesInPacks ? 16'384 : 1024;
 
   void Begin(Copy& copy, const typename Rules::Start& start = {}) const {
     copy.steps = 0;
