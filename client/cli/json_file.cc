@@ -5,14 +5,18 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cli/json.h"
 #include "core/status.h"
 #include "core/suggest.h"
+#include "google/protobuf/stubs/common.h"
 #include "google/protobuf/util/json_util.h"
 
 namespace rlserve::cli {
@@ -39,18 +43,40 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   return Invalid("cannot read ", path, ": ", std::strerror(errno));
 }
 
-// Protobuf gives no line, but a reason, an excerpt of the text, and a caret under the fault.
-absl::Status LocateError(absl::string_view text, const std::string& error) {
+struct Fault {
+  std::string reason;
+  size_t position = absl::string_view::npos;
+};
+
+#if GOOGLE_PROTOBUF_VERSION < 4'022'000
+// This parser gives a reason, an excerpt of the text, and a caret under the fault.
+Fault ReadFault(absl::string_view text, const std::string& error) {
   const size_t reason_end = error.find('\n');
   const size_t caret_line = error.rfind('\n');
   const std::string reason = error.substr(0, reason_end);
-  if (reason_end == caret_line) return Invalid(reason);
-  const absl::string_view excerpt =
-      absl::string_view(error).substr(reason_end + 1, caret_line - reason_end - 1);
-  size_t position = text.find(excerpt);
+  if (reason_end == caret_line) return {reason};
+  if (absl::StartsWith(reason, "Unexpected end")) return {reason, text.size()};
+  const size_t excerpt = text.find(error.substr(reason_end + 1, caret_line - reason_end - 1));
+  if (excerpt == absl::string_view::npos) return {reason};
+  return {reason, excerpt + error.size() - caret_line - 2};
+}
+#else
+// This one ends with "(offset N): REASON", and pads its spaces at random.
+Fault ReadFault(absl::string_view /*text*/, std::string error) {
+  absl::RemoveExtraAsciiWhitespace(&error);
+  const std::pair<std::string, std::string> around =
+      absl::StrSplit(error, absl::MaxSplits("(offset ", 1));
+  const std::pair<std::string, std::string> after =
+      absl::StrSplit(around.second, absl::MaxSplits("): ", 1));
+  size_t position = 0;
+  if (!absl::SimpleAtoi(after.first, &position)) return {error};
+  return {after.second + ".", position};
+}
+#endif
+
+absl::Status LocateError(absl::string_view text, const std::string& error) {
+  const auto [reason, position] = ReadFault(text, error);
   if (position == absl::string_view::npos) return Invalid(reason);
-  position += error.size() - caret_line - 2;
-  if (absl::StartsWith(reason, "Unexpected end")) position = text.size();
   const absl::string_view before = text.substr(0, position);
   const absl::string_view rest = text.substr(before.size());
   const absl::string_view found = rest.substr(0, std::min<size_t>(rest.find_first_of("\r\n"), 30));

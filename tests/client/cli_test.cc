@@ -86,7 +86,8 @@ TEST(ReadJsonFile, NamesTheLineOfAMistake) {
       {"{\n\"a\": 1,\n\"b\": 2\n\"c\": 3\n}", "line 4"},
       {"{\r\n\"a\": 1,\r\n\"b\": two\r\n}", "line 3"},
       {"{\n\"a\": [1,\n2\n", "line 3"},
-      {"{}\n\n}", "line 3"},
+      // Later parsers do not say where this is.
+      {"{}\n\n}", GOOGLE_PROTOBUF_VERSION < 4'022'000 ? "line 3" : "after end of JSON"},
       {"{\n\"low\": -Infinity}", "line 2"},
       {"", "must hold a JSON object"},
       {"[1]", "must hold a JSON object"},
