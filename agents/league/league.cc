@@ -198,7 +198,7 @@ class LeagueAgent : public Learner, public LeagueLearner {
 
 Settings Defaults(const Spaces& spaces) {
   auto settings = Preset<Settings>(R"({
-    "discount": 1, "hidden": [64, 64], "games_per_round": 2048, "lambda": 0.9, "value_weight": 2,
+    "discount": 1, "hidden": [64, 64], "games_per_round": 2048, "lambda": 0.9, "value_weight": 0.5,
     "learning_rate": {"start": 0.01, "end": 0, "power": 0.5, "visits": 1e7},
     "entropy": {"start": 0.3, "end": 0.005, "power": 0.5, "visits": 3e6},
     "magnet": {"start": 0.3, "end": 0.04, "power": 0.5, "visits": 1.5e6}, "magnet_window": 0.15,
@@ -213,7 +213,7 @@ Settings Defaults(const Spaces& spaces) {
   const int64_t cells = leaves.front().shape[0] * leaves.front().shape[1];
   settings.set_games_per_round(static_cast<int32_t>(std::max<int64_t>(2048 / cells, 8)));
   return Preset(R"({
-    "hidden": [128, 128], "lambda": 0.8, "value_weight": 0.5, "self_play": 0.5,
+    "hidden": [128, 128], "lambda": 0.8, "self_play": 0.5,
     "learning_rate": {"start": 3e-3, "end": 0, "power": 0.5, "visits": 4e6},
     "entropy": {"start": 0.1, "end": 0.01, "power": 0.5, "visits": 1e6}, "magnet": 0
   })",
